@@ -1,0 +1,34 @@
+"""Train a perceptron on the laptop; run it exactly, in integers, on a MicroPython robot."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from helihubot.errors import HelihubotError
+    from helihubot.learn.adaline import Adaline
+    from helihubot.learn.perceptron import Perceptron
+    from helihubot.learn.training import train
+    from helihubot.model.integer import Model
+    from helihubot.model.storage import load
+
+__all__ = ["Adaline", "HelihubotError", "Model", "Perceptron", "load", "train"]
+
+# Imported on first use, so that commands that only talk to a board start without NumPy or Numba.
+_HOMES = {
+    "Adaline": "learn.adaline",
+    "HelihubotError": "errors",
+    "Model": "model.integer",
+    "Perceptron": "learn.perceptron",
+    "load": "model.storage",
+    "train": "learn.training",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'helihubot' has no attribute {name!r}")
+    return getattr(import_module(f"helihubot.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

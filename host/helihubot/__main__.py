@@ -1,0 +1,3 @@
+from helihubot.cli.main import main
+
+raise SystemExit(main())

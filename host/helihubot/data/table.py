@@ -1,0 +1,26 @@
+"""Readings as the rest of the product sees them, whatever files they came from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Table:
+    # Rows × sensors, in file order. An empty or non-finite reading is NaN, and its row stays.
+    values: NDArray[np.float64]
+    sensors: tuple[str, ...]
+    # Labels in order of first appearance; empty for unlabelled data.
+    classes: tuple[str, ...]
+    # Per row: an index into `classes`, or -1 without a label.
+    targets: NDArray[np.int32]
+    # Per row: the number of its take (one unbroken recording), rising from 0.
+    takes: NDArray[np.int32]
+    # Per row: seconds by the data's own clock, where it has one.
+    times: NDArray[np.float64] | None = None
+    rate_hz: float | None = None
+    # How many lines held no usable row.
+    skipped: int = 0
+    # For the user: the label and classes found, and every column and line left out.
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,10 @@
+"""The product's stated limits."""
+
+MAX_SENSORS = 256
+MAX_CLASSES = 32
+MAX_UNITS = 128
+MAX_WINDOW = 512
+MAX_ROWS = 10_000_000
+
+# These words are answers of their own on the wire and in `predict`.
+RESERVED_LABELS = ("unknown", "error", "wait")

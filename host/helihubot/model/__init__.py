@@ -1,0 +1,1 @@
+"""The integer model, its file, and its export for the board."""

@@ -1,0 +1,1 @@
+"""A simulated robot and a virtual board."""

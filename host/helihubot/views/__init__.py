@@ -1,0 +1,1 @@
+"""What the user looks at: summaries, the report and the monitor."""

@@ -1,0 +1,1 @@
+"""Integer arithmetic and the line protocol, for board and laptop alike."""
