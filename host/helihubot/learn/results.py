@@ -1,0 +1,143 @@
+"""What a training run and an evaluation find out. Shares and accuracies run from 0 to 1."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from helihubot.model.integer import Model
+
+Rule = Literal["rosenblatt", "averaged", "adaline"]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The integer model's answers on labelled rows, or on windows. Unknown counts as wrong."""
+
+    # The model's labels, then any that only the data has.
+    labels: tuple[str, ...]
+    # A row per true label; a column per answered label, and a last one for unknown.
+    confusion: NDArray[np.int64]
+    # How many of the unknown answers came from the range check or from a missing reading.
+    out_of_range: int = 0
+    # Whether windows were scored rather than single rows.
+    windowed: bool = False
+    # Sentences for the user, such as what was left out of the scoring.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """Rows per true label."""
+        return np.asarray(self.confusion.sum(axis=1))
+
+    @property
+    def rows(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def unknown(self) -> int:
+        return int(self.confusion[:, -1].sum())
+
+    @property
+    def accuracy(self) -> float:
+        return int(self.confusion.trace()) / self.rows
+
+    @property
+    def commonest(self) -> str:
+        return self.labels[int(self.counts.argmax())]
+
+    @property
+    def commonest_accuracy(self) -> float:
+        """The accuracy of always answering the commonest class."""
+        return int(self.counts.max()) / self.rows
+
+    @property
+    def recalls(self) -> dict[str, float | None]:
+        """Per label, the share of its rows that were answered rightly; None if it has no rows."""
+        rights, counts = self.confusion.diagonal().tolist(), self.counts.tolist()
+        return {
+            label: right / count if count else None
+            for label, right, count in zip(self.labels, rights, counts, strict=True)
+        }
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "accuracy": self.accuracy,
+            "commonest_accuracy": self.commonest_accuracy,
+            "rows": self.rows,
+            "unknown": self.unknown,
+            "out_of_range": self.out_of_range,
+            "labels": list(self.labels),
+            "recalls": self.recalls,
+            "confusion": self.confusion.tolist(),
+        }
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to train, and how it did in the cross-validation that made the choice."""
+
+    rule: Rule
+    # The lead that the averaged rule asks for, in mean squared input norms; 0 for other rules.
+    margin: float
+    units: int
+    # Flattered by having been compared: never the model's accuracy. None if nothing was compared.
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """How the final fit went, with a value per epoch."""
+
+    kind: Literal["mistakes", "cost"]
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class MarginTrade:
+    """What one setting of `--min-margin` does to the held-out rows. The three shares add to 1."""
+
+    min_margin: float
+    right: float
+    wrong: float
+    unknown: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that the user should know before trusting the model."""
+
+    kind: Literal["too_small", "guessing", "weak_class", "take_sensor", "window"]
+    # Whole sentences, which may quote labels and sensor names as the user wrote them.
+    message: str
+    # Options that act on it, such as ("--window", "40", "--hop", "10").
+    options: tuple[str, ...] = ()
+    # The whole command with those options, when training was started by a command.
+    command: str = ""
+
+
+@dataclass(frozen=True)
+class Training:
+    # Fitted to all rows, after the held-out ones were scored.
+    model: Model
+    # How many rows, or windows, it was fitted to.
+    rows: int
+    chosen: Candidate
+    # All that were compared; empty when the options left nothing to choose.
+    candidates: tuple[Candidate, ...]
+    curve: Curve
+    # The whole procedure on rows that had no part in fitting or choosing. None if too few.
+    held_out: Evaluation | None
+    # A sentence on how those rows were held out.
+    holdout: str
+    # By rising margin, from 0, with the setting in force among them. Empty without `held_out`.
+    margins: tuple[MarginTrade, ...] = ()
+    # The setting in force.
+    min_margin: float = 0.0
+    findings: tuple[Finding, ...] = ()
+    # Sentences for the user, such as what was left out of training.
+    notes: tuple[str, ...] = ()
