@@ -1,0 +1,97 @@
+"""A simulated round robot with five noisy sonars, and a rule that labels what they read."""
+
+import math
+import random
+from collections import deque
+
+from helihubot.simulation import room
+
+RATE_HZ = 20
+RADIUS = 0.12
+# Each sonar's direction, in degrees to the left of straight ahead.
+SONARS = {"left": 90, "front_left": 45, "front": 0, "front_right": -45, "right": -90}
+SONAR_RANGE = (0.02, 2.0)
+# Each class as a speed (metres a second) and a turn to the left (radians a second).
+MOVES = {
+    "forward": (0.45, 0.0),
+    "left": (0.35, 0.85),
+    "right": (0.3, -0.9),
+    "spin": (0.0, -1.8),
+}
+
+_BEAM_DEGREES = (-15, 0, 15)
+_NOISE = 0.012
+_LOST_ECHOES = 1 / 1500
+
+
+class Robot:
+    def __init__(self, seed: int = 0) -> None:
+        self._random = random.Random(seed)
+        self.x, self.y, self.heading = 0.45, 0.8, math.pi / 2
+        self.distance = 0.0
+        self.collisions = 0
+        self.trail: deque[room.Point] = deque(maxlen=15 * RATE_HZ)
+        self._touching = False
+
+    def sense(self) -> list[float]:
+        """The sonars' distances from the robot's centre. One that loses its echo reads 0."""
+        return [self._ping(degrees) for degrees in SONARS.values()]
+
+    def move(self, label: str | None) -> None:
+        """Drive for one tick. Anything but a class of `MOVES` stops the motors."""
+        speed, turn = MOVES.get(label or "", (0.0, 0.0))
+        slip = self._random.gauss(0, 0.3 * speed)
+        self.heading += (turn + slip) / RATE_HZ
+        step = speed / RATE_HZ
+        x, y = self.x + step * math.cos(self.heading), self.y + step * math.sin(self.heading)
+        blocked = room.clearance(x, y) < RADIUS
+        if blocked and not self._touching:
+            self.collisions += 1
+        self._touching = blocked
+        if not blocked:
+            self.x, self.y = x, y
+            self.distance += step
+        self.trail.append((self.x, self.y))
+
+    def put_down_anywhere(self) -> None:
+        self.heading = self._random.uniform(0, math.tau)
+        while True:
+            self.x = self._random.uniform(0, room.WIDTH)
+            self.y = self._random.uniform(0, room.DEPTH)
+            if room.is_inside(self.x, self.y) and RADIUS < room.clearance(self.x, self.y) < 0.7:
+                return
+
+    def _ping(self, degrees: int) -> float:
+        if self._random.random() < _LOST_ECHOES:
+            return 0.0
+        nearest = min(
+            room.distance_along(self.x, self.y, self.heading + math.radians(degrees + offset))
+            for offset in _BEAM_DEGREES
+        )
+        return round(min(nearest + self._random.gauss(0, _NOISE), SONAR_RANGE[1]), 3)
+
+
+def follow_the_wall(readings: list[float]) -> str:
+    """The rule that the perceptron learns from: keep the wall on the left, and off the nose."""
+    left, front_left, front, front_right, _ = readings
+    if front < 0.5 or min(front_left, front_right) < 0.3:
+        return "spin"
+    if front_left < 0.42 or left < 0.25:
+        return "right"
+    return "left" if front_left > 0.6 else "forward"
+
+
+def labelled_readings(rows: int, seed: int = 0) -> tuple[list[list[float]], list[str]]:
+    """Let the rule drive, often from a new place, so that it also shows ways out of trouble."""
+    robot = Robot(seed)
+    readings: list[list[float]] = []
+    labels: list[str] = []
+    while len(readings) < rows:
+        sensed = robot.sense()
+        if min(sensed) > 0:
+            readings.append(sensed)
+            labels.append(follow_the_wall(sensed))
+            robot.move(labels[-1])
+            if len(readings) % (2 * RATE_HZ) == 0:
+                robot.put_down_anywhere()
+    return readings, labels
