@@ -1,0 +1,87 @@
+"""What one cell means: a number however it is spelled, a missing reading, or text."""
+
+import math
+import re
+from decimal import Decimal
+
+from helihubot.errors import DataError
+
+# Valid for both Python's and Polars' regular expressions.
+NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+UNIT = (
+    r"(?:%|°[CF]?|[mcµuk]?m|[mµun]?s|m?[VAWg]|[hk]?Pa|m?bar|lu?x|deg|rad|dps|rpm|ppm|dBm?|k?Hz"
+    r"|[µu]T|kg|in|[CFKN]|(?:m|cm|rad|deg|°)/s(?:\^?2|²)?)"
+)
+TRUTH = {"true": "1", "false": "0", "wahr": "1", "falsch": "0"}
+# A float whose text holds no such run rounds to fixed point as the text does.
+NINES = "99999"
+
+is_plain_number = re.compile(NUMBER).fullmatch
+is_missing = re.compile(
+    r"(?i)|[-+]?(?:nan|inf|infinity)|none|null|n/?a|ovf|[-?]|#\S+[a!?]"
+).fullmatch
+_WITH_UNIT = re.compile(rf"(.*[0-9.])\s?{UNIT}")
+_GROUPED = {
+    mark: re.compile(
+        rf"[-+]?[1-9][0-9]{{0,2}}(?:[{group}'’\xa0\u202f][0-9]{{3}})+(?:[{mark}][0-9]+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+
+
+def number(cell: str, mark: str = ".") -> str | None:
+    """Spell a number plainly, or return None for anything else.
+
+    `mark` is the file's decimal mark. It decides only what 1,234 and 1.234 mean;
+    where it is empty, 1,234 is refused.
+    """
+    if mark != "," and is_plain_number(cell):
+        return cell
+    cell = cell.replace("−", "-")
+    readings = {
+        candidate: re.sub(rf"[^-+0-9{candidate}]", "", cell).replace(",", ".")
+        for candidate, grouped in _GROUPED.items()
+        if grouped.fullmatch(cell)
+    }
+    if mark in readings:
+        return readings[mark]
+    pointed = cell.replace(",", ".")
+    if not is_plain_number(pointed):
+        return next(iter(readings.values()), None)
+    if not mark and "." in readings:
+        raise DataError(
+            f"{cell} may mean {pointed} or {readings['.']}. "
+            "Save the file with decimal points and without thousands separators."
+        )
+    return pointed
+
+
+def without_unit(cell: str) -> str:
+    """Turn `23 cm` into `23`."""
+    found = _WITH_UNIT.fullmatch(cell)
+    return found[1] if found and number(found[1]) else cell
+
+
+def to_float(text: str) -> float:
+    """The float that rounds to fixed point as the board rounds `text` itself.
+
+    0.12349999999999999 parses to the float 0.1235, which would round up where the text rounds
+    down. The next float towards zero is as near and rounds the right way.
+    """
+    value = float(text)
+    if NINES in text and value and math.isfinite(value):
+        shortest = Decimal(repr(value)).normalize()
+        digits = shortest.as_tuple().digits
+        if digits[-1] == 5 and len(digits) < 15 and Decimal(text).copy_abs() < abs(shortest):
+            return math.nextafter(value, 0)
+    return value
+
+
+def protect(text: str) -> str:
+    """Mark text that a spreadsheet would run as a formula, with the usual apostrophe."""
+    return f"'{text}" if _FORMULA.match(text) and not is_plain_number(text) else text
+
+
+def unprotect(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

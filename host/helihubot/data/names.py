@@ -1,0 +1,52 @@
+"""Column names: the ones that we give, and how the user's are matched."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+LABEL_NAMES = ("label", "labels", "class", "klasse", "target", "ziel", "category", "kategorie")
+MODEL_PREFIX = "model."
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    """Names for sensors that have none."""
+    return tuple(f"x{number}" for number in range(1, count + 1))
+
+
+def loose(name: str) -> str:
+    """What is left of a name when case and spacing do not count."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def words(name: str) -> list[str]:
+    """The words of `Time (ms)`, `time_ms` or `timeMs`, in lower case."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def is_model_output(name: str) -> bool:
+    return name.lower().startswith(MODEL_PREFIX)
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """Where each wanted name stands in `names`. An exact match goes before a loose one."""
+    exact = {name: index for index, name in enumerate(names)}
+    spare = {loose(name): exact[name] for name in reversed(names) if name not in wanted}
+    return [exact[name] if name in exact else spare.pop(loose(name), None) for name in wanted]
+
+
+def distinct(names: Sequence[str]) -> tuple[str, ...]:
+    """Number the repeats: x, x becomes x, x_2. Empty names stay empty."""
+    result: dict[str | int, str] = {}
+    for position, name in enumerate(names):
+        unique, copy = name, 1
+        while unique in result:
+            copy += 1
+            unique = f"{name}_{copy}"
+        result[unique or position] = unique
+    return tuple(result.values())
+
+
+def listing(items: Sequence[object], most: int = 8) -> str:
+    """A list for a message, cut short where it is long."""
+    shown = ", ".join(str(item)[:60].replace("\n", "\\n") for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
