@@ -1,0 +1,87 @@
+"""Compiling plain Python functions with Numba: on first use, and once for each installation."""
+
+import sys
+import threading
+import zlib
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from types import FunctionType
+from typing import Any, ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_lock = threading.Lock()
+
+
+def compiled(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Decorate a function to run as machine code that releases the GIL.
+
+    It may call plain functions by their bare names, which are compiled into it, but no other
+    decorated function. It is defined at module level, and Numba is imported at its first call.
+    """
+
+    @wraps(function)
+    def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        with _lock:
+            machine_code: Callable[Parameters, Result] = _compile(function)
+        return machine_code(*arguments, **keywords)
+
+    return call
+
+
+@cache
+def _compile(function: FunctionType) -> Any:
+    import numba
+
+    _announce_compilation()
+    callees = _callees(function)
+    for callee in callees:
+        _make_callable(callee)
+    # Numba's cache notices edits to the function's own file only, so the others go into its name.
+    files = sorted({callee.__code__.co_filename for callee in callees})
+    digest = zlib.crc32(b"".join(Path(file).read_bytes() for file in files))
+    function.__qualname__ += f"_{digest:08x}"
+    machine_code = numba.njit(function, nogil=True, error_model="numpy")
+    try:
+        machine_code.enable_caching()
+    except RuntimeError:
+        print("No folder for compiled code is writable: set NUMBA_CACHE_DIR.", file=sys.stderr)
+    return machine_code
+
+
+def _callees(function: FunctionType) -> set[FunctionType]:
+    named = (function.__globals__.get(name) for name in function.__code__.co_names)
+    direct = {
+        found
+        for found in named
+        if isinstance(found, FunctionType) and found.__module__.startswith("helihubot.")
+    }
+    return direct.union(*map(_callees, direct - {function}))
+
+
+@cache
+def _make_callable(function: FunctionType) -> None:
+    from numba.extending import register_jitable
+
+    register_jitable(error_model="numpy", forceinline=True)(function)
+
+
+@cache
+def _announce_compilation() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, compilation: Any) -> None:
+            ours = compilation.data["dispatcher"].py_func.__module__.startswith("helihubot.")
+            if ours and not self.announced:
+                self.announced = True
+                print("Compiling for this computer; this happens once...", file=sys.stderr)
+
+        def on_end(self, compilation: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())

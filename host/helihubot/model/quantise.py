@@ -1,0 +1,98 @@
+"""Turns learned weights into an integer model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from helihubot.errors import ModelError
+from helihubot.model.integer import Model
+from helihubot.model.parts import Label, Sensor, Unit, Window, all_inputs, input_bounds
+from helihubot.model.proof import SMALL_INT
+
+# Weights are scaled to about this size. Larger ones decide no differently and cost more code.
+_TYPICAL_WEIGHT = 2048
+_MAX_UNIT_WEIGHT = 2**15 - 1
+
+
+def quantise(
+    *,
+    sensors: Sequence[Sensor],
+    labels: Sequence[Label],
+    centres: ArrayLike,
+    coef: ArrayLike,
+    intercept: ArrayLike,
+    units: Sequence[Unit] = (),
+    unit_coef: ArrayLike = (),
+    min_margin: float = 0.0,
+    window: Window | None = None,
+    rate_hz: float | None = None,
+) -> Model:
+    """Round z = intercept + coef · (x − centres) + unit_coef · fired, as finely as is safe.
+
+    x holds the integer columns of `all_inputs`, which the units' tests count too. `centres` are
+    whole numbers; `coef` and `unit_coef` have a row for each neuron. What has no weight is dropped.
+    """
+    bias = np.asarray(intercept, float).ravel()
+    slopes = np.asarray(coef, float).reshape(len(bias), -1)
+    steps = np.asarray(unit_coef, float).reshape(len(bias), len(units))
+    if not np.isfinite([bias.sum(), slopes.sum(), steps.sum(), min_margin]).all():
+        raise ModelError("training gave weights that are not finite. Lower --eta.")
+    offered = [
+        replace(input_, centre=int(centre))
+        for input_, centre in zip(
+            all_inputs(len(sensors), window), np.asarray(centres), strict=True
+        )
+    ]
+    bounds = np.array([input_bounds(item, sensors[item.sensor], window) for item in offered])
+    reaches = np.abs(bounds - np.asarray(centres)[:, None]).max(axis=1).clip(min=1)
+
+    linear = np.abs(slopes) @ reaches
+    largest = (np.abs(bias) + linear + np.abs(steps).sum(axis=1)).max() + min_margin or 1.0
+    wanted = _TYPICAL_WEIGHT / largest
+    if linear.any():
+        wanted = _TYPICAL_WEIGHT * reaches[slopes.any(axis=0)].sum() / linear.max()
+    if steps.any():
+        wanted = max(wanted, _TYPICAL_WEIGHT / np.abs(steps).max())
+    scale = min(wanted, SMALL_INT / largest)
+
+    while True:  # Rounding up may need a little more room than the exact weights did.
+        level = max(1, math.ceil(np.abs(steps).max(initial=0) * scale / _MAX_UNIT_WEIGHT))
+        weights = np.rint(np.column_stack([bias, slopes]) * scale).astype(np.int64)
+        unit_weights = np.rint(steps * scale / level).astype(np.int64)
+        margin = math.ceil(min_margin * scale)
+        sums = np.abs(weights) @ np.r_[1, reaches] + np.abs(unit_weights).sum(axis=1) * level
+        if sums.max() + margin <= SMALL_INT:
+            break
+        scale *= 0.97
+
+    live_units = np.flatnonzero(unit_weights.any(axis=0))
+    tested = {test.input for index in live_units for test in units[index]}
+    # One input always stays, so that a row of missing readings is still refused.
+    kept = sorted(tested.union(np.flatnonzero(weights[:, 1:].any(axis=0)).tolist())) or [0]
+    position = {column: index for index, column in enumerate(kept)}
+    return Model(
+        sensors=tuple(sensors),
+        labels=tuple(label.item() if isinstance(label, np.generic) else label for label in labels),
+        inputs=tuple(offered[column] for column in kept),
+        weights=tuple(map(tuple, weights[:, [0, *(1 + column for column in kept)]].tolist())),
+        units=tuple(
+            tuple(
+                test._replace(
+                    input=position[test.input],
+                    above=bool(test.above),
+                    threshold=int(test.threshold),
+                )
+                for test in units[index]
+            )
+            for index in live_units
+        ),
+        unit_weights=tuple(map(tuple, unit_weights.T[live_units].tolist())),
+        unit_level=level,
+        min_margin=margin,
+        scale=float(scale),
+        window=window,
+        rate_hz=None if rate_hz is None else float(rate_hz),
+    )

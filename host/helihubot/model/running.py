@@ -1,0 +1,156 @@
+"""Runs a model on the laptop, with the arithmetic that the board runs."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from os import cpu_count
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from helihubot.errors import DataError
+from helihubot.jit import compiled
+from helihubot.model.fixed_point import encode_row, scaling
+from helihubot.model.integer import Model
+from helihubot.model.parts import Label, Window
+from helihubot.model.tables import net_of, window_gates
+from helihubot.model.windows import empty_window
+from helihubot.shared.perceptron_net import admit, respond
+from helihubot.shared.perceptron_window import DUE, STATISTICS, push, restart, summarise
+
+# In the order that WAIT (-2) and UNKNOWN (-1) index from the end of a list.
+NO_CLASS_WORDS = ("wait", "unknown")
+
+# Below this many multiplications, Python is done before Numba has loaded.
+_WORTH_COMPILING = 300_000
+_ROWS_PER_THREAD = 50_000
+
+
+class Answers(NamedTuple):
+    # For each row: an index into the labels, -1 for unknown or -2 for wait.
+    classes: NDArray[np.int8]
+    # Rows × neurons, zero where the neurons did not run. No rows unless they were asked for.
+    scores: NDArray[np.int32]
+
+    def labels(self, labels: Sequence[Label]) -> NDArray[Any]:
+        choices = list(labels)
+        if self.classes.min(initial=0) < 0:
+            choices += NO_CLASS_WORDS
+        mixed = len(set(map(type, choices))) > 1
+        return np.array(choices, object if mixed else None).take(self.classes)
+
+
+class Stream:
+    """Answers batch after batch as if they were one, which matters to a model with a window."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        net = net_of(model)
+        self._net = (*(np.array(table, np.int32) for table in net[:3]), net.level, net.min_margin)
+        self._scaling = scaling(model.sensors)
+        used = [model.sensors[j] for j in model.used_sensors]
+        self._window = empty_window(model.window or Window(1, 1), used)
+        self._gates = np.array(window_gates(model.sensors, model.used_sensors), np.int32)
+        self._cost_per_row = 8 * len(model.sensors) + self._net[1].size + len(net.units) // 2
+        if model.window:
+            self._cost_per_row += 4 * len(used) * model.window.size // model.window.hop
+        self._spent = 0
+
+    def restart(self) -> None:
+        """Forget the readings in the window."""
+        restart(self._window)  # type: ignore[arg-type]
+
+    def answers(
+        self, X: ArrayLike, takes: ArrayLike | None = None, *, scores: bool = False
+    ) -> Answers:
+        values = self._as_rows(X)
+        neurons = len(self._model.weights)
+        answers = Answers(
+            np.empty(len(values), np.int8), np.zeros((scores * len(values), neurons), np.int32)
+        )
+        self._spent += len(values) * self._cost_per_row
+        if self._model.window:
+            for number, rows in enumerate(_stretches(takes, len(values))):
+                if number:
+                    self.restart()
+                self._answer(values, answers, rows)
+        elif (threads := min(cpu_count() or 1, len(values) // _ROWS_PER_THREAD)) > 1:
+            edges = np.linspace(0, len(values), threads + 1, dtype=int).tolist()
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(lambda rows: self._answer(values, answers, rows), pairwise(edges)))
+        else:
+            self._answer(values, answers, (0, len(values)))
+        return answers
+
+    def _answer(self, values: NDArray[np.float64], answers: Answers, rows: Sequence[int]) -> None:
+        model = self._model
+        used = len(model.used_sensors)
+        lengths = len(model.sensors), 1 + used, len(STATISTICS) * used, 1 + 2 * len(model.inputs)
+        # Padded, so that two threads never write to one cache line.
+        buffers = tuple(np.ones(n + 32, np.int32)[:n] for n in (*lengths, len(model.weights)))
+        window = (model.window is not None, self._window, self._gates)
+        run = _answer_rows_compiled if self._spent > _WORTH_COMPILING else _answer_rows
+        run(values, rows[0], rows[1], self._scaling, window, self._net, buffers, *answers)
+
+    def _as_rows(self, X: Any) -> NDArray[np.float64]:
+        names = self._model.sensor_names
+        columns = {str(column): column for column in getattr(X, "columns", ())}
+        if columns.keys() >= set(names):  # A data frame is matched by name.
+            X = X[[columns[name] for name in names]]
+        elif columns.keys() & set(names):
+            missing = ", ".join(name for name in names if name not in columns)
+            raise DataError(f"the readings lack the model's sensors {missing}. Add those columns.")
+        try:
+            values = np.asarray(X, np.float64)
+        except (TypeError, ValueError) as error:
+            raise DataError(f"readings must be rows of {len(names)} numbers: {error}") from None
+        if values.shape == (0,):
+            return values.reshape(0, len(names))
+        if values.ndim != 2 or values.shape[1] != len(names):
+            raise DataError(
+                f"the model takes rows of {len(names)} readings ({', '.join(names)}), but got "
+                f"the shape {values.shape}. Pass a list of rows, even for one row."
+            )
+        return values
+
+
+def _stretches(takes: ArrayLike | None, rows: int) -> Iterator[tuple[int, int]]:
+    if takes is None:
+        return iter([(0, rows)])
+    numbers = np.asarray(takes)
+    if numbers.shape != (rows,):
+        raise DataError(f"`takes` must hold one number for each of the {rows} rows.")
+    changes = np.flatnonzero(numbers[1:] != numbers[:-1]) + 1
+    return pairwise([0, *changes.tolist(), rows])
+
+
+def _answer_rows(
+    values: Any,
+    first: int,
+    end: int,
+    scales: Any,
+    windowing: Any,
+    net: Any,
+    buffers: Any,
+    classes: Any,
+    scores: Any,
+) -> None:
+    powers, places = scales
+    windowed, window, gates = windowing
+    fixed, entering, statistics, x, z = buffers
+    inputs = statistics if windowed else fixed
+    for row in range(first, end):
+        encode_row(values[row], powers, places, fixed)
+        if windowed:
+            classes[row] = push(window, entering, admit(fixed, gates, entering))
+            if classes[row] != DUE:
+                continue
+            summarise(window, statistics)
+        classes[row] = respond(inputs, net, x, z)
+        if len(scores):
+            for k in range(len(z)):
+                scores[row, k] = z[k]
+
+
+_answer_rows_compiled = compiled(_answer_rows)

@@ -1,0 +1,80 @@
+"""A model laid out as the tables that the shared arithmetic reads, on board and laptop alike."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from helihubot.model.integer import Model
+from helihubot.model.parts import Sensor, Test, input_bounds
+from helihubot.model.proof import MAX_TESTS
+from helihubot.shared.perceptron_window import STATISTICS
+
+
+class Gate(NamedTuple):
+    column: int
+    low: int
+    high: int
+    clamp_low: int
+    clamp_high: int
+    centre: int
+
+
+class Net(NamedTuple):
+    gates: tuple[Gate, ...]
+    neurons: tuple[Sequence[int], ...]
+    units: Sequence[int]
+    level: int
+    min_margin: int
+
+
+def sensor_gate(column: int, sensor: Sensor, centre: int) -> Gate:
+    return Gate(column, sensor.low, sensor.high, sensor.clamp_low, sensor.clamp_high, centre)
+
+
+def window_gates(sensors: Sequence[Sensor], columns: Iterable[int]) -> tuple[Gate, ...]:
+    """What lets readings into a window, which holds their distances from `clamp_low`."""
+    return tuple(sensor_gate(j, sensors[j], sensors[j].clamp_low) for j in columns)
+
+
+def window_shifts(model: Model) -> tuple[int, ...]:
+    assert model.window
+    return tuple(model.window.shift(model.sensors[j]) for j in model.used_sensors)
+
+
+def net_of(model: Model) -> Net:
+    """The net reads the fixed-point readings or, behind a window, the used sensors' statistics."""
+    gates = []
+    for input_ in model.inputs:
+        sensor = model.sensors[input_.sensor]
+        if input_.statistic is None:
+            gates.append(sensor_gate(input_.sensor, sensor, input_.centre))
+        else:
+            first = model.used_sensors.index(input_.sensor) * len(STATISTICS)
+            bounds = input_bounds(input_, sensor, model.window)
+            column = first + STATISTICS.index(input_.statistic)
+            gates.append(Gate(column, *bounds, *bounds, input_.centre))
+    units = []
+    for unit, weights in zip(model.units, model.unit_weights, strict=True):
+        for test in (unit * MAX_TESTS)[:MAX_TESTS]:  # A short unit repeats a test.
+            units += _as_greater_than(model, test)
+        units += weights
+    neurons = tuple(map(_narrowest, model.weights))
+    return Net(tuple(gates), neurons, _narrowest(units), model.unit_level, model.min_margin)
+
+
+def board_bytes(model: Model) -> int:
+    """The size of the model's numbers on the board: ranges, weights and thresholds."""
+    net = net_of(model)
+    gates = len(net.gates) + (len(model.used_sensors) if model.window else 0)
+    arrays = (_narrowest(values) for values in (*net.neurons, net.units))
+    return 4 * len(Gate._fields) * gates + sum(len(row) * row.itemsize for row in arrays)
+
+
+def _as_greater_than(model: Model, test: Test) -> tuple[int, int]:
+    threshold = test.threshold - model.inputs[test.input].centre
+    j = 1 + test.input
+    return (j, threshold) if test.above else (-j, -threshold - 1)
+
+
+def _narrowest(values: Sequence[int]) -> "array[int]":
+    return array("h" if all(abs(value) < 2**15 for value in values) else "i", values)

@@ -1,0 +1,122 @@
+"""Integer statistics over the last readings.
+
+The same source runs as bytecode, as viper and under Numba. A window is one array of 32-bit
+integers: the fields below, then for each sensor its shift and a ring of its readings.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import MutableSequence
+
+    Buffer = MutableSequence[int]
+    ptr32 = Buffer  # Marks a function that the export also makes viper of.
+
+UNKNOWN = -1
+WAIT = -2
+DUE = 0
+
+SIZE = 0
+HOP = 1
+SENSORS = 2
+OLDEST = 3  # Where in each ring the next reading goes.
+UNTIL_DUE = 4
+UNTIL_CLEAN = 5  # Readings until the last refused one has left the window.
+RINGS = 6
+
+# What `summarise` writes for each sensor, in this order.
+STATISTICS = ("mean", "min", "max", "spread", "roughness")
+
+
+def new_window(size: int, hop: int, shifts: "tuple[int, ...]", window: "Buffer") -> None:
+    """Set up `window`, which needs RINGS + len(shifts) * (1 + size) integers."""
+    window[SIZE] = size
+    window[HOP] = hop
+    window[SENSORS] = len(shifts)
+    for sensor in range(len(shifts)):
+        window[RINGS + sensor * (1 + size)] = shifts[sensor]
+    restart(window)
+
+
+def restart(window: "Buffer") -> None:
+    """Forget the readings so far."""
+    window[UNTIL_DUE] = window[SIZE]
+    window[OLDEST] = window[UNTIL_CLEAN] = 0
+
+
+def push(window: "ptr32", x: "ptr32", admitted: int) -> int:
+    """Take in x[1:]. Return DUE, WAIT, or UNKNOWN for a refused reading and answers built on it."""
+    size = window[SIZE]
+    at = RINGS + 1 + window[OLDEST]
+    j = 0
+    while j < window[SENSORS]:
+        j += 1
+        window[at] = x[j]
+        at += 1 + size
+    window[OLDEST] += 1
+    if window[OLDEST] == size:
+        window[OLDEST] = 0
+
+    if admitted == 0:
+        window[UNTIL_CLEAN] = size
+    elif window[UNTIL_CLEAN]:
+        window[UNTIL_CLEAN] -= 1
+
+    window[UNTIL_DUE] -= 1
+    if window[UNTIL_DUE]:
+        return WAIT if admitted else UNKNOWN
+    window[UNTIL_DUE] = window[HOP]
+    return UNKNOWN if window[UNTIL_CLEAN] else DUE
+
+
+def summarise(window: "ptr32", statistics: "ptr32") -> int:
+    """Write the STATISTICS of each sensor, and return how many that is.
+
+    Mean, spread (distance from the rounded mean) and roughness (distance from the reading before)
+    are sums, shifted right only where they are very wide: dividing would lose a quiet signal.
+    """
+    size = window[SIZE]
+    first = RINGS + 1
+    written = 0
+    while written < 5 * window[SENSORS]:
+        end = first + size
+        at = first + window[OLDEST]
+        before = lowest = highest = window[at]
+        total = roughness = 0
+        left = size
+        while left:
+            value = window[at]
+            total += value
+            if value > before:
+                roughness += value - before
+                if value > highest:
+                    highest = value
+            else:
+                roughness += before - value
+                if value < lowest:
+                    lowest = value
+            before = value
+            left -= 1
+            at += 1
+            if at == end:
+                at = first
+
+        mean = (total + (size >> 1)) // size
+        spread = 0
+        at = first
+        while at < end:
+            value = window[at] - mean
+            if value > 0:
+                spread += value
+            else:
+                spread -= value
+            at += 1
+
+        shift = window[first - 1]
+        statistics[written] = total >> shift
+        statistics[written + 1] = lowest
+        statistics[written + 2] = highest
+        statistics[written + 3] = spread >> shift
+        statistics[written + 4] = roughness >> shift
+        written += 5
+        first = end + 1
+    return written
