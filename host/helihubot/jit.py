@@ -15,24 +15,31 @@ Result = TypeVar("Result")
 _lock = threading.Lock()
 
 
-def compiled(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Decorate a function to run as machine code that releases the GIL.
+def compiled(
+    function: Callable[Parameters, Result], **options: Any
+) -> Callable[Parameters, Result]:
+    """Decorate a function to run as machine code that releases the GIL. `options` are Numba's.
 
     It may call plain functions by their bare names, which are compiled into it, but no other
     decorated function. It is defined at module level, and Numba is imported at its first call.
     """
+    machine_code = cache(lambda: _compile(function, options))
 
     @wraps(function)
     def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
         with _lock:
-            machine_code: Callable[Parameters, Result] = _compile(function)
-        return machine_code(*arguments, **keywords)
+            run: Callable[Parameters, Result] = machine_code()
+        return run(*arguments, **keywords)
 
     return call
 
 
-@cache
-def _compile(function: FunctionType) -> Any:
+def compiled_in_place(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """`compiled` for a function that makes no arrays, which saves counting references to them."""
+    return compiled(function, _nrt=False)
+
+
+def _compile(function: Any, options: dict[str, Any]) -> Any:
     import numba
 
     _announce_compilation()
@@ -43,7 +50,7 @@ def _compile(function: FunctionType) -> Any:
     files = sorted({callee.__code__.co_filename for callee in callees})
     digest = zlib.crc32(b"".join(Path(file).read_bytes() for file in files))
     function.__qualname__ += f"_{digest:08x}"
-    machine_code = numba.njit(function, nogil=True, error_model="numpy")
+    machine_code = numba.njit(function, nogil=True, error_model="numpy", **options)
     try:
         machine_code.enable_caching()
     except RuntimeError:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.jit import compiled
+from helihubot.jit import compiled_in_place
 from helihubot.model.parts import Sensor
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 
@@ -53,7 +53,7 @@ def encode_row(
             fixed[j] = NO_READING
 
 
-@compiled
+@compiled_in_place
 def _encode_rows(
     values: NDArray[np.float64],
     powers: NDArray[np.float64],

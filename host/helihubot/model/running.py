@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from helihubot.errors import DataError
-from helihubot.jit import compiled
+from helihubot.jit import compiled_in_place
 from helihubot.model.fixed_point import encode_row, scaling
 from helihubot.model.integer import Model
 from helihubot.model.parts import Label, Window
@@ -153,4 +153,4 @@ def _answer_rows(
                 scores[row, k] = z[k]
 
 
-_answer_rows_compiled = compiled(_answer_rows)
+_answer_rows_compiled = compiled_in_place(_answer_rows)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.jit import compiled
+from helihubot.jit import compiled_in_place
 from helihubot.model.parts import Sensor, Window
 from helihubot.model.tables import window_gates
 from helihubot.shared.perceptron_net import admit
@@ -44,7 +44,7 @@ def window_features(
     return features[:count], ends[:count]
 
 
-@compiled
+@compiled_in_place
 def _slide(
     fixed: Any, starts: Any, gates: Any, x: Any, window: Any, features: Any, ends: Any
 ) -> int:
