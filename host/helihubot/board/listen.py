@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from helihubot.data.grammar import LONGEST_LINE
+
 if TYPE_CHECKING:
     from helihubot.board.ports import Port
-
-# Room for 256 named readings. A longer line is noise, and is dropped in bounded memory.
-_LONGEST_LINE_BYTES = 1 << 16
 
 
 class Listener:
@@ -39,6 +38,6 @@ class Listener:
         *lines, self._piece = data.split(b"\n")
         if lines and self._piece_is_cut:
             lines, self._piece_is_cut = lines[1:], False
-        if len(self._piece) > _LONGEST_LINE_BYTES:
+        if len(self._piece) > LONGEST_LINE:
             self._piece, self._piece_is_cut = b"", True
-        return [line.decode(errors="replace") for line in lines if len(line) <= _LONGEST_LINE_BYTES]
+        return [line.decode(errors="replace") for line in lines if len(line) <= LONGEST_LINE]

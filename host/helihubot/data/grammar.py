@@ -11,18 +11,20 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from helihubot.data.cells import NUMBER, UNIT, is_missing, number, unprotect, without_unit
-from helihubot.data.names import LABEL_NAMES, MODEL_PREFIX, distinct, loose
+from helihubot.data.cells import NUMBER, TRUTH, UNIT, is_missing, number, unprotect, without_unit
+from helihubot.data.names import MODEL_PREFIX, distinct, is_label_name
 
 # A line's form is one of these separators, in order of preference, or one of the two below.
 SEPARATORS = (";", "\t", "|", ",", " ")
 BRACKETED = "[]"
 NAMED = ":"
+# Room for 256 named readings of 17 digits, several times over.
+LONGEST_LINE = 1 << 16
 
-TIME_OF_DAY = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,:][0-9]+)?"
-MOMENT = rf"(?:[0-9]{{2,4}}[-./][0-9]{{2}}[-./][0-9]{{2,4}}[ T])?{TIME_OF_DAY}"
-_STAMP = re.compile(
-    rf"\[({MOMENT})\]:?\s*|({MOMENT})(?:\s*-?>\s*|:? +(?![ ,;|]|[AP]M\b|UTC|[-+]\d\d:?\d\d[,;]))"
+TIME_OF_DAY = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+|[,:][0-9]{3})?"
+_MOMENT = rf"(?:[0-9]{{2,4}}[-./][0-9]{{2}}[-./][0-9]{{2,4}}[ T])?{TIME_OF_DAY}"
+STAMP = re.compile(
+    rf"\[?({_MOMENT})(?:\]:?\s*|\s*-?>\s*|:? +(?![ ,;|]|[AP]M\b|UTC|[-+]\d\d:?\d\d[,;]))"
 )
 _COLOUR = re.compile(r"^(?:\x1b\[[0-9;]*[A-Za-z])+|(?:\x1b\[[0-9;]*[A-Za-z])+$")
 # What boards and terminals print at a reset. Some of it looks like readings or like a header.
@@ -31,6 +33,8 @@ _BANNER = re.compile(
     r"|(?:rst|load|configsip|clk_drv|SPIWP|ESP-ROM|Build|Saved PC):(?:0x|esp|[A-Z]| 0, SPI)"
     r"|mode:[DQ]|entry 0x|ho \d+ tail|[IWE] \(\d+\) |sep=.$"
 )
+# A reset cuts a line short, and its message follows with no line end between.
+_RESET = re.compile(r"MPY: soft reboot|rst:0x|ets [A-Z][a-z]{2} |Traceback \(most")
 _OPENS_LIST = re.compile(
     rf"[\[(][\[(\s]*(?:['\"]|(?:{NUMBER}|True|False|None|nan)[\s,\])])"
     rf"|[^\"\[(]*[\[(]\s*{NUMBER}(?:,\s*|\s+)[-+.0-9]"
@@ -56,7 +60,7 @@ class Fields(NamedTuple):
     stamp: str = ""
 
     def count_numbers(self) -> int:
-        return sum(number(cell) is not None for cell in self.cells)
+        return sum(number(cell) is not None or cell.lower() in TRUTH for cell in self.cells)
 
     def width(self) -> int:
         """How many cells there are, less the empty ones at the end."""
@@ -75,9 +79,9 @@ def split_line(line: str, form: str | None = None) -> Fields:
     if "\x1b" in line:
         line = _COLOUR.sub("", line)
     stamp = ""
-    if found := _STAMP.match(line):
-        stamp, line = found[1] or found[2], line[found.end() :]
-    if not line or _BANNER.match(line):
+    if found := STAMP.match(line):
+        stamp, line = found[1], line[found.end() :]
+    if not line or len(line) > LONGEST_LINE or _BANNER.match(line):
         return Fields([], form or ",")
     if form:
         return _split(line, form, stamp)
@@ -103,7 +107,7 @@ def header_names(line: str, form: str) -> tuple[str, ...]:
     worded = sum(not is_missing(name) and not number(name) for name in names)
     if len(names) > 2 and [name for name in names if name] == _counting(names):
         return ("",) * len(names)  # pandas numbers the columns that have no names.
-    if not any(loose(name) in LABEL_NAMES for name in names) and (
+    if not any(map(is_label_name, names)) and (
         worded * 2 <= len(names) - (names[:1] == [""])
         or not any(map(str.isalpha, "".join(names)))
         or (form == " " and any(name.endswith((":", "...", "!")) for name in names))
@@ -113,8 +117,8 @@ def header_names(line: str, form: str) -> tuple[str, ...]:
 
 
 def is_noise(text: str) -> bool:
-    """Whether `text` holds control codes or bytes that were not UTF-8."""
-    return _UNPRINTABLE.search(text) is not None
+    """Whether `text` holds control codes, bytes that were not UTF-8, or a reset's message."""
+    return bool(_UNPRINTABLE.search(text) or _RESET.search(text))
 
 
 def _counting(names: list[str]) -> list[str]:
@@ -135,7 +139,7 @@ def _split(line: str, form: str, stamp: str) -> Fields:
     if form == BRACKETED:
         cells = _split_list(line)
     elif form == " ":
-        cells = [quoted.replace('""', '"') or bare for quoted, bare in _WORD.findall(line)]
+        cells = _split_words(line)
     else:
         quoted = '"' in line
         parts = next(csv.reader([line], delimiter=form, skipinitialspace=True)) if quoted else None
@@ -143,6 +147,15 @@ def _split(line: str, form: str, stamp: str) -> Fields:
         if form == "\t" and ",\t" in line:
             cells = [cell.removesuffix(",") for cell in cells]
     return Fields(cells, form, (), stamp)
+
+
+def _split_words(line: str) -> list[str]:
+    cells = [quoted.replace('""', '"') or bare for quoted, bare in _WORD.findall(line)]
+    end = len(cells)
+    while end and not number(cells[end - 1]) and not is_missing(cells[end - 1]):
+        end -= 1
+    # The words after the last number are one label.
+    return [*cells[:end], " ".join(cells[end:])] if 0 < end < len(cells) else cells
 
 
 def _split_list(line: str) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from helihubot.data.cells import TRUTH, is_missing, number, to_float
 from helihubot.data.grammar import Fields, header_names, is_noise, split_line
-from helihubot.data.names import LABEL_NAMES, default_names, is_model_output, loose
+from helihubot.data.names import default_names, is_label_name, is_model_output
 
 
 class Reading(NamedTuple):
@@ -42,7 +42,7 @@ class LineParser:
         for name, cell in zip(self._names(fields), fields.cells, strict=False):
             if is_model_output(name):
                 model[name] = cell
-            elif (value := _value(cell)) and not (name and loose(name) in LABEL_NAMES):
+            elif (value := _value(cell)) and not (name and is_label_name(name)):
                 names.append(name)
                 cells.append(value)
         if not cells and not model:

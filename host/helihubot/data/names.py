@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-LABEL_NAMES = ("label", "labels", "class", "klasse", "target", "ziel", "category", "kategorie")
+_LABEL_NAMES = ("label", "labels", "class", "klasse", "target", "ziel", "category", "kategorie")
 MODEL_PREFIX = "model."
 
 
@@ -50,3 +50,7 @@ def listing(items: Sequence[object], most: int = 8) -> str:
     """A list for a message, cut short where it is long."""
     shown = ", ".join(str(item)[:60].replace("\n", "\\n") for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def is_label_name(name: str) -> bool:
+    return loose(name) in _LABEL_NAMES

@@ -1,0 +1,39 @@
+"""`helihubot inspect`: describe data files or a model."""
+
+import argparse
+import os
+
+from helihubot.cli.data_options import add_data_options, read_data
+from helihubot.errors import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA|MODEL", nargs="+", help="files, folders or a model")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_data_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if not any(map(_is_model, args.data)):
+        from helihubot.views.data_summary import print_data
+
+        print_data(read_data(args, labelled=False), args.json)
+    elif len(args.data) == 1:
+        from helihubot.model.storage import load
+        from helihubot.views.model_summary import print_model
+
+        print_model(load(args.data[0]), args.json)
+    else:
+        raise UsageError("inspect takes data or one model. To score a model on data, use evaluate.")
+
+
+def _is_model(path: str) -> bool:
+    """A model is JSON with a format; a log may be JSON too, one object of readings a line."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(4096).lstrip()
+    is_log = start.count("}\n{") > 0
+    return not is_log and (
+        path.lower().endswith(".json") or (start[:1] == "{" and "helihubot" in start)
+    )

@@ -1,0 +1,176 @@
+"""Columns that describe the recording and not the world: row numbers, clocks and counters.
+
+A model that learns from one of them scores well on the file and fails on the robot.
+"""
+
+import re
+from enum import Enum
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from helihubot.data.columns import GLANCE_ROWS, Column
+from helihubot.data.names import is_model_output, words
+
+
+class Kind(Enum):
+    EMPTY = "it is empty"
+    MODEL_OUTPUT = "a model's own output"
+    ROW_NUMBER = "row numbers"
+    CLOCK = "a clock"
+    TAKE = "the number of the take"
+    COUNTER = "it only counts up, as a clock or a counter does"
+    REMARK = "remarks"
+    TEXT = "text"
+    LABEL_COPY = "a second copy of the label"
+    IGNORED = "--ignore"
+    NOT_CHOSEN = "not among --sensors"
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+SECONDS_PER_UNIT = {
+    **dict.fromkeys(_set("s sec secs second seconds sek sekunden"), 1.0),
+    **dict.fromkeys(_set("ms msec millis milliseconds millisekunden"), 1e-3),
+    **dict.fromkeys(_set("us µs μs usec micros microseconds"), 1e-6),
+    **dict.fromkeys(_set("ns nanos nanoseconds"), 1e-9),
+}
+# A name of nothing but these words settles it, even in a file whose rows were shuffled.
+_SURE = {
+    Kind.ROW_NUMBER: _set("index idx id row rownum unnamed zeile nr no seq sequence lfd"),
+    Kind.CLOCK: _set(
+        "timestamp stamp date datetime datum uhrzeit zeitstempel epoch unix utc uptime millis"
+        " year month day hour minute jahr monat tag stunde"
+    ),
+    Kind.TAKE: _set("take run trial session recording aufnahme versuch messung durchgang"),
+    Kind.REMARK: _set("comment comments note notes remark kommentar bemerkung notiz file filename"),
+}
+_FILLERS = _set("number num no nr id time of") | set(SECONDS_PER_UNIT)
+# These may also name a sensor (an echo's time, a temperature T), so the values must rise too.
+_CLOCK_WORDS = (
+    _set("time zeit t ts ticks clock elapsed") | _SURE[Kind.CLOCK] | set(SECONDS_PER_UNIT)
+)
+_COUNTER_WORDS = _set(
+    "count counter cnt total odometer odo odometry encoder enc steps step laps lap cumulative"
+    " sample frame packet loop iteration n i zähler zaehler"
+)
+_SENSOR_WORDS = _set(
+    "bumper bump button btn switch touch contact limit pir ir line sensor adc pin distance dist"
+    " range sonar light lux temp temperature humidity pressure tilt angle speed voltage current"
+    " accel acc gyro front left right rear back abstand helligkeit neigung taster schalter"
+    " temperatur feuchte druck cm mm lx deg pa hpa"
+)
+_MOMENT = re.compile(r"\d{1,2}:\d\d|\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
+_FEWEST_RISES = 20  # Fewer happen by chance in a short log, unless they are evenly spaced.
+
+
+def is_named_like_a_sensor(column: Column) -> bool:
+    return not _SENSOR_WORDS.isdisjoint(words(column.name))
+
+
+def evident_kind(column: Column, starts: NDArray[np.bool_]) -> Kind | None:
+    """What a column is by its name, or by dates in it. `starts` marks each take's first row."""
+    if is_model_output(column.name):
+        return Kind.MODEL_OUTPUT
+    name = set(words(column.name))
+    if column.is_text and _holds_moments(column):
+        return Kind.CLOCK
+    # `no1` or `id_2` may be one of a row of sensors; `Unnamed: 0` is not.
+    if "unnamed" in name or not re.search(r"\d", column.name):
+        for kind, sure in reversed(_SURE.items()):
+            if name & sure and name <= sure | _FILLERS:
+                return kind
+    if column.is_text:
+        return None
+    if name & _CLOCK_WORDS and _mostly_rises(column, starts):
+        return Kind.CLOCK
+    if name & {"time", "zeit"} and name <= {"time", "zeit", "s", "ms"} and _all_differ(column):
+        return Kind.CLOCK
+    # pandas and R leave the heading of the row numbers empty.
+    headed = any(any(sheet.names) for sheet in column.sheets)
+    if headed and column.position == 1 and column.name in ("", "#") and _is_whole(column.numbers()):
+        return Kind.ROW_NUMBER
+    return None
+
+
+def counts_up(column: Column, starts: NDArray[np.bool_]) -> bool:
+    """Whether the values behave as row numbers, a clock or a counter do, whatever the name."""
+    glance = column.numbers(GLANCE_ROWS)
+    if _is_shuffled_numbering(column, glance):
+        return True
+    is_named = not _COUNTER_WORDS.isdisjoint(words(column.name))
+    steps = _steps(glance, starts)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if min(rises, falls) * 10 > max(rises, falls, 50):
+        return False
+    values = column.numbers()
+    if is_named and falls > rises:  # An encoder that is mounted the other way round.
+        values = -values
+    steps = _steps(values, starts)
+    rising = steps[steps > 0]
+    if len(rising) < 3 or not _falls_only_to_restart(values, starts, len(rising)):
+        return False
+    if is_named:
+        return True
+    usual = np.median(rising)
+    even = np.count_nonzero(np.abs(steps - usual) <= usual * 0.25) >= len(steps) * 0.9
+    if is_named_like_a_sensor(column):  # It warms up, backs away, or the file is sorted by it.
+        return bool(
+            _is_whole(values) and len(rising) >= _FEWEST_RISES * 5 and len(rising) == len(steps)
+        )
+    if len(rising) < _FEWEST_RISES:
+        by_ones = _is_whole(values) and rising.max() == 1 and np.nanmin(values) in (0, 1)
+        return bool(len(rising) >= (4 if by_ones else 7) and (even or by_ones))
+    # Sorting measurements leaves gaps of every size; what accumulates does so at some pace.
+    typical = rising[rising <= np.quantile(rising, 0.95)]
+    return bool(even or _is_whole(values) or typical.std() < typical.mean() * 0.75)
+
+
+def _steps(values: NDArray[np.float64], starts: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """From each row to the next within a take."""
+    with np.errstate(over="ignore"):
+        steps = np.diff(values)
+    return steps[~starts[1 : len(values)] & np.isfinite(steps)]
+
+
+def _falls_only_to_restart(
+    values: NDArray[np.float64], starts: NDArray[np.bool_], rises: int
+) -> bool:
+    """A counter falls seldom, and then far: at a reset, or when it wraps."""
+    falls = np.flatnonzero((values[1:] < values[:-1]) & ~starts[1:])
+    lowest = np.nanmin(values)
+    far = values[falls + 1] - lowest <= (values[falls] - lowest) / 2
+    return bool(len(falls) * 5 <= rises and far.all())
+
+
+def _mostly_rises(column: Column, starts: NDArray[np.bool_]) -> bool:
+    steps = _steps(column.numbers(), starts)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if set(words(column.name)) & {"time", "zeit"} and not is_named_like_a_sensor(column):
+        return bool(falls * 5 <= rises and (rises or not len(steps)))
+    return bool(rises >= 3 and falls * 10 <= rises and rises * 2 > len(steps))
+
+
+def _is_whole(values: NDArray[np.float64]) -> bool:
+    return bool(((values == np.floor(values)) | np.isnan(values)).all())
+
+
+def _all_differ(column: Column) -> bool:
+    glance = column.numbers(GLANCE_ROWS)
+    return len(np.unique(glance)) == len(glance) >= _FEWEST_RISES
+
+
+def _is_shuffled_numbering(column: Column, glance: NDArray[np.float64]) -> bool:
+    if not _is_whole(glance) or not _all_differ(column):
+        return False
+    values = column.numbers()
+    return bool(values.min() in (0, 1) and (np.diff(np.sort(values)) == 1).all())
+
+
+def _holds_moments(column: Column) -> bool:
+    part = next(part for part in column.parts if isinstance(part, pl.Series))
+    cells = part.head(GLANCE_ROWS).drop_nulls().head(20).to_list()
+    return sum(bool(_MOMENT.search(cell)) for cell in cells) * 2 > len(cells)

@@ -1,0 +1,105 @@
+"""Accounting for each line that gave no usable row, and refusing a file that lost too many."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from helihubot.data.names import listing
+from helihubot.data.sheet import Sheet
+from helihubot.data.tidying import NoRow
+from helihubot.errors import DataError
+
+# More than this share of a file is refused, but every log may be cut at its start and its end.
+_MOST_LOST_SHARE = 0.2
+_FORGIVEN_LINES = 3
+_MOST_FILES_NOTED = 10
+
+
+def count_losses(
+    sheets: Sequence[Sheet],
+    values: NDArray[np.float64],
+    sensors: Sequence[str],
+    targets: NDArray[np.int32] | None,
+    needs_readings: bool,
+) -> tuple[int, list[str]]:
+    """How many lines are lost, and notes on which. Without `targets` no row needs a label."""
+    total, start = 0, 0
+    notes: list[tuple[str, int]] = []
+    for sheet in sheets:
+        rows = slice(start, start + sheet.rows)
+        start = rows.stop
+        incomplete = _incomplete(values[rows])
+        lost = {
+            "text": sheet.others[NoRow.TEXT],
+            "cut off or garbled": sheet.others[NoRow.DAMAGED],
+            "a reading is empty or no finite number": sheet.lines[incomplete].tolist(),
+        }
+        if targets is not None:
+            lost["no whole label"] = sheet.lines[(targets[rows] < 0) & ~incomplete].tolist()
+        gaps = int(np.count_nonzero(incomplete)) if needs_readings else 0
+        _refuse_if_much(sheet, gaps, values[rows], sensors, lost)
+        if count := sum(map(len, lost.values())):
+            total += count
+            notes.append(
+                (f"{sheet.path}: {_lines(count)} without a usable row: {_why(lost)}.", count)
+            )
+    shown = [note for note, _ in notes[:_MOST_FILES_NOTED]]
+    if rest := notes[_MOST_FILES_NOTED:]:
+        shown.append(
+            f"{_lines(sum(count for _, count in rest))} more in {len(rest):,} other files."
+        )
+    return total, shown
+
+
+def _incomplete(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    if not np.isnan(values.max()):
+        return np.zeros(len(values), np.bool_)
+    incomplete: NDArray[np.bool_] = np.isnan(values.max(axis=1))
+    return incomplete
+
+
+def _refuse_if_much(
+    sheet: Sheet,
+    gaps: int,
+    values: NDArray[np.float64],
+    sensors: Sequence[str],
+    lost: dict[str, list[int]],
+) -> None:
+    damaged = len(sheet.others[NoRow.DAMAGED])
+    # A message after every reading is how some programs print; more than that is something else.
+    messages = sum(line > sheet.lines[0] for line in sheet.others[NoRow.TEXT])
+    unread = damaged + gaps + (messages if messages > max(sheet.rows, 20) else 0)
+    whole = sheet.rows - gaps
+    if whole and unread <= max(_FORGIVEN_LINES, (whole + unread) * _MOST_LOST_SHARE):
+        return
+    remedy = "Mend or delete those lines."
+    if gaps > damaged:
+        missing = np.isnan(values).sum(axis=0)
+        worst = [name for name, count in zip(sensors, missing, strict=True) if count * 2 > gaps]
+        remedy += f" Or leave out {listing(worst)} with --ignore." if worst else ""
+    raise DataError(
+        f"{sheet.path}: {unread:,} of {whole + unread:,} lines cannot be read, which is too many "
+        f"to go on with the rest: {_why(lost)}. {remedy}"
+    )
+
+
+def _lines(count: int) -> str:
+    return "1 line" if count == 1 else f"{count:,} lines"
+
+
+def _why(lost: dict[str, list[int]]) -> str:
+    return "; ".join(
+        f"{'line' if len(lines) == 1 else 'lines'} {_ranges(lines)} ({why})"
+        for why, lines in lost.items()
+        if lines
+    )
+
+
+def _ranges(lines: list[int]) -> str:
+    numbers = np.array(lines)
+    firsts = numbers[np.diff(numbers, prepend=-1) != 1]
+    lasts = numbers[np.diff(numbers, append=-1) != 1]
+    runs = [str(a) if a == b else f"{a}-{b}" for a, b in zip(firsts[:20], lasts[:20], strict=True)]
+    more = np.count_nonzero(numbers > lasts[len(runs) - 1])
+    return ", ".join(runs) + (f" and {more:,} more" if more else "")

@@ -1,0 +1,117 @@
+"""Where takes begin, when each row was read, and how many rows came in a second."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from helihubot.data.bookkeeping import SECONDS_PER_UNIT, Kind
+from helihubot.data.columns import Column
+from helihubot.data.names import words
+from helihubot.data.sheet import Sheet
+from helihubot.data.tidying import NoRow
+
+_DAY_S = 86_400
+_TIME_OF_DAY = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,:]([0-9]+))?)?"
+# A pause ends a take if it lasts this many usual steps, and longer than a busy laptop may stall.
+_PAUSE_STEPS = 10
+_SHORTEST_PAUSE_S = 2.0
+_FEWEST_TICKS = 5
+
+
+def starts_in_files(sheets: Sequence[Sheet]) -> NDArray[np.bool_]:
+    """Mark each file's first row, and each row after a line of text or a blank one."""
+    parts = []
+    for sheet in sheets:
+        starts = np.zeros(sheet.rows + 1, np.bool_)
+        breaks = sheet.others[NoRow.BLANK] + sheet.others[NoRow.TEXT]
+        starts[np.searchsorted(sheet.lines, np.array(breaks, np.int32))] = True
+        if not _is_rare(starts[1:-1]):  # Double spacing, or a message after every reading.
+            starts[:] = False
+        starts[0] = True
+        parts.append(starts[:-1])
+    return np.concatenate(parts)
+
+
+def find_timing(
+    sheets: Sequence[Sheet], kinds: Mapping[Column, Kind], starts: NDArray[np.bool_]
+) -> tuple[NDArray[np.int32], NDArray[np.float64] | None, float | None]:
+    """Each row's take, each row's time in seconds, and the rate in Hz."""
+    starts = starts.copy()
+    for column in (column for column, kind in kinds.items() if kind is Kind.TAKE):
+        series = column.series()
+        changes = series.ne_missing(series.shift()).to_numpy()
+        if _is_rare(changes[1:]):
+            starts |= changes
+    clocks = [column for column, kind in kinds.items() if kind is Kind.CLOCK]
+    times, rate_hz = _find_times(sheets, clocks, starts), None
+    if times is not None:
+        steps = np.diff(times)
+        within = ~starts[1:] & np.isfinite(steps)
+        ticks = steps[within & (steps > 0)]
+        if len(ticks) >= _FEWEST_TICKS:
+            pause_s = max(_SHORTEST_PAUSE_S, _PAUSE_STEPS * float(np.quantile(ticks, 0.75)))
+            starts[1:] |= (steps < 0) | (steps > pause_s)
+            steps = steps[within & ~starts[1:]]
+            rate_hz = float(f"{len(steps) / steps.sum():.6g}")
+    takes = np.cumsum(starts, dtype=np.int32)
+    takes -= 1
+    return takes, times, rate_hz
+
+
+def _is_rare(marks: NDArray[np.bool_]) -> bool:
+    return bool(np.count_nonzero(marks) <= max(2, len(marks) * 0.4))
+
+
+def _find_times(
+    sheets: Sequence[Sheet], clocks: list[Column], starts: NDArray[np.bool_]
+) -> NDArray[np.float64] | None:
+    """The first clock that runs forwards in a known unit. The board's goes before the laptop's."""
+    for column in sorted(clocks, key=lambda column: column.is_text):
+        times = _time_of_day(column.series()) if column.is_text else _in_seconds(column)
+        if times is not None and _runs_forwards(times, starts):
+            return times
+    stamps = [sheet.stamps for sheet in sheets if sheet.stamps is not None]
+    if len(stamps) == len(sheets):
+        times = _time_of_day(pl.concat(stamps))
+        return times if _runs_forwards(times, starts) else None
+    return None
+
+
+def _runs_forwards(times: NDArray[np.float64], starts: NDArray[np.bool_]) -> bool:
+    steps = np.diff(times)[~starts[1:]]
+    rises = np.count_nonzero(steps > 0)
+    return bool(rises and np.count_nonzero(steps < 0) * 5 <= rises)
+
+
+def _in_seconds(column: Column) -> NDArray[np.float64] | None:
+    """None where the unit is unknown: a guessed rate would raise false alarms on the robot."""
+    values, name = column.numbers(), words(column.name)
+    for word in name:
+        if word in SECONDS_PER_UNIT:
+            return values * SECONDS_PER_UNIT[word]
+    steps = np.diff(values)
+    steps = steps[steps > 0]
+    if not len(steps):
+        return None
+    for unit in (1, 1e-3, 1e-6, 1e-9):
+        if 1e9 < np.nanmin(values) * unit < 4e9 and "ticks" not in name:  # Unix time.
+            return values * unit
+    step = float(np.median(steps))
+    if name == ["timestamp"] and 1 <= step < 1000:  # Edge Impulse counts milliseconds.
+        return values * 1e-3
+    return values.copy() if step < 1 and name[0] in ("time", "timestamp", "t", "zeit") else None
+
+
+def _time_of_day(moments: pl.Series) -> NDArray[np.float64]:
+    """Seconds from the first midnight. Dates are passed over, so that no order of theirs matters."""
+    hours, minutes, seconds, fraction = moments.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    times: NDArray[np.float64] = (
+        hours.cast(pl.Float64) * 3600
+        + minutes.cast(pl.Float64) * 60
+        + seconds.cast(pl.Float64).fill_null(0)
+        + ("0." + fraction).cast(pl.Float64).fill_null(0)
+    ).to_numpy(writable=True)
+    times[1:] += np.cumsum(np.diff(times) < -_DAY_S * 0.75) * _DAY_S
+    return times
