@@ -35,5 +35,5 @@ def _is_model(path: str) -> bool:
         start = file.read(4096).lstrip()
     is_log = start.count("}\n{") > 0
     return not is_log and (
-        path.lower().endswith(".json") or (start[:1] == "{" and "helihubot" in start)
+        path.lower().endswith(".json") or (start[:1] == "{" and "helihubot-model" in start)
     )

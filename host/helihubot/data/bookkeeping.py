@@ -103,7 +103,7 @@ def counts_up(column: Column, starts: NDArray[np.bool_]) -> bool:
         return True
     is_named = not _COUNTER_WORDS.isdisjoint(words(column.name))
     steps = _steps(glance, starts)
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     if min(rises, falls) * 10 > max(rises, falls, 50):
         return False
     values = column.numbers()

@@ -96,7 +96,7 @@ def _as_numbers(part: Cells) -> NDArray[np.float64]:
     if not values:
         return np.full(len(part), np.nan)
     result = part.replace_strict(spellings, values, default=None, return_dtype=pl.Float64)
-    return np.nan_to_num(result.to_numpy(), nan=np.nan, posinf=np.nan, neginf=np.nan)
+    return np.where(np.isinf(result.to_numpy()), np.nan, result.to_numpy())
 
 
 def has_names(names: Sequence[str]) -> bool:

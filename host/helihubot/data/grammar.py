@@ -162,7 +162,7 @@ def _split_list(line: str) -> list[str]:
     opened = line.count("(") + line.count("[")
     if not opened or opened != line.count(")") + line.count("]"):
         return []
-    cells = []
+    cells: list[str] = []
     for single, double, bare in _LIST_ITEM.findall(line.replace("->", " ")):
         first = bare.partition(" ")[0]
         cells += bare.split() if number(first) else [single or double or bare]

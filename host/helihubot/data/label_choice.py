@@ -60,10 +60,8 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
             return labels
 
     varying = [labels for labels in worded if len(labels.classes) > 1]
-    # Text that is different in nearly every row names the row.
-    if varying := [labels for labels in varying if _repeats(labels)] or varying[: len(numeric) > 0]:
-        if len(varying[0].classes) <= MAX_CLASSES or _repeats(varying[0]):
-            return _only(varying)
+    if repeating := [labels for labels in varying if _repeats(labels)]:
+        return _only(repeating)
     by_name = _from_telling_names(files, folders)
     if last and _holds_codes(last):
         if by_name and _may_be_sensor(last, by_name):
@@ -79,8 +77,8 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
     if len(files.classes) > 1 and not all(map(_is_plain_word, files.classes)):
         if len(folders.classes) == 1:
             return files
-    elif worded and not varying:
-        return worded[-1]  # One class only. Training will say so, and name it.
+    elif worded:
+        return worded[-1]  # One class, or hardly a row for each. Training will say so.
     if crowded := [column for column, labels in encoded.items() if labels is None]:
         return from_given_column(crowded[-1], known)
     raise DataError(f"{listing([sheet.path for sheet in sheets], 3)}: no label was found. {_ASK}")

@@ -92,13 +92,8 @@ def match_model(
         and not column.is_text
         and not is_label_name(column.name)
     ]
-    found = _by_name(sensors, [column for column in usable if column.name])
-    # x1 to x3 of a model are all the sensors that there were, so a file with an x4 is another's.
-    if found and (tuple(sensors) != default_names(len(sensors)) or len(spare) <= len(found) + 1):
-        if f"x{len(sensors) + 1}" not in [column.name for column in spare] or has_names(sensors):
-            return found
-        if tuple(sensors) != default_names(len(sensors)):
-            return found
+    if found := _by_name(sensors, [column for column in usable if column.name]):
+        return found
     path = columns[0].sheets[0].path
     if has_names(sensors) and has_names([column.name for column in spare]):
         if found := _by_name(sensors, usable):

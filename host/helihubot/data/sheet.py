@@ -85,9 +85,7 @@ def _read(
     records = split_records(first)
     layout = find_layout(records, label)
     if layout is None:
-        raise NoReadings(
-            "there are no rows of readings in it. Each row needs numbers, as 0.2,78,wall."
-        )
+        raise NoReadings("there are no rows of readings in it. A row needs numbers: 0.2,78,wall")
     if not any_width and layout.is_text.count(False) > MAX_SENSORS + _MOST_OTHER_COLUMNS:
         raise too_many_sensors(len(layout.names))
     builder = _Builder(layout, room)

@@ -105,7 +105,7 @@ def _in_seconds(column: Column) -> NDArray[np.float64] | None:
 
 
 def _time_of_day(moments: pl.Series) -> NDArray[np.float64]:
-    """Seconds from the first midnight. Dates are passed over, so that no order of theirs matters."""
+    """Seconds from the first midnight. Dates are passed over, since their order is unclear."""
     hours, minutes, seconds, fraction = moments.str.extract_groups(_TIME_OF_DAY).struct.unnest()
     times: NDArray[np.float64] = (
         hours.cast(pl.Float64) * 3600

@@ -1,0 +1,137 @@
+"""`helihubot record`: capture labelled readings from a board that prints them."""
+
+import argparse
+import math
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from helihubot.board.listen import Listener
+from helihubot.board.ports import Port
+from helihubot.cli.data_options import name_list
+from helihubot.cli.output import say
+from helihubot.cli.port_options import add_port_options, positive_int
+from helihubot.data.capture import Capture
+from helihubot.data.names import listing
+from helihubot.data.recording import undo_take
+from helihubot.errors import BoardError, UsageError
+
+_TICK_S = 0.1
+_HINT_AFTER_S = 3
+# At a terminal someone may be about to press the board's button. A script must not wait for ever.
+_SCRIPT_PATIENCE_S = 10
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", metavar="FILE", required=True, help="the CSV file to append to")
+    add("--label", metavar="NAME", help="the class of the readings in this take")
+    add("--seconds", metavar="N", type=_seconds, help="stop N seconds after the first reading")
+    add("--rows", metavar="N", type=positive_int, help="stop after N readings (default: at Ctrl-C)")
+    add("--names", metavar="A,B", type=name_list, default=(), help="names for bare values")
+    add("--restart", action="store_true", help="first restart the board's main.py; it may drive")
+    add("--undo", action="store_true", help="take back the file's last take, and record nothing")
+    add_port_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.undo:
+        take = undo_take(args.output)
+        say(f"Removed take {take.number} from {args.output}: {take.rows:,} rows of {take.label}.")
+        return
+    if args.label is None:
+        raise UsageError("say what these readings are with --label NAME.")
+    capture = Capture(args.output, args.label, args.names, args.rows)
+    try:
+        with capture, Port(args.port, args.baud) as port:
+            listener = Listener(port, _restart(port) if args.restart else None)
+            _listen(listener, capture, args.seconds, port.name)
+    finally:
+        if capture.recording and capture.rows:
+            others = capture.lines_seen - capture.rows
+            say(
+                f"Saved take {capture.recording.take} to {args.output}: {_progress(capture)} of "
+                f"{args.label}, with the sensors {listing(capture.recording.sensors)}."
+                + (f" Lines that were no such reading: {others:,}." if others else "")
+            )
+    if not capture.rows:
+        raise BoardError(_why_nothing(listener, capture, port.name))
+
+
+def _restart(port: Port) -> bytes:
+    from helihubot.board.repl import restart_program
+
+    return restart_program(port)
+
+
+def _listen(listener: Listener, capture: Capture, seconds: float | None, port: str) -> None:
+    at_terminal = sys.stderr.isatty()
+    started = shown = time.monotonic()
+    # Until the first reading, `started` is when the wait began.
+    patience_s = seconds or (math.inf if at_terminal else _SCRIPT_PATIENCE_S)
+    limit_s, hinted, waiting = max(patience_s, _HINT_AFTER_S), False, True
+    try:
+        with _stop_requests() as stops:
+            say(f"Listening to {port}. Ctrl-C ends the take.")
+            while not stops and not capture.is_full and time.monotonic() - started < limit_s:
+                capture.feed(listener.lines(_TICK_S))
+                now = time.monotonic()
+                if waiting and capture.rows:
+                    waiting, started, limit_s = False, now, seconds or math.inf
+                elif waiting and not hinted and _HINT_AFTER_S < now - started < limit_s:
+                    hinted = True
+                    say(f"Still waiting: {_why_nothing(listener, capture, port)}")
+                if capture.rows and now - shown >= (_TICK_S if at_terminal else 2):
+                    shown = now
+                    end = "\r" if at_terminal else "\n"
+                    print(_progress(capture).ljust(32), end=end, file=sys.stderr, flush=True)
+            if stops:
+                capture.feed(listener.lines(0))
+    finally:
+        if at_terminal:
+            print("\r" + " " * 32, end="\r", file=sys.stderr)
+
+
+@contextmanager
+def _stop_requests() -> Iterator[list[int]]:
+    """Ctrl-C only asks to stop: an exception could strike between reading a row and writing it."""
+    stops: list[int] = []
+    before = {
+        number: signal.signal(number, lambda received, _: stops.append(received))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield stops
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _progress(capture: Capture) -> str:
+    rate = f" at {capture.rate_hz:,.1f} Hz" if capture.rate_hz else ""
+    return f"{capture.rows:,} {'row' if capture.rows == 1 else 'rows'}{rate}"
+
+
+def _why_nothing(listener: Listener, capture: Capture, port: str) -> str:
+    if not listener.bytes_seen:
+        return (
+            f"{port} is silent. If an editor such as Thonny left the board's program stopped, "
+            "close the editor and add --restart."
+        )
+    if "\ufffd" in capture.last_text or not capture.lines_seen:
+        return f"{port} sends no readable lines. Check --baud, and end each reading with a newline."
+    return (
+        f"{port} prints no readings; its last text was {capture.last_text[:100]!r}. "
+        "Make the board print one line of numbers a reading, such as 512,300."
+    )
