@@ -1,0 +1,117 @@
+"""Adopts a model's viper kernel once it has agreed with the plain one: compilers have had bugs."""
+
+import sys
+
+from perceptron import integers
+from perceptron_net import UNKNOWN, respond
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from perceptron import Fixed, Model
+    from perceptron_net import Rows
+
+_PROBES = 12
+
+
+def adopt(model: "Model") -> None:
+    import perceptron_model_viper as native
+
+    # Unless the kernel is adopted, nothing keeps it in the heap. A window's state lives in the
+    # module's globals, so that each loaded model needs a module of its own anyway.
+    del sys.modules["perceptron_model_viper"]
+
+    # An array that starts with this mark has room for the net inputs behind the readings.
+    width = native.WIDTH
+    marked = integers(1 + width + len(model.scores))
+    marked[0] = native.WITH_SCORES
+    kernel = native.respond
+    inputs = memoryview(marked)[1 : 1 + width]
+    scores = memoryview(marked)[1 + width :]
+
+    def score(fixed: "Any") -> int:
+        inputs[:] = fixed
+        return kernel(marked)  # type: ignore[no-any-return]
+
+    if not _net_agrees(model, native, score, scores):
+        return
+    if model.window is None:
+        model.classify_fixed = kernel
+        model.score = score
+    else:
+        native.marked = marked
+        native.statistics = inputs
+        native.entering = integers(1 + len(model.gates))
+        if not _window_agrees(model, native, scores):
+            return
+        model.classify_fixed = model.score = native.classify_fixed
+    model.scores = scores
+    model.kernel = "viper"
+
+
+def _probes(gates: "Rows", width: int, count: int) -> "Iterator[Fixed]":
+    """Both ends of every range, then scattered readings: negative ones too, once centred."""
+    fixed = integers(width)
+    seed = 1
+    for probe in range(count):
+        for column, low, high, clamp_low, clamp_high, _ in gates:
+            seed = (seed * 75 + 74) % 65537
+            # Trained thresholds lie in the middle of a default range, so most probes go there.
+            margin = (clamp_high - clamp_low) // 3 if probe & 3 else 0
+            inside = (
+                clamp_low + margin + ((clamp_high - clamp_low - 2 * margin) * (seed >> 1) >> 15)
+            )
+            fixed[column] = (low, high, inside)[min(probe, 2)]
+        yield fixed
+
+
+def _same(first: "Any", second: "Any") -> bool:
+    return list(first) == list(second)
+
+
+def _net_agrees(model: "Model", native: "Any", score: "Any", scores: "Any") -> bool:
+    gates = model.net[0]
+    x = integers(1 + 2 * len(gates))
+    x[0] = 1
+    z = integers(len(scores))
+    for fixed in _probes(gates, native.WIDTH, _PROBES):
+        answer = respond(fixed, model.net, x, z)
+        if native.respond(fixed) != answer or score(fixed) != answer or not _same(z, scores):
+            return False
+    return model.window is not None or _refuses(gates, fixed, native.respond)
+
+
+def _refuses(gates: "Rows", fixed: "Fixed", kernel: "Any") -> bool:
+    for gate in gates:
+        column = gate[0]
+        kept = fixed[column]
+        for outside in (gate[1] - 1, gate[2] + 1):
+            fixed[column] = outside
+            if kernel(fixed) != UNKNOWN:
+                return False
+        fixed[column] = kept
+    return True
+
+
+def _window_agrees(model: "Model", native: "Any", scores: "Any") -> bool:
+    from perceptron_window import HOP, SIZE
+
+    window: "Any" = model.window
+    hop = window[HOP]
+    window[HOP] = 1  # So that a few more readings give a few more answers.
+    native.window = window[:]
+    try:
+        for fixed in _probes(model.gates, len(model.sensors), window[SIZE] + 2):
+            if native.classify_fixed(fixed) != model.score(fixed):
+                return False
+        return (
+            native.window == window
+            and _same(model.scores, scores)
+            and _refuses(model.gates, fixed, native.classify_fixed)
+        )
+    finally:
+        window[HOP] = hop
+        model.restart()
+        native.window = window

@@ -1,0 +1,146 @@
+"""Serves the line protocol on USB or a UART: in a loop of its own, polled, or under asyncio."""
+
+import sys
+import time
+
+from perceptron_answers import NOISE, TOO_LONG, Responder
+from perceptron_line import MAX_LINE
+from perceptron_outbox import Outbox, unbuffered
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from perceptron import Model
+
+# So that a flood of input cannot keep `poll` from returning.
+_BYTES_PER_POLL = 256
+
+
+class Server:
+    """`rx_bytes` is the receiver's buffer, to which the laptop paces itself.
+
+    `on_change(label)` is called once a new answer has come `debounce` times in a row.
+    """
+
+    def __init__(
+        self,
+        model: "Model",
+        uart: "Any" = None,
+        rx_bytes: int = 0,
+        on_change: "Callable[[Any], object] | None" = None,
+        debounce: int = 1,
+    ) -> None:
+        self.model = model
+        self._uart = uart
+        self._on_change = on_change
+        self._debounce = debounce
+        self._responder = Responder(model, (rx_bytes or (64 if uart else 256)) - 1)
+        self._line = bytearray()
+        self._too_long = False
+        self._byte = bytearray(1)
+        self._outbox: "Outbox | None" = None
+        self._answered = 0
+
+    def run(self) -> None:
+        """Answer until Ctrl-C."""
+        if self._uart or self._on_change:  # A blocked write must not hold up the callback.
+            while True:
+                if not self.poll():
+                    time.sleep_ms(1)
+        self._run_on_usb()
+
+    async def run_async(self) -> None:
+        import asyncio
+
+        while True:
+            await asyncio.sleep_ms(0 if self.poll() else 1)
+
+    def poll(self) -> int:
+        """Answer the lines that have arrived, without waiting. Return how many held readings."""
+        outbox = self._outbox or self._start_polling()
+        outbox.flush()
+        self._answered = 0
+        self._take_in(self._read_uart() if self._uart else self._read_usb(), outbox.send)
+        return self._answered
+
+    def _start_polling(self) -> Outbox:
+        from perceptron_debounce import Debouncer
+
+        self._debouncer = Debouncer(self._debounce, self._on_change)
+        self._responder.listener = self._hear
+        if not self._uart:
+            import select
+
+            self._usb = unbuffered(sys.stdin)
+            self._poller = select.poll()
+            self._poller.register(self._usb, select.POLLIN)
+        self._outbox = Outbox(self._uart)
+        return self._outbox
+
+    def _hear(self, label: "Any") -> None:
+        self._answered += 1
+        self._debouncer.update(label)
+
+    def _read_uart(self) -> bytes:
+        waiting = self._uart.any()
+        return (waiting and self._uart.read(min(waiting, _BYTES_PER_POLL))) or b""
+
+    def _read_usb(self) -> bytes:
+        # Polling promises one byte, and asking for more would wait for them.
+        poll, readinto, byte = self._poller.poll, self._usb.readinto, self._byte
+        data = bytearray()
+        while len(data) < _BYTES_PER_POLL and poll(0) and readinto(byte):
+            data.extend(byte)
+        return bytes(data)
+
+    def _take_in(self, data: bytes, send: "Any") -> None:
+        """Add `data` to the line so far, and answer each line that it ends."""
+        pieces = data.replace(b"\r", b"\n").split(b"\n")
+        for index, piece in enumerate(pieces):
+            if self._too_long or len(self._line) + len(piece) > MAX_LINE:
+                self._too_long = True
+            else:
+                self._line.extend(piece)
+            if index + 1 < len(pieces) and (self._line or self._too_long):
+                line, too_long = self._line, self._too_long
+                self._line, self._too_long = bytearray(), False
+                line.append(10)
+                send(TOO_LONG if too_long else self._responder.answer(line))
+
+    def _run_on_usb(self) -> None:
+        readinto = unbuffered(sys.stdin).readinto
+        write = unbuffered(sys.stdout).write
+        answer = self._responder.answer
+        byte = self._byte
+        # A board's text stdin is the one quick reader that stops at CR as well as LF. A PC's does
+        # not. It loses all that it read if that is not UTF-8, so noise is kept away from it.
+        readline: "Any" = None if hasattr(sys.stdin, "fileno") else sys.stdin.readline
+        limit = min(MAX_LINE - 1, max(256, 12 * len(self.model.sensors)))
+        while readinto(byte):
+            first = byte[0]
+            if first == 10 or first == 13:
+                continue
+            line = byte
+            if readline and (43 <= first <= 57 or first == 78 or first == 63):  # Number, N or ?.
+                try:
+                    line = byte + readline(limit)
+                except UnicodeError:
+                    write(NOISE)
+                    continue
+                if line[-1] == 10:
+                    write(answer(line))
+                    continue
+            self._finish_line(bytearray(line), readinto, write)
+
+    def _finish_line(self, data: bytearray, readinto: "Any", write: "Any") -> None:
+        byte = self._byte
+        while readinto(byte):
+            data.extend(byte)
+            if byte[0] == 10 or byte[0] == 13:
+                break
+            if len(data) >= _BYTES_PER_POLL:
+                self._take_in(bytes(data), write)
+                data = bytearray()
+        self._take_in(bytes(data), write)

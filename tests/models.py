@@ -1,0 +1,147 @@
+"""Made-up models, and the arithmetic written out in the plainest way as a reference."""
+
+import random
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+
+from helihubot.model.parts import Sensor, Test, Window, all_inputs, input_bounds
+from helihubot.model.quantise import quantise
+
+UNKNOWN, WAIT = -1, -2
+
+
+def made_up_model(
+    sensors=4, classes=3, units=0, window=None, seed=0, wild=False, min_margin=0.0, labels=None
+):
+    """Distance sensors in metres or, if `wild`, sensors of every scale, sign and kind of range."""
+    rng = random.Random(seed)
+    window = window and Window(*window)
+    described = [_sensor(rng, f"s{j}", wild) for j in range(sensors)]
+    inputs = all_inputs(sensors, window)
+    bounds = [input_bounds(item, described[item.sensor], window) for item in inputs]
+    neurons = 1 if classes == 2 else classes
+
+    def weight():
+        return 0.0 if wild and rng.random() < 0.2 else rng.gauss(0, 1)
+
+    def test():
+        j = rng.randrange(len(inputs))
+        low, high = bounds[j]
+        margin = -2 if wild else (high - low) // 3
+        return Test(j, rng.random() < 0.5, rng.randint(low + margin, high - margin))
+
+    return quantise(
+        sensors=described,
+        labels=labels or [f"class{k}" for k in range(classes)],
+        centres=[(low + high) // 2 for low, high in bounds],
+        coef=[[weight() * 6 / (high - low + 1) for low, high in bounds] for _ in range(neurons)],
+        intercept=[rng.gauss(0, 0.1) for _ in range(neurons)],
+        units=[tuple(test() for _ in range(rng.randint(1, 3))) for _ in range(units)],
+        unit_coef=[[weight() for _ in range(units)] for _ in range(neurons)],
+        min_margin=min_margin,
+        window=window,
+    )
+
+
+def _sensor(rng, name, wild):
+    if not wild:
+        high = rng.randint(9000, 9900)
+        return Sensor(name, 3, 1, high, 1, high)
+    span = rng.choice([0, 1, 255, 5000, 196605, 2**20])
+    low = rng.choice([0, -span // 2, 10132500, -99_000_000])
+    slack = rng.choice([0, 0, 3, 900_000])
+    return Sensor(name, rng.randint(-3, 7), low - slack, low + span + slack, low, low + span)
+
+
+def fixed_rows(model, count, seed=0, strays=0.05):
+    """Fixed-point readings: at and between the limits, and now and then just past one."""
+    rng = random.Random(seed)
+    rows = []
+    for _ in range(count):
+        row = [
+            rng.choice([s.low, s.high, *(rng.randint(s.clamp_low, s.clamp_high) for _ in "abcd")])
+            for s in model.sensors
+        ]
+        if rng.random() < strays:
+            j = rng.randrange(len(row))
+            row[j] = rng.choice([model.sensors[j].low - 1, model.sensors[j].high + 1])
+        rows.append(row)
+    return rows
+
+
+def as_text(model, row):
+    return ",".join(
+        f"{Decimal(value).scaleb(-sensor.places):f}"
+        for value, sensor in zip(row, model.sensors, strict=True)
+    )
+
+
+def as_floats(model, rows):
+    return [[float(cell) for cell in as_text(model, row).split(",")] for row in rows]
+
+
+def reference_fixed(text, places):
+    with localcontext(prec=5000):
+        return int(Decimal(text).scaleb(places).to_integral_value(ROUND_HALF_UP))
+
+
+def reference_answers(model, rows):
+    """(class, net inputs) for each row of fixed-point readings."""
+    nothing = [0] * len(model.weights)
+    answers = []
+    for end, row in enumerate(rows, 1):
+        size, hop = (model.window.size, model.window.hop) if model.window else (1, 1)
+        if end < size or (end - size) % hop:
+            answers.append((WAIT if _accepted(model, row) else UNKNOWN, nothing))
+        elif not all(_accepted(model, earlier) for earlier in rows[end - size : end]):
+            answers.append((UNKNOWN, nothing))
+        else:
+            inputs = [_input(model, item, rows[end - size : end]) for item in model.inputs]
+            z = _net_inputs(model, inputs)
+            answers.append((_winner(z, model.min_margin), z))
+    return answers
+
+
+def reference_lines(model, rows, scores=False):
+    words = [*model.label_texts, "wait", "unknown"]
+    return [
+        ",".join([words[index], *map(str, z if scores else [])])
+        for index, z in reference_answers(model, rows)
+    ]
+
+
+def _accepted(model, row):
+    return all(model.sensors[j].low <= row[j] <= model.sensors[j].high for j in model.used_sensors)
+
+
+def _input(model, item, rows):
+    sensor = model.sensors[item.sensor]
+    values = [min(max(row[item.sensor], sensor.clamp_low), sensor.clamp_high) for row in rows]
+    if item.statistic is None:
+        return values[0]
+    values = [value - sensor.clamp_low for value in values]
+    mean = reference_fixed(str(Decimal(sum(values)) / len(values)), 0)
+    shift = model.window.shift(sensor)
+    return {
+        "mean": sum(values) >> shift,
+        "min": min(values),
+        "max": max(values),
+        "spread": sum(abs(value - mean) for value in values) >> shift,
+        "roughness": sum(abs(b - a) for a, b in zip(values, values[1:], strict=False)) >> shift,
+    }[item.statistic]
+
+
+def _net_inputs(model, inputs):
+    fired = [all((inputs[t.input] > t.threshold) == t.above for t in unit) for unit in model.units]
+    return [
+        row[0]
+        + sum(w * (v - i.centre) for w, v, i in zip(row[1:], inputs, model.inputs, strict=True))
+        + sum(u[k] * model.unit_level for u, f in zip(model.unit_weights, fired, strict=True) if f)
+        for k, row in enumerate(model.weights)
+    ]
+
+
+def _winner(z, min_margin):
+    if len(z) == 1:
+        return UNKNOWN if abs(z[0]) < min_margin else int(z[0] >= 0)
+    second, best = sorted(z)[-2:]
+    return UNKNOWN if best - second < min_margin else z.index(best)
