@@ -1,0 +1,98 @@
+"""Prints what the model sees and decides, for `helihubot monitor` and the Arduino Serial Plotter.
+
+A report is one line of `name:number` pairs: the sensors, then the model's own `model.` fields.
+"""
+
+import time
+
+from perceptron import PENDING
+from perceptron_outbox import Outbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from perceptron import Fixed, Model
+
+_UNKNOWN = -1
+_WAIT = -2
+
+
+def _escaped(name: str) -> str:
+    """As in a URL, since the plotter splits at spaces, commas and colons. Letters stay legible."""
+    return "".join(
+        char
+        if char.isalpha() or char.isdigit() or char in "_-." or "\xc0" <= char <= "\u052f"
+        else "".join("%%%02X" % byte for byte in char.encode())
+        for char in name
+    )
+
+
+def _template(model: "Model") -> str:
+    names = [_escaped(name) for name in model.sensors]
+    names += ["model.z." + _escaped(label) for label in model.labels]
+    if len(model.labels) == 2:  # One neuron: the first class is the one below its threshold.
+        names[-2] = "model.threshold." + _escaped(model.labels[0])
+    names += ["model.class", "model.outside", "model.us"]
+    if model.window is not None:
+        names.append("model.skipped")
+    return ",".join(name.replace("%", "%%") + ":%s" for name in names) + "\r\n"
+
+
+class Reporter:
+    """Call `classify` in place of the model's. It prints at most every `interval_ms`."""
+
+    def __init__(self, model: "Model", interval_ms: int = 100) -> None:
+        self.model = model
+        self._interval_ms = interval_ms
+        self._template = _template(model)
+        self._answers = model.labels + (PENDING, None)
+        self._outbox = Outbox()
+        self._printed_ms = time.ticks_add(time.ticks_ms(), -interval_ms)
+        self._skipped = 0
+        # The latest answer, which stands while a window's next one is pending.
+        self._index = _WAIT
+        self._took_us = 0
+        self._outside = -1
+        self._outside_for = 0
+
+    def classify(self, readings: "Sequence[float | None]") -> "Any":
+        """The label, None for unknown, or PENDING."""
+        began = time.ticks_us()
+        fixed = self.model.encode(readings)
+        index = self.model.score(fixed)
+        if index != _WAIT:
+            self._index, self._took_us = index, time.ticks_diff(time.ticks_us(), began)
+        self._track_range(fixed, index)
+
+        now_ms = time.ticks_ms()
+        if 0 <= time.ticks_diff(now_ms, self._printed_ms) < self._interval_ms:
+            self._skipped += 1
+            self._outbox.flush()
+        else:
+            self._outbox.send(self._line(readings))
+            self._printed_ms, self._skipped = now_ms, 0
+        return self._answers[index]
+
+    def _track_range(self, fixed: "Fixed", index: int) -> None:
+        """A refused reading is the cause of `unknown` until it has left the window."""
+        self._outside_for = max(self._outside_for - 1, 0)
+        outside = self.model.outside(fixed) if index == _UNKNOWN else -1
+        if outside >= 0:
+            window = self.model.window
+            self._outside, self._outside_for = outside, 1 if window is None else window[0]
+        elif index != _WAIT and not self._outside_for:
+            self._outside = -1
+
+    def _line(self, readings: "Sequence[float | None]") -> bytes:
+        model = self.model
+        # Adding 0 spells True as 1.
+        values: "list[object]" = ["nan" if value is None else value + 0 for value in readings]
+        if len(model.labels) == 2:
+            values.append(0)
+        values += [0 if self._outside >= 0 else z for z in model.scores]
+        values += [self._index, self._outside, self._took_us]
+        if model.window is not None:
+            values.append(self._skipped)
+        return (self._template % tuple(values)).encode()

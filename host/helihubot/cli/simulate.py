@@ -1,0 +1,25 @@
+"""helihubot simulate"""
+
+import argparse
+import signal
+import time
+from contextlib import suppress
+
+from helihubot.cli.output import say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+
+
+def run(args: argparse.Namespace) -> None:
+    from helihubot.model.storage import load
+    from helihubot.simulation.virtual_board import VirtualBoard
+
+    model = load(args.model)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), VirtualBoard(model) as board:
+        say(f"The virtual board runs the firmware on {board.runtime}. Ctrl-C stops it.")
+        print(board.port, flush=True)
+        while board.running:
+            time.sleep(0.2)

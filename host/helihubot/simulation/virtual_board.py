@@ -1,0 +1,111 @@
+"""The exported firmware files, running in a child process behind a loopback socket."""
+
+import platform
+import select
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from helihubot.errors import BoardError
+from helihubot.model.export import export
+from helihubot.model.integer import Model
+
+_POLL_SECONDS = 0.05
+_CHUNK_BYTES = 65536
+
+
+class VirtualBoard:
+    """Serves one client after another. Each finds the board freshly reset.
+
+    The firmware ends with its input, so it outlives no parent, even one that is killed.
+    """
+
+    def __init__(self, model: Model) -> None:
+        if micropython := shutil.which("micropython"):
+            self.runtime = f"MicroPython ({micropython})"
+            # Its default heap has no room to compile the largest models.
+            self._command = [str(Path(micropython).absolute()), "-X", "heapsize=16M", "main.py"]
+        else:
+            self.runtime = f"CPython {platform.python_version()} (no micropython on the PATH)"
+            launcher = str(Path(__file__).with_name("launcher.py"))
+            self._command = [sys.executable, "-I", "-S", launcher]
+        self._folder = tempfile.TemporaryDirectory(prefix="helihubot-", ignore_cleanup_errors=True)
+        export(model, self._folder.name)
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self.port = f"socket://127.0.0.1:{self._server.getsockname()[1]}"
+        self._stop = threading.Event()
+        self._failure: OSError | None = None
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+
+    def __enter__(self) -> "VirtualBoard":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop.set()
+        self._thread.join()
+        self._folder.cleanup()
+        if self._failure:
+            raise BoardError(
+                f"the virtual board could not run {self._command[0]}: {self._failure.strerror}. "
+                "Mend it, or take it off the PATH."
+            )
+
+    @property
+    def running(self) -> bool:
+        return self._thread.is_alive()
+
+    def _serve(self) -> None:
+        with self._server:
+            while not self._stop.is_set():
+                if select.select([self._server], [], [], _POLL_SECONDS)[0]:
+                    try:
+                        with suppress(ConnectionError), self._server.accept()[0] as client:
+                            self._run_firmware(client)
+                    except OSError as error:
+                        self._failure = error
+                        return
+
+    def _run_firmware(self, client: socket.socket) -> None:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with subprocess.Popen(
+            self._command,
+            cwd=self._folder.name,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            # The terminal's Ctrl-C is meant for us, not for the firmware.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        ) as firmware:
+            feeding = threading.Thread(target=_feed, args=(client, firmware.stdin), daemon=True)
+            relaying = threading.Thread(target=_relay, args=(firmware.stdout, client), daemon=True)
+            feeding.start()
+            relaying.start()
+            while relaying.is_alive() and not self._stop.is_set():
+                relaying.join(_POLL_SECONDS)
+            firmware.kill()
+            with suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+            feeding.join(1)  # Shutting down may leave a `recv` waiting on Windows; closing ends it.
+            relaying.join(1)
+
+
+# Windows cannot poll a pipe or hand a socket to a child, so two threads carry the bytes.
+def _feed(client: socket.socket, stdin: IO[bytes]) -> None:
+    with suppress(OSError, ValueError), stdin:
+        while data := client.recv(_CHUNK_BYTES):
+            stdin.write(data)
+
+
+def _relay(stdout: IO[bytes], client: socket.socket) -> None:
+    with suppress(OSError, ValueError):
+        while data := stdout.read(_CHUNK_BYTES):
+            client.sendall(data)

@@ -1,0 +1,100 @@
+"""Classifying live readings on the laptop, so that a model can be tried before it is flashed."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from helihubot.data.names import default_names, listing, match_names
+from helihubot.errors import DataError
+from helihubot.model.fixed_point import steps_of
+from helihubot.model.integer import Model
+from helihubot.shared.perceptron_fixed import NO_READING
+from helihubot.views.monitor.events import UNKNOWN, WAIT, Answer, Break, Event, Notice, Reading
+from helihubot.views.monitor.pace import PaceWatch
+
+_NO_WINDOW = (
+    "The board prints reports, which leave readings out, so the model's window cannot be filled "
+    "here. These are the board's own answers."
+)
+
+
+class LaptopClassifier:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._classes = model.label_texts
+        self._stream = model.stream()
+        self._pace = PaceWatch(model.rate_hz)
+        self._outside: str | None = None
+        self._last_notice = ""
+
+    def __call__(self, events: list[Event]) -> list[Event]:
+        result: list[Event] = []
+        for kind, run in groupby(events, _kind):
+            if kind is None:
+                others = list(run)
+                if any(isinstance(event, Break) for event in others):
+                    self._stream.restart()
+                result += others
+            else:
+                result += self._classify([event for event in run if isinstance(event, Reading)])
+        return result + self._pace.notices(events)
+
+    def _classify(self, readings: list[Reading]) -> list[Event]:
+        model, sensors = self._model, readings[0].sensors
+        if model.window and readings[0].reported:
+            return [*self._once(_NO_WINDOW), *readings]
+        try:
+            columns = columns_for(model.sensor_names, sensors)
+        except DataError as error:
+            return [*self._once(f"Not classifying: {error}"), *readings]
+        if sensors == default_names(len(model.sensors)):
+            sensors = tuple(model.sensor_names[columns.index(j)] for j in range(len(sensors)))
+        rows = [[values[j] for j in columns] for values in (each.values for each in readings)]
+        answers = self._stream.answers(rows, scores=True)
+        labels = (*self._classes, WAIT, UNKNOWN)
+        result: list[Event] = []
+        for reading, row, index, scores in zip(
+            readings, rows, answers.classes.tolist(), answers.scores.tolist(), strict=True
+        ):
+            answer = Answer(labels[index], self._classes)
+            if index >= 0 or any(scores):
+                answer, self._outside = answer._replace(scores=tuple(scores)), None
+            elif answer.label == UNKNOWN:
+                outside = sensor_outside(model, row)
+                # A window stays unknown for as long as it holds a refused reading.
+                earlier = self._outside if model.window else None
+                self._outside = earlier if outside is None else sensors[columns[outside]]
+                answer = answer._replace(outside=self._outside)
+            result.append(reading._replace(sensors=sensors, answer=answer))
+        return result
+
+    def _once(self, text: str) -> list[Event]:
+        said, self._last_notice = text == self._last_notice, text
+        return [] if said else [Notice(text)]
+
+
+def _kind(event: Event) -> tuple[tuple[str, ...], bool] | None:
+    return (event.sensors, event.reported) if isinstance(event, Reading) else None
+
+
+def columns_for(wanted: Sequence[str], sensors: Sequence[str]) -> list[int]:
+    """Where a model's sensors stand in a reading: by name, or in order if either has no names."""
+    columns = match_names(wanted, sensors)
+    unnamed = default_names(len(wanted))
+    if None not in columns and (len(sensors) == len(wanted) or tuple(wanted) != unnamed):
+        return [column for column in columns if column is not None]
+    if len(sensors) == len(wanted) and unnamed in (tuple(wanted), tuple(sensors)):
+        return list(range(len(wanted)))
+    raise DataError(
+        f"the model takes {len(wanted)} sensors ({listing(wanted)}), but the readings have "
+        f"{len(sensors)} ({listing(sensors)}). Check the model, or name bare columns with --names."
+    )
+
+
+def sensor_outside(model: Model, row: Sequence[float]) -> int | None:
+    """The first sensor whose reading makes the model answer unknown."""
+    for j, (sensor, value) in enumerate(zip(model.sensors, row, strict=True)):
+        steps = steps_of(value, sensor.places)
+        accepted = j not in model.used_sensors or sensor.low <= steps <= sensor.high
+        if steps == NO_READING or not accepted:
+            return j
+    return None

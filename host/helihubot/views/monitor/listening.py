@@ -1,0 +1,52 @@
+"""The source that only listens: it sends nothing, and waits for a board that goes away."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+
+from helihubot.board.listen import Listener
+from helihubot.board.ports import Disconnected, Port
+from helihubot.views.monitor.events import Break, Event, Health, Line, Notice, Source
+from helihubot.views.monitor.sorting import LineSorter
+
+_GATHER_SECONDS = 0.002
+_POLL_SECONDS = 0.05
+_RECONNECT_SECONDS = 0.25
+
+
+class Listening(Source):
+    """`names` are for bare readings of that many values."""
+
+    def __init__(self, port: Port, names: Sequence[str] = ()) -> None:
+        self.name = port.name
+        self.health = Health()
+        self._port = port
+        self._sorter = LineSorter(self.health, names)
+
+    def batches(self, stop: threading.Event) -> Iterator[list[Event]]:
+        while not stop.is_set():
+            listener = Listener(self._port)
+            try:
+                while not stop.wait(_GATHER_SECONDS):
+                    yield _stamped(listener.lines(_POLL_SECONDS))
+                yield _stamped(listener.lines(0))
+            except Disconnected:
+                yield from self._reconnect(stop)
+        yield [Break()]
+
+    def digest(self, events: list[Event]) -> list[Event]:
+        return self._sorter.sort(events)
+
+    def _reconnect(self, stop: threading.Event) -> Iterator[list[Event]]:
+        self.health.connected = False
+        yield [Break(), Notice(f"{self.name} was disconnected. Waiting for it to come back.")]
+        while not stop.wait(_RECONNECT_SECONDS):
+            if self._port.reopen():
+                self.name, self.health.connected = self._port.name, True
+                yield [Notice(f"Reconnected to {self.name}.")]
+                return
+
+
+def _stamped(lines: list[str]) -> list[Event]:
+    now = time.time()
+    return [Line(now, text) for text in lines]
