@@ -1,0 +1,29 @@
+"""Two analogue sensors steer two motors."""
+
+import time
+
+import perceptron
+from machine import ADC, Pin
+
+sensors = [ADC(Pin(26)), ADC(Pin(27))]  # In the order of the training file's columns.
+left_motor, right_motor = Pin(14, Pin.OUT), Pin(15, Pin.OUT)
+
+
+def drive(label: "str | None") -> None:
+    """None, which means unknown, stops both."""
+    left_motor.value(label in ("forward", "right"))
+    right_motor.value(label in ("forward", "left"))
+
+
+try:
+    drive(None)  # A soft reset leaves the pins as they were.
+    model = perceptron.load()
+    steady = perceptron.debouncer(3)  # Three equal answers in a row change the course.
+    while True:
+        label = model.classify([sensor.read_u16() for sensor in sensors])
+        if label is not perceptron.PENDING:
+            course = steady.update(label)
+            drive(None if label is None else course)  # Stopping waits for no second opinion.
+        time.sleep_ms(20)
+finally:
+    drive(None)

@@ -1,0 +1,74 @@
+# The board's half of `helihubot flash`. It is sent to the raw REPL for each flash, never stored.
+import binascii
+import os
+import sys
+
+_FOLDER = 0x4000
+
+
+def describe() -> "tuple[str, list[str], int, bool]":
+    try:
+        exec("@micropython.viper\ndef _(): pass")
+        compiles_viper = True
+    except Exception:
+        compiles_viper = False
+    return os.getcwd(), sys.path, getattr(sys.implementation, "_mpy", 0), compiles_viper
+
+
+def is_folder(path: str) -> "bool | None":
+    try:
+        return bool(os.stat(path)[0] & _FOLDER)
+    except OSError:
+        return None
+
+
+def names(folder: str) -> "list[str]":
+    return os.listdir(folder) if is_folder(folder) else []
+
+
+def make_folder(path: str) -> None:
+    if not is_folder(path):
+        os.mkdir(path)
+
+
+def free_bytes() -> int:
+    sizes = os.statvfs(os.getcwd())
+    return sizes[0] * sizes[3]
+
+
+def remove(path: str) -> None:
+    if is_folder(path):
+        for name in os.listdir(path):
+            remove(path + "/" + name)
+        os.rmdir(path)
+    elif is_folder(path) is not None:
+        os.remove(path)
+
+
+def read(path: str, start: int, count: int) -> bytes:
+    with open(path, "rb") as file:
+        file.seek(start)
+        return binascii.b2a_base64(file.read(count))
+
+
+def write(path: str, mode: str, encoded: bytes) -> bool:
+    # Closed each time, so that a flash that is cut off leaves no file open.
+    data = binascii.a2b_base64(encoded)
+    with open(path, mode) as file:
+        return bool(file.write(data) == len(data))
+
+
+def digest(path: str) -> "str | None":
+    if is_folder(path) is not False:
+        return None
+    try:
+        from hashlib import sha256
+    except ImportError:
+        return ""
+    state = sha256()
+    with open(path, "rb") as file:
+        while True:
+            data = file.read(256)
+            if not data:
+                return binascii.hexlify(state.digest()[:8]).decode()
+            state.update(data)

@@ -1,0 +1,68 @@
+"""A robot steered by a perceptron. Edit read_sensors() and act(); the pins are a Pico's.
+
+With no model on the board it prints readings for `helihubot record`. With one it drives.
+"""
+
+import time
+
+import machine
+import perceptron
+
+PERIOD_MS = 60  # Keep it the same for recording and driving. An HC-SR04 needs 60 ms to settle.
+SONAR_RANGE_MM = 4000
+
+
+def read_sensors() -> "list[float]":
+    """Return one number per sensor, always in the same order and units."""
+    return [analog(26), analog(27), sonar_mm(trigger=2, echo=3)]
+
+
+def act(label: "str | None") -> None:
+    """Drive as the label says. None means unknown, or that the program ends: stop."""
+    machine.Pin(14, machine.Pin.OUT).value(label in ("forward", "right"))  # left motor
+    machine.Pin(15, machine.Pin.OUT).value(label in ("forward", "left"))  # right motor
+
+
+def analog(pin: int) -> int:
+    """0 to 65535."""
+    return machine.ADC(machine.Pin(pin)).read_u16()
+
+
+def sonar_mm(trigger: int, echo: int) -> int:
+    """The distance that an ultrasonic sensor such as the HC-SR04 measures."""
+    listener = machine.Pin(echo, machine.Pin.IN)
+    pulse = machine.Pin(trigger, machine.Pin.OUT)
+    pulse.on()
+    time.sleep_us(10)
+    pulse.off()
+    echo_us = machine.time_pulse_us(listener, 1, SONAR_RANGE_MM * 6)
+    if echo_us == -2:  # No pulse began: the sensor is dead. The model answers 0 with unknown.
+        return 0
+    if echo_us == -1:  # The pulse outlasted the timeout: nothing is in range.
+        return SONAR_RANGE_MM
+    return min(echo_us * 343 // 2000, SONAR_RANGE_MM)
+
+
+def main() -> None:
+    act(None)  # A soft reset leaves the pins as they were.
+    try:
+        reporter = perceptron.reporter(perceptron.load())  # Prints for `helihubot monitor`.
+    except perceptron.NoModel:
+        reporter = None
+    try:
+        while True:
+            due_ms = time.ticks_add(time.ticks_ms(), PERIOD_MS)
+            readings = read_sensors()
+            if reporter is None:
+                print(*readings, sep=",")
+            else:
+                label = reporter.classify(readings)
+                if label is not perceptron.PENDING:  # A model with a window answers less often.
+                    act(label)
+            time.sleep_ms(max(0, time.ticks_diff(due_ms, time.ticks_ms())))
+    finally:
+        act(None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+# Loads what `helihubot flash` has copied. It is sent to the raw REPL, never stored.
+import gc
+import sys
+
+_SPARE_BYTES = 4096  # For the lines that the server will read.
+
+
+def fresh_import(folders: "list[str]") -> "list[str]":
+    for name in list(sys.modules):  # boot.py may have imported the old ones.
+        if name.startswith("perceptron"):
+            del sys.modules[name]
+    for folder in folders:
+        sys.path.insert(0, folder)
+    __import__("perceptron")
+    return sys.path
+
+
+def try_model() -> str:
+    import perceptron
+
+    server = perceptron.server()
+    gc.collect()
+    if gc.mem_free() < _SPARE_BYTES:
+        raise MemoryError
+    return server.model.kernel

@@ -1,0 +1,144 @@
+"""The board's files, seen from the laptop. firmware/installer.py is the other half."""
+
+import ast
+import base64
+import posixpath
+from typing import Any
+
+from helihubot.board.bundle import Target, digest
+from helihubot.board.repl import RemoteError, Repl
+from helihubot.errors import BoardError
+from helihubot.model.sources import FIRMWARE
+
+_CHUNK_BYTES = 1536  # Few round trips, yet small enough to compile on an ESP8266.
+_MARK = "\x06"  # Sets a result apart from whatever a timer or a thread prints.
+_ENOSPC = ("ENOSPC", "OSError: 28", "[Errno 28]")
+
+
+class NoRoom(BoardError):
+    """The board lacks space or memory."""
+
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.remedy}"
+
+
+class DiskFull(NoRoom):
+    cause = "the board's filesystem is full"
+    remedy = "Delete files on the board, or train a smaller model (--units, --sensors)."
+
+
+class HeapFull(NoRoom):
+    cause = "the model is too large for the board's memory"
+    remedy = "Train a smaller model (--units, --window, --sensors), or load less in boot.py."
+
+
+def firmware_source(name: str) -> str:
+    return (FIRMWARE / name).read_text(encoding="utf-8")
+
+
+def _compact(name: str) -> str:
+    """Without the comments and annotations, which only take time on the wire."""
+    module = ast.parse(firmware_source(name))
+    for node in ast.walk(module):
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(module).replace("    ", " ")
+
+
+class Filesystem:
+    """Soft-resets the board. Paths are absolute; `root` is where the board looks for main.py."""
+
+    def __init__(self, repl: Repl) -> None:
+        self._repl = repl
+        try:
+            self.reset()
+            self.root, search_path, mpy, compiles_viper = self.call("describe")
+        except RemoteError as error:
+            raise BoardError(
+                f"this board's MicroPython is too small for the perceptron module ({error.cause})."
+                " Use `helihubot export MODEL -o DIR --standalone`, and copy that one file to it."
+            ) from error
+        self.target = Target(mpy, compiles_viper)
+        self.search_path: list[str] = search_path
+
+    def reset(self, helper: str = "installer.py") -> None:
+        """Start afresh, with the functions of `helper` there to `call`."""
+        self._repl.soft_reset()
+        self.load(helper)
+
+    def load(self, helper: str) -> None:
+        self._repl.run(_compact(helper))
+
+    def path(self, *parts: str) -> str:
+        return posixpath.join(self.root, *parts)
+
+    def call(self, function: str, *arguments: object) -> Any:
+        call = f"{function}({','.join(map(repr, arguments))})"
+        try:
+            output = self._repl.run(f"print({_MARK!r}+repr({call})+{_MARK!r})")
+        except RemoteError as error:
+            if any(sign in error.cause for sign in _ENOSPC):
+                raise DiskFull from error
+            if error.cause.startswith("MemoryError"):
+                raise HeapFull from error
+            raise
+        try:
+            return ast.literal_eval(output.split(_MARK)[-2])
+        except (IndexError, SyntaxError, ValueError) as error:
+            raise BoardError(
+                "the board's answer arrived damaged. Check the cable, and try again."
+            ) from error
+
+    def names(self, folder: str) -> list[str]:
+        return list(self.call("names", folder))
+
+    def is_folder(self, path: str) -> bool:
+        return bool(self.call("is_folder", path))
+
+    def make_folder(self, path: str) -> None:
+        try:
+            self.call("make_folder", path)
+        except RemoteError as error:
+            if self.call("free_bytes") == 0:  # FAT calls this "access denied".
+                raise DiskFull from error
+            raise
+
+    def remove(self, path: str) -> None:
+        """Remove a file or a whole folder, if it is there."""
+        self.call("remove", path)
+
+    def rename(self, old: str, new: str) -> None:
+        self.call("os.rename", old, new)
+
+    def digest(self, path: str) -> str | None:
+        """None where there is no such file."""
+        found: str | None = self.call("digest", path)
+        return digest(self.read(path)) if found == "" else found  # "": it has no hashlib.
+
+    def read(self, path: str) -> bytes:
+        content = b""
+        while True:
+            chunk = base64.b64decode(self.call("read", path, len(content), _CHUNK_BYTES))
+            content += chunk
+            if len(chunk) < _CHUNK_BYTES:
+                return content
+
+    def write(self, path: str, content: bytes) -> int:
+        """Write in place and check the result, unless it is there already. Returns bytes sent."""
+        if self.digest(path) == digest(content):
+            return 0
+        for start in range(0, len(content) or 1, _CHUNK_BYTES):
+            encoded = base64.b64encode(content[start : start + _CHUNK_BYTES])
+            if not self.call("write", path, "ab" if start else "wb", encoded):
+                raise DiskFull
+        if self.digest(path) != digest(content):
+            raise BoardError(
+                f"{path} differs from what was sent. Check the cable and the board's power, "
+                "and flash again."
+            )
+        return len(content)

@@ -1,0 +1,123 @@
+"""Putting a model, a robot program or both on a board.
+
+All that can fail for lack of space or memory happens first, beside the files in use. Then a few
+single steps switch over, and after each of them the board has one whole model.
+"""
+
+import ast
+import contextlib
+import importlib.util
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from helihubot.board.backups import back_up
+from helihubot.board.filesystem import Filesystem, NoRoom
+from helihubot.board.installation import check_import, model_in_use, stage
+from helihubot.board.loader import loaders
+from helihubot.board.main_file import MainFile, Owner
+from helihubot.board.ports import Port
+from helihubot.board.repl import Repl
+from helihubot.board.store import Store
+from helihubot.errors import BoardError, DataError
+from helihubot.model.export import MAIN_SOURCE, model_files, runtime_files
+from helihubot.model.integer import Model
+
+BACKUPS = Path("helihubot-backups")
+_SERVER = MAIN_SOURCE.encode()
+
+
+@dataclass(frozen=True)
+class Flashed:
+    kernel: str | None  # "viper" or "bytecode", as the board chose; None without a model
+    main: Owner
+    running: bool
+    sent_bytes: int  # Of the runtime and the model; 0 where both were there already.
+
+
+def read_program(path: Path) -> bytes:
+    """A robot program as MicroPython needs it: UTF-8 with no byte order mark."""
+    try:
+        source = importlib.util.decode_source(path.read_bytes())
+        ast.parse(source, path.name)
+    except (SyntaxError, ValueError) as error:
+        raise DataError(f"{path} is not a Python program in UTF-8: {error}. Mend it.") from error
+    return source.encode()
+
+
+def flash(
+    port: Port,
+    model: Model | None = None,
+    *,
+    program: bytes | None = None,
+    replace_main: bool = False,
+    remove_model: bool = False,
+    run: bool = False,
+    backups: Path = BACKUPS,
+    notify: Callable[[str], None] = lambda message: None,
+) -> Flashed:
+    """Without `model` the board keeps the one that it has, unless `remove_model` is set.
+
+    The user's own main.py stays unless `replace_main` is set, and starts only if `run` is.
+    """
+    modules = model_files(model) if model else None
+    repl = Repl(port)
+    disk = Filesystem(repl)
+    store = Store(disk)
+    main = MainFile(disk, store, _SERVER)
+    wanted = modules or (None if remove_model else model_in_use(store))
+
+    def keep_copy(path: str) -> None:
+        notify(f"Saved the board's {path} as {back_up(disk, path, backups)}.")
+
+    new_main = None
+    if program is not None:
+        if main.owner is Owner.USER and not (replace_main or main.holds(program)):
+            repl.leave()
+            raise BoardError(
+                "the board has a main.py of its own, which is now stopped. Add --replace-main to "
+                "save a copy of it on the laptop and install the program in its place."
+            )
+        new_main = program, Owner.PROGRAM
+    elif wanted and (replace_main or not main.is_users):
+        new_main = _SERVER, Owner.SERVER
+
+    entrances = loaders(disk, store.folder)
+    try:
+        disk.make_folder(store.folder)
+        if new_main:
+            main.prepare(*new_main)
+        for loader in entrances:
+            loader.prepare(keep_copy)
+        folders, kernel = stage(disk, store, runtime_files(), wanted, notify)
+        if new_main and main.is_users and not main.holds(new_main[0]):
+            keep_copy(main.path)
+        store.switch_to(folders)
+    except NoRoom as error:
+        with contextlib.suppress(BoardError):  # The refusal matters more than the tidying.
+            disk.reset()
+            store.remove_unused(keep=[])
+            main.discard_draft()
+            for loader in entrances:
+                loader.discard_drafts()
+            _finish(repl, start=main.owner is Owner.SERVER)
+        raise BoardError(f"{error.cause}, so it keeps what it had. {error.remedy}") from error
+
+    for loader in entrances:
+        loader.install(notify)
+    if new_main:
+        main.install(*new_main)
+    store.remove_unused(keep=[])
+    check_import(disk, store)
+
+    running = run if main.is_users else bool(wanted)
+    _finish(repl, start=running)
+    return Flashed(kernel, main.owner, running, store.sent_bytes)
+
+
+def _finish(repl: Repl, *, start: bool) -> None:
+    if start:
+        repl.restart()
+    else:
+        repl.soft_reset()
+        repl.leave()

@@ -1,0 +1,75 @@
+"""Putting the runtime and a model into the store, and proving that they load."""
+
+from collections.abc import Callable, Mapping
+
+from helihubot.board.bundle import ABSENT, bundle, without_native
+from helihubot.board.filesystem import Filesystem, NoRoom
+from helihubot.board.repl import RemoteError
+from helihubot.board.store import MODEL, RUNTIME, Store, folder_name
+from helihubot.errors import BoardError
+
+_NO_MODEL = {"perceptron_model.py": ABSENT}
+NO_MODEL_FOLDER = folder_name(MODEL, _NO_MODEL)
+
+
+def model_in_use(store: Store) -> str | None:
+    folders = (name for name in store.in_use if name.startswith(MODEL))
+    return next((name for name in folders if name != NO_MODEL_FOLDER), None)
+
+
+def stage(
+    disk: Filesystem,
+    store: Store,
+    runtime: Mapping[str, str],
+    model: Mapping[str, str] | str | None,
+    notify: Callable[[str], None],
+) -> tuple[list[str], str | None]:
+    """Add the folders beside those in use, and load them once. Returns them and the kernel.
+
+    `model` is its modules, or the name of a folder that the store has already, or None.
+    """
+    parts = {RUNTIME: bundle(runtime, disk.target)}
+    if not isinstance(model, str):
+        parts[MODEL] = bundle(model, disk.target) if model else _NO_MODEL
+    kept = [model] if isinstance(model, str) else []
+    plain = {kind: without_native(files) for kind, files in parts.items()}
+    try:
+        return _add_and_load(disk, store, parts, kept)
+    except NoRoom as error:
+        if plain == parts:
+            raise
+        notify(f"With native code {error.cause}. Trying the slower, smaller bytecode alone.")
+    disk.reset()
+    return _add_and_load(disk, store, plain, kept)
+
+
+def _add_and_load(
+    disk: Filesystem, store: Store, parts: Mapping[str, Mapping[str, bytes]], kept: list[str]
+) -> tuple[list[str], str | None]:
+    new = {folder_name(kind, files): files for kind, files in parts.items()}
+    folders = [*new, *kept]
+    store.remove_unused(keep=folders)
+    for name, files in new.items():
+        store.add(name, files)
+    disk.reset("trial.py")  # On a fresh heap, the board chooses the kernel that it will at boot.
+    try:
+        disk.call("fresh_import", list(map(store.path, folders)))
+        kernel = None if NO_MODEL_FOLDER in folders else disk.call("try_model")
+    except RemoteError as error:
+        raise BoardError(
+            f"the new files do not load on this board ({error.cause}), so it keeps what it had. "
+            "Name the MODEL in the command, and update MicroPython if it is older than 1.19."
+        ) from error
+    disk.reset()
+    return folders, kernel
+
+
+def check_import(disk: Filesystem, store: Store) -> None:
+    """Import the module as any program will, and see that this leads to the store."""
+    disk.load("trial.py")
+    search_path = disk.call("fresh_import", [])
+    if not set(map(store.path, store.in_use)) <= set(search_path):
+        raise BoardError(
+            "another module called perceptron hides the one that was flashed. Delete it from "
+            f"the board; it is in one of {search_path}."
+        )

@@ -1,0 +1,93 @@
+"""The examples and the program from `init`, unchanged, on MicroPython with fake pins."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+from helihubot.model.export import model_files, runtime_files
+from helihubot.model.integer import Input, Model, Sensor
+from tests.host.board.flash_support import flash_board
+from tests.support import ROOT
+
+FAKE_MACHINE = Path(__file__).with_name("fake_machine.py").read_text(encoding="utf-8")
+STOP, FORWARD, LEFT, RIGHT = (0, 0), (1, 1), (0, 1), (1, 0)
+# Readings of the two analogue sensors.
+EVEN, MORE_LEFT, MORE_RIGHT, DEAD = (30000, 30000), (50000, 9000), (9000, 50000), (0, 30000)
+
+
+def steering(*more_sensors):
+    """It turns towards a sensor that reads over 5,000 more than the other."""
+    sensors = (*(Sensor(name, 0, 1, 65535, 1, 65535) for name in "ab"), *more_sensors)
+    zeros = (0,) * len(more_sensors)
+    return Model(
+        sensors=sensors,
+        labels=("forward", "left", "right"),
+        inputs=tuple(map(Input, range(len(sensors)))),
+        weights=((5000, 0, 0, *zeros), (0, 1, -1, *zeros), (0, -1, 1, *zeros)),
+    )
+
+
+def analog(readings):
+    return {26: [left for left, _ in readings], 27: [right for _, right in readings]}
+
+
+def run(board, program, script, **options):
+    """Returns the motors' courses, what went out on the UART, and the lines printed."""
+    source = (ROOT / "firmware" / program).read_text(encoding="utf-8")
+    board.put({"machine.py": FAKE_MACHINE, "program.py": source})
+    *printed, result = board.run(
+        f"""
+        import machine
+        machine.script.update({script})
+        try:
+            exec(open("program.py").read(), {{"__name__": "__main__"}})
+        except (KeyboardInterrupt, OSError):
+            print((machine.courses, bytes(machine.sent)))
+        """,
+        **options,
+    ).splitlines()
+    return *ast.literal_eval(result), printed
+
+
+def test_adc_pins_to_motors(m0):
+    flash_board(m0, steering())
+    readings = [EVEN] * 4 + [MORE_RIGHT, EVEN] + [MORE_LEFT] * 3 + [DEAD] + [MORE_LEFT] * 2
+    courses, _, _ = run(m0, "examples/adc_to_motors.py", analog(readings))
+    # The one stray answer changes nothing; the one unknown stops at once.
+    assert courses == [STOP, FORWARD, LEFT, STOP, LEFT, STOP]
+
+
+def test_readings_from_a_uart(m0):
+    flash_board(m0, steering())
+    chunks = [b"30000,3", b"", b"0000\r\n", b"0,30000\r\n", b"9000,50000\r\n"]
+    chunks += [b""] * 400 + [b"9000,50000\r\n", b""]  # The wire is loose for a while.
+    courses, sent, _ = run(m0, "examples/uart_readings.py", {"uart": chunks})
+    assert courses == [STOP, FORWARD, STOP, RIGHT, STOP, RIGHT, STOP]
+    assert sent.split() == [b"forward", b"unknown", b"right", b"right"]
+
+
+def test_asyncio(unix_micropython):
+    unix_micropython.put(runtime_files() | model_files(steering()))
+    script = analog([EVEN, DEAD, MORE_LEFT, MORE_LEFT])
+    courses, _, printed = run(
+        unix_micropython, "examples/asyncio_tasks.py", script, stdin="9000,50000\n"
+    )
+    assert courses == [STOP, FORWARD, STOP, LEFT, STOP]
+    assert printed == ["right"]
+
+
+def test_the_starting_program_prints_readings_while_there_is_no_model(m0):
+    flash_board(m0, program=b"")
+    script = analog([EVEN, MORE_LEFT, MORE_RIGHT]) | {3: [5831, -1, -2]}
+    courses, _, printed = run(m0, "robot.py", script)
+    assert printed == ["30000,30000,1000", "50000,9000,4000", "9000,50000,0"]
+    assert courses == [STOP]
+
+
+@pytest.mark.parametrize("ending", [[], [OSError(5)]], ids=["Ctrl-C", "a failing sensor"])
+def test_the_starting_program_drives_and_stops(m0, ending):
+    flash_board(m0, steering(Sensor("sonar", 0, 1, 4000, 1, 4000)))
+    script = analog([EVEN, MORE_LEFT, MORE_LEFT, MORE_RIGHT, EVEN])
+    courses, _, _ = run(m0, "robot.py", script | {3: [5831, -1, -2, 900, *ending]})
+    assert courses == [STOP, FORWARD, LEFT, STOP, RIGHT, STOP]

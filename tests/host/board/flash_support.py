@@ -1,0 +1,70 @@
+"""Models and short cuts for the tests of flashing."""
+
+import ast
+import random
+
+from helihubot.board.flashing import flash
+from helihubot.board.ports import Port
+from helihubot.model.integer import Input, Model, Sensor, Test
+
+
+def make_model(name, sensors=3, classes=3, units=2):
+    """Its labels start with `name`, and its weights follow from it."""
+    chance = random.Random(name)
+
+    def row(length):
+        return tuple(chance.randint(-900, 900) for _ in range(length))
+
+    return Model(
+        sensors=tuple(Sensor(f"s{j}", 0, -500, 500, -500, 500) for j in range(sensors)),
+        labels=tuple(f"{name}{k}" for k in range(classes)),
+        inputs=tuple(map(Input, range(sensors))),
+        weights=tuple(row(1 + sensors) for _ in range(classes)),
+        units=tuple(
+            (Test(u % sensors, True, u), Test((u + 1) % sensors, False, -u)) for u in range(units)
+        ),
+        unit_weights=tuple(row(classes) for _ in range(units)),
+    )
+
+
+OLD, NEW = make_model("old"), make_model("new")
+READINGS = [[random.Random(i * 3 + j).randint(-500, 500) for j in range(3)] for i in range(12)]
+
+
+def answers(model):
+    return list(model.predict(READINGS))
+
+
+def board_answers(board, before=""):
+    """What a program gets that starts now."""
+    code = f"{before}\nimport perceptron\nm = perceptron.load()\n"
+    code += f"print([m.classify(r) for r in {READINGS}])"
+    return ast.literal_eval(board.run(code, reset=True))
+
+
+def flash_board(board, model=None, **options):
+    with Port(board.port) as port:
+        return flash(port, model, **options)
+
+
+def board_files(board):
+    """{path from where main.py lives: size} of every file."""
+    listing = board.run(
+        """
+        import os
+        def walk(folder):
+            for name in os.listdir(folder[:-1] or os.getcwd()):
+                status = os.stat(folder + name)
+                if status[0] & 0x4000:
+                    yield from walk(folder + name + "/")
+                else:
+                    yield folder + name, status[6]
+        print(dict(walk("")))
+        """,
+        reset=True,
+    )
+    return ast.literal_eval(listing)
+
+
+def board_file(board, path):
+    return ast.literal_eval(board.run(f"print(open({path!r}, 'rb').read())"))

@@ -1,0 +1,145 @@
+import pytest
+
+from helihubot.board.bundle import Target
+from helihubot.errors import BoardError
+from helihubot.model.export import model_files, runtime_files
+from tests.emulator.boards import CortexM0, CortexM0Fat
+from tests.host.board.flash_support import (
+    NEW,
+    OLD,
+    READINGS,
+    answers,
+    board_answers,
+    board_file,
+    board_files,
+    flash_board,
+    make_model,
+)
+
+both_boards = pytest.mark.parametrize("kind", [CortexM0, CortexM0Fat])
+
+
+def serves(board, model):
+    with board.terminal() as terminal:
+        terminal.write(b"%d,%d,%d\n" % tuple(READINGS[0]))
+        return terminal.read_until(answers(model)[0].encode())
+
+
+def hold_heap(board, free_bytes):
+    """A boot.py that leaves only so much."""
+    hold = f"while gc.collect() or gc.mem_free() > {free_bytes}:\n held.append(bytearray(2000))"
+    board.put({"boot.py": f"import gc\nheld = []\n{hold}"})
+
+
+@pytest.mark.parametrize("kind, kernel", [(CortexM0, "viper"), (CortexM0Fat, "bytecode")])
+def test_an_empty_board_serves_the_model(kind, kernel, start_board):
+    board = start_board(kind)
+    assert flash_board(board, NEW).kernel == kernel
+    assert serves(board, NEW)
+    assert board_answers(board) == answers(NEW)
+    modules = [name for name in board_files(board) if "store/" in name and "/perceptron" in name]
+    assert modules and all(name.endswith(".mpy") for name in modules)
+    assert any("viper" in name for name in modules) == (kernel == "viper")
+
+
+def test_only_what_changed_is_sent_and_nothing_old_stays(m0):
+    first = flash_board(m0, OLD).sent_bytes
+    count = len(board_files(m0))
+    assert flash_board(m0, OLD).sent_bytes == 0
+    assert 0 < flash_board(m0, NEW).sent_bytes < first / 3
+    assert len(board_files(m0)) == count
+    assert board_answers(m0) == answers(NEW)
+
+
+def test_a_damaged_file_is_mended(m0):
+    flash_board(m0, NEW)
+    runtime = next(name for name in board_files(m0) if name.endswith("/perceptron.mpy"))
+    m0.put({runtime: b"M\x06 rot", runtime.replace(".mpy", ".py"): "stray"})
+    flash_board(m0, NEW)
+    assert board_answers(m0) == answers(NEW)
+
+
+def test_firmware_that_takes_no_mpy_gets_source(m0, monkeypatch):
+    monkeypatch.setattr(Target, "loads_bytecode", False)
+    assert flash_board(m0, NEW).kernel == "viper"
+    assert not [name for name in board_files(m0) if name.endswith(".mpy")]
+    assert board_answers(m0) == answers(NEW)
+
+
+def test_the_plain_kernel_answers_after_an_upgrade_that_rejects_native_code(m0):
+    flash_board(m0, NEW)
+    for name in board_files(m0):
+        if name.endswith("_viper.mpy"):  # To the firmware it is now of another sub-version.
+            m0.run(f"with open({name!r}, 'r+b') as f: f.seek(2); f.write(bytes([4 << 2 | 2]))")
+    assert board_answers(m0) == answers(NEW)
+    assert m0.run("print(m.kernel)").strip() == "bytecode"
+
+
+def test_a_board_without_hashlib_has_its_files_checked_on_the_laptop(m0):
+    m0.put({"hashlib.py": ""})
+    flash_board(m0, NEW)
+    assert flash_board(m0, NEW).sent_bytes == 0
+    assert board_answers(m0) == answers(NEW)
+
+
+@both_boards
+def test_stale_files_do_not_shadow_and_are_not_lost(kind, start_board, tmp_path):
+    board = start_board(kind)
+    export = runtime_files() | model_files(OLD)
+    own = {"perceptron/__init__.py": "# coursework", "perceptron.mpy": b"M\x05"}
+    board.put(export | {f"lib/{name}": source for name, source in export.items()} | own)
+    notices = []
+    flash_board(board, NEW, backups=tmp_path, notify=notices.append)
+
+    assert board_answers(board) == answers(NEW)
+    assert board_answers(board, "import os; os.chdir('perceptron_old')") == answers(NEW)
+    assert board_file(board, "../perceptron_old/__init__.py") == b"# coursework"
+    assert [copy.read_text("utf-8") for copy in tmp_path.iterdir()] == [export["perceptron.py"]]
+    assert any("perceptron_old" in notice for notice in notices)
+
+    flash_board(board, remove_model=True)
+    with pytest.raises(Exception, match="NoModel"):
+        board_answers(board)
+
+
+def test_an_export_copied_by_hand_afterwards_takes_over(m0):
+    flash_board(m0, OLD)
+    m0.put(runtime_files() | model_files(NEW))
+    assert board_answers(m0) == answers(NEW)
+
+
+@both_boards
+def test_a_program_may_change_directory_at_any_time(kind, start_board):
+    board = start_board(kind)
+    board.put({"logs/today": "", "main.py": "import os\nos.chdir('logs')\nwhile True: pass"})
+    board.restart()
+    flash_board(board, NEW)
+    assert board_answers(board, "import os; os.chdir('logs')") == answers(NEW)
+    assert board_answers(board, "import os, perceptron; os.chdir('logs')") == answers(NEW)
+
+
+def test_a_boot_file_that_uses_the_old_model_does_not_confuse_the_flash(m0):
+    flash_board(m0, OLD)
+    m0.put({"boot.py": "import perceptron\nprint(perceptron.load().labels)"})
+    flash_board(m0, NEW)
+    assert board_answers(m0) == answers(NEW)
+
+
+def test_a_model_too_large_for_the_heap_is_refused_and_the_old_one_serves_again(m0):
+    hold_heap(m0, 50_000)
+    flash_board(m0, OLD)
+    files = board_files(m0)
+    with pytest.raises(BoardError, match="too large for the board's memory"):
+        flash_board(m0, make_model("huge", sensors=256, classes=32, units=128))
+    assert serves(m0, OLD)
+    assert board_files(m0) == files
+
+
+def test_a_model_that_fits_only_as_bytecode_runs_as_bytecode(m0):
+    hold_heap(m0, 40_000)
+    assert flash_board(m0, make_model("wide", sensors=60, classes=8, units=64)).kernel == "bytecode"
+
+
+def test_a_board_too_small_for_the_module_is_pointed_to_the_standalone_export(microbit):
+    with pytest.raises(BoardError, match="--standalone"):
+        flash_board(microbit, NEW)

@@ -1,0 +1,93 @@
+import socket
+import time
+
+import pytest
+
+from helihubot.board import repl as repl_module
+from helihubot.board.ports import Port
+from helihubot.board.repl import RemoteError, Repl, restart_program
+from helihubot.errors import BoardError
+
+SLOW_CLEAN_UP = """
+import time
+try:
+    while True:
+        print("driving", time.ticks_us())
+finally:
+    time.sleep_ms(700)
+    open("stopped", "w").close()
+"""
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    for name, seconds in [("_CLEAN_UP_S", 0.2), ("_BOOT_S", 0.5)]:
+        monkeypatch.setattr(repl_module, name, seconds)
+
+
+def test_a_slow_clean_up_runs_to_its_end(m0):
+    m0.put({"main.py": SLOW_CLEAN_UP})
+    m0.restart()
+    with Port(m0.port) as port:
+        assert port.read(5)
+        assert "stopped" in Repl(port).run("import os; print(os.listdir())")
+
+
+def test_a_program_that_swallows_ctrl_c_once_is_stopped(m0, impatient):
+    m0.put({"main.py": "try:\n while True: print(1)\nexcept: pass\nwhile True: print(2)"})
+    m0.restart()
+    with Port(m0.port) as port:
+        assert port.read(5)
+        assert Repl(port).run("print(6 * 7)").strip() == "42"
+
+
+def test_a_boot_file_that_never_ends_is_stopped(m0, impatient):
+    m0.run("with open('boot.py', 'w') as f: f.write('while True: pass')")
+    with Port(m0.port) as port:
+        repl = Repl(port)
+        repl.soft_reset()
+        assert repl.run("print(6 * 7)").strip() == "42"
+
+
+def test_a_half_typed_line_is_not_run(m0):
+    with Port(m0.port) as port:
+        port.write(b"open('typed', 'w').close()")
+        time.sleep(0.2)
+        assert Repl(port).run("import os; print(os.listdir())").strip() == "[]"
+
+
+def test_an_exception_is_named_and_the_prompt_stays_usable(m0):
+    with Port(m0.port) as port:
+        repl = Repl(port)
+        with pytest.raises(RemoteError, match="ZeroDivisionError"):
+            repl.run("1 // 0")
+        assert repl.run("print(1)").strip() == "1"
+
+
+def test_firmware_without_raw_paste(microbit):
+    with Port(microbit.port) as port:
+        assert Repl(port).run("print(6 * 7)").strip() == "42"
+
+
+def test_restart_starts_a_program_that_an_editor_left_stopped(m0):
+    m0.put({"main.py": "print('first line')"})
+    with Port(m0.port) as port:
+        Repl(port)
+        output = restart_program(port)
+        while b"\n" not in output:
+            output += port.read(5) or b"nothing\n"
+    assert output.startswith(b"first line")
+
+
+@pytest.mark.parametrize("output, message", [(b"", "is silent"), (b"1,2,3\n", "prints, but")])
+def test_a_device_without_a_prompt_gets_its_message(output, message, monkeypatch, capsys):
+    monkeypatch.setattr(repl_module, "_GIVE_UP_S", 0.3)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        Port(f"socket://127.0.0.1:{server.getsockname()[1]}") as port,
+        server.accept()[0] as device,
+    ):
+        device.sendall(output)
+        with pytest.raises(BoardError, match=message):
+            Repl(port)
+    assert capsys.readouterr().out == ""
