@@ -1,0 +1,90 @@
+"""Takes readings and labels from Python: lists, arrays or data frames."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from helihubot.data.names import default_names, listing
+from helihubot.data.table import Table
+from helihubot.errors import DataError
+from helihubot.model.parts import Label
+
+
+def as_readings(X: ArrayLike) -> NDArray[np.float64]:
+    try:
+        given = np.asarray(X)
+        if given.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        readings = given.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"X must be rows of numbers, of one length, not sparse: {error}") from None
+    if readings.ndim != 2 or not readings.size:
+        raise DataError(
+            f"X must be rows × sensors, but its shape is {readings.shape}. Reshape your data: "
+            "[[1, 2]] is one row of two sensors, [[1], [2]] two rows of one."
+        )
+    return readings
+
+
+def as_labels(y: ArrayLike, rows: int) -> NDArray[Any]:
+    labels = _one_per_row(y, rows, "y")
+    if _missing(labels).any():
+        raise DataError("y holds NaN, infinity or None. Leave the rows without a label out.")
+    if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+        raise DataError("y mixes text and numbers, which have no order. Use one kind of label.")
+    return labels
+
+
+def as_table(
+    X: ArrayLike, y: ArrayLike, takes: ArrayLike | None, rate_hz: float | None
+) -> tuple[Table, tuple[Label, ...]]:
+    """The table that a file of these rows would give, and its classes as the caller's own values."""
+    values = as_readings(X)
+    given = _one_per_row(y, len(values), "y")
+    labelled = ~_missing(given)
+    kept = given[labelled]
+    keys = kept.astype(str) if kept.dtype == object else kept
+    _, firsts, found = np.unique(keys, return_index=True, return_inverse=True)
+    targets = np.full(len(values), -1, np.int32)
+    targets[labelled] = firsts.argsort().argsort()[found]
+    labels = tuple(map(_plain, kept[np.sort(firsts)]))
+
+    names = tuple(map(str, getattr(X, "columns", ())))
+    if not names or names == tuple(map(str, range(len(names)))):  # How pandas says "no names".
+        names = default_names(values.shape[1])
+    if twice := sorted({name for name in names if names.count(name) > 1}):
+        raise DataError(f"two columns are called {listing(twice)}. Rename one.")
+
+    numbers = np.zeros(len(values), np.int32)
+    if takes is not None:
+        marks = _one_per_row(takes, len(values), "takes")
+        np.cumsum(marks[1:] != marks[:-1], out=numbers[1:])
+    classes = tuple(map(str, labels))
+    return Table(values, names, classes, targets, numbers, rate_hz=rate_hz), labels
+
+
+def _one_per_row(column: ArrayLike, rows: int, name: str) -> NDArray[Any]:
+    items = np.asarray(column)
+    if items.shape not in ((rows,), (rows, 1)):
+        raise DataError(
+            f"{name} should be a 1d array with one entry for each of the {rows} rows of X, "
+            f"but its shape is {items.shape}."
+        )
+    return items.ravel()
+
+
+def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    if labels.dtype.kind == "f":
+        return ~np.isfinite(labels)
+    if labels.dtype == object:
+        return np.array(
+            [not isinstance(x, str) and str(x) in ("None", "nan", "<NA>") for x in labels], bool
+        )
+    return np.zeros(len(labels), bool)
+
+
+def _plain(label: object) -> Label:
+    """A label as a model file can hold it."""
+    value = label.item() if isinstance(label, np.generic) else label
+    return value if isinstance(value, str | int | float) else str(value)

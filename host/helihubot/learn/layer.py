@@ -1,0 +1,78 @@
+"""What the neurons see: standardised inputs, then step units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from helihubot.learn.rules import Floats
+from helihubot.learn.units import fires
+from helihubot.model.parts import Unit
+
+# What a unit adds when it fires, in standard deviations of an input.
+_UNIT_LEVEL = 1.3
+_ROWS_AT_ONCE = 8192  # These stay in the processor's cache while they are turned round.
+
+
+@dataclass(frozen=True)
+class Layer:
+    # Whole numbers near the mean of every input, which keep the rest exact in single precision.
+    centres: NDArray[np.int32]
+    # The inputs that have weights.
+    columns: NDArray[np.intp]
+    units: tuple[Unit, ...]
+    # For each of those inputs less its centre, then each unit: output = (value − mean) × gain.
+    means: NDArray[np.float32]
+    gains: NDArray[np.float32]
+
+    @classmethod
+    def standardising(cls, inputs: NDArray[np.int32]) -> "Layer":
+        values = np.ascontiguousarray(inputs.T, np.float64)
+        means, spreads = values.mean(axis=1), values.std(axis=1)
+        centres = np.rint(means).astype(np.int32)
+        varying = np.flatnonzero(spreads)
+        rests, gains = (means - centres)[varying], 1 / spreads[varying]
+        return cls(centres, varying, (), rests.astype(np.float32), gains.astype(np.float32))
+
+    @property
+    def width(self) -> int:
+        return len(self.means)
+
+    def with_units(self, units: Sequence[Unit], inputs: NDArray[np.int32]) -> "Layer":
+        columns = np.ascontiguousarray(inputs.T)
+        shares = [np.count_nonzero(fires(unit, columns)) / len(inputs) for unit in units]
+        return replace(
+            self,
+            units=(*self.units, *units),
+            means=np.r_[self.means, shares].astype(np.float32),
+            gains=np.r_[self.gains, [_UNIT_LEVEL] * len(units)].astype(np.float32),
+        )
+
+    def keeping(self, outputs: NDArray[np.intp]) -> "Layer":
+        """The layer with only these outputs, given in rising order."""
+        first_unit = len(self.columns)
+        columns = self.columns[outputs[outputs < first_unit]]
+        units = tuple(self.units[at - first_unit] for at in outputs[outputs >= first_unit])
+        return Layer(self.centres, columns, units, self.means[outputs], self.gains[outputs])
+
+    def outputs(self, inputs: NDArray[np.int32]) -> NDArray[np.float32]:
+        """Examples × `width`."""
+        result = np.empty((len(inputs), self.width), np.float32)
+        for start in range(0, len(inputs), _ROWS_AT_ONCE):
+            columns = np.ascontiguousarray(inputs[start : start + _ROWS_AT_ONCE].T)
+            block = np.empty((self.width, columns.shape[1]), np.float32)
+            block[: len(self.columns)] = columns[self.columns] - self.centres[self.columns, None]
+            for row, unit in enumerate(self.units, len(self.columns)):
+                block[row] = fires(unit, columns)
+            block -= self.means[:, None]
+            block *= self.gains[:, None]
+            result[start : start + _ROWS_AT_ONCE] = block.T
+        return result
+
+    def unfold(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The same neurons over raw values: w₀, weights of centred inputs, weights of units."""
+        raw = weights[:, 1:].astype(float) * self.gains
+        slopes = np.zeros((len(weights), len(self.centres)))
+        slopes[:, self.columns] = raw[:, : len(self.columns)]
+        return weights[:, 0] - raw @ self.means, slopes, raw[:, len(self.columns) :]

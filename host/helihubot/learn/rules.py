@@ -1,0 +1,196 @@
+"""The neuron and its three learning rules, one epoch at a time.
+
+`weights` has a row for each neuron: w₀, then a weight for each input. `targets` numbers the classes
+from 0. Two classes share one neuron, as y = −1 and y = +1. More have a neuron each, whose y is +1
+for its own class, and whose ŷ is +1 when its net input is the largest.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from helihubot.errors import DataError
+from helihubot.jit import compiled
+
+Floats = NDArray[Any]
+Indices = NDArray[np.int32]
+
+UNTRAINED_COST = 0.5  # Adaline's, with all weights at zero.
+
+# Summing in any order lets the processor multiply many inputs at once.
+_rule = partial(compiled, fastmath={"reassoc"}, _nrt=False)
+
+
+def net_input(w: Floats, x: Floats) -> Any:
+    """z = w₀ + Σ wⱼ·xⱼ"""
+    z = w[0]
+    for j in range(len(x)):
+        z += w[1 + j] * x[j]
+    return z
+
+
+def step(z: float) -> int:
+    return 1 if z >= 0 else -1
+
+
+def update(w: Floats, size: float, x: Floats) -> None:
+    """Δw₀ = size and Δwⱼ = size·xⱼ"""
+    change = w.dtype.type(size)
+    w[0] += change
+    for j in range(len(x)):
+        w[1 + j] += change * x[j]
+
+
+def strongest(weights: Floats, x: Floats, passed_over: int) -> tuple[int, float]:
+    """The neuron with the largest net input, the first on a tie, and that net input."""
+    best, largest = 0, -np.inf
+    for neuron in range(len(weights)):
+        z = net_input(weights[neuron], x) if neuron != passed_over else -np.inf
+        if z > largest:
+            best, largest = neuron, z
+    return best, largest
+
+
+@_rule
+def rosenblatt_epoch(
+    X: Floats, targets: Indices, order: Indices, weights: Floats, eta: float
+) -> int:
+    """Rosenblatt's rule, Δw = η(y − ŷ)x. Returns the number of mistakes."""
+    mistakes = 0
+    for row in order:
+        x, target = X[row], targets[row]
+        if len(weights) == 1:
+            y = 2 * target - 1
+            y_hat = step(net_input(weights[0], x))
+            if y != y_hat:
+                update(weights[0], eta * (y - y_hat), x)  # Δw = η(y − ŷ)x
+                mistakes += 1
+        else:
+            winner, _ = strongest(weights, x, -1)
+            if winner != target:  # y − ŷ is +2 for one neuron, −2 for another and 0 for the rest.
+                update(weights[target], 2 * eta, x)
+                update(weights[winner], -2 * eta, x)
+                mistakes += 1
+    return mistakes
+
+
+@_rule
+def averaged_epoch(
+    X: Floats,
+    targets: Indices,
+    order: Indices,
+    weights: Floats,
+    eta: float,
+    wanted_lead: float,
+    total: Floats,
+) -> int:
+    """Rosenblatt's update, also made when the right class leads by `wanted_lead` or less.
+
+    Adds the weights after each row to `total`, for their average. Returns the number of mistakes.
+    """
+    rows_left = len(order)
+    for neuron in range(len(weights)):
+        for j in range(weights.shape[1]):
+            total[neuron, j] += rows_left * weights[neuron, j]
+    mistakes = 0
+    for row in order:
+        x, target = X[row], targets[row]
+        if len(weights) == 1:
+            y = 2 * target - 1
+            z = net_input(weights[0], x)
+            mistakes += step(z) != y
+            if y * z <= wanted_lead:
+                update(weights[0], 2 * eta * y, x)
+                update(total[0], 2 * eta * y * rows_left, x)
+        else:
+            rival, rival_z = strongest(weights, x, target)
+            lead = net_input(weights[target], x) - rival_z
+            mistakes += lead < 0 or (lead == 0 and rival < target)
+            if lead <= wanted_lead:
+                update(weights[target], 2 * eta, x)
+                update(weights[rival], -2 * eta, x)
+                update(total[target], 2 * eta * rows_left, x)
+                update(total[rival], -2 * eta * rows_left, x)
+        rows_left -= 1
+    return mistakes
+
+
+@_rule
+def adaline_epoch(
+    X: Floats, targets: Indices, order: Indices, weights: Floats, eta: float
+) -> float:
+    """Widrow and Hoff's rule, Δw = η(y − z)x. Returns the cost: the mean of ½(y − z)²."""
+    cost = 0.0
+    for row in order:
+        for neuron in range(len(weights)):
+            own_class = 1 if len(weights) == 1 else neuron
+            y = 1 if targets[row] == own_class else -1
+            error = y - net_input(weights[neuron], X[row])
+            update(weights[neuron], eta * error, X[row])
+            cost += error * error / 2
+    return cost / (len(order) * len(weights))
+
+
+def adaline_batch_epoch(X: Floats, targets: Indices, weights: Floats, eta: float) -> float:
+    """The same rule summed over all rows before the weights move, Δw = η Σ(y − z)x."""
+    own_classes = [1] if len(weights) == 1 else np.arange(len(weights))
+    with np.errstate(over="ignore", invalid="ignore"):  # The caller reports divergence.
+        errors = np.where(targets[:, None] == own_classes, 1, -1) - net_inputs(weights, X)
+        weights[:, 0] += eta * errors.sum(axis=0)
+        weights[:, 1:] += eta * errors.T @ X
+        return float(np.mean(errors**2) / 2)
+
+
+def net_inputs(weights: Floats, X: Floats) -> Floats:
+    """Rows × neurons."""
+    z: Floats = X @ weights[:, 1:].T
+    z += weights[:, 0]
+    return z
+
+
+def leads(z: Floats) -> Floats:
+    """How far each row's winner is ahead."""
+    if z.shape[1] == 1:
+        return np.abs(z[:, 0], dtype=float)
+    ordered = np.sort(z).astype(float)
+    return np.asarray(ordered[:, -1] - ordered[:, -2])
+
+
+def neuron_count(classes: int) -> int:
+    return 1 if classes == 2 else classes
+
+
+def squared_norms(X: Floats) -> Floats:
+    """‖x‖² of each row, with the constant input of w₀."""
+    norms: Floats = np.einsum("ij,ij->i", X, X) + 1
+    return norms
+
+
+def wanted_lead(margin: float, eta: float, mean_squared_norm: float) -> float:
+    """A margin counts in updates: one update moves its row's net input by 2η‖x‖²."""
+    return float(margin * 2 * eta * mean_squared_norm)
+
+
+def falling_rate(largest_squared_norm: float, progress: float) -> float:
+    """A rate for `adaline_epoch` that overshoots on no row, and settles as `progress` nears 1."""
+    return float((1 - progress) ** 2 / largest_squared_norm)
+
+
+def check_eta(eta: object) -> None:
+    if not (isinstance(eta, int | float | np.number) and 0 < float(eta) <= 1):
+        raise DataError(f"eta must be above 0 and at most 1, not {eta!r}.")
+
+
+def has_diverged(cost: float, start: float = UNTRAINED_COST) -> bool:
+    """Row by row the cost wavers, but never this far above where it began."""
+    return not (math.isfinite(cost) and cost <= 10 * start)
+
+
+def diverged(eta: float) -> DataError:
+    return DataError(
+        f"Adaline diverges at eta={eta:g}: its cost grows instead of falling. "
+        "Lower eta, or leave it out to have a safe rate chosen."
+    )
