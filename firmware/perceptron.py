@@ -10,7 +10,7 @@ import sys
 from array import array
 
 from perceptron_fixed import encode, scale_for
-from perceptron_net import UNKNOWN, admit, respond
+from perceptron_net import GATES, NEURONS, UNKNOWN, admit, respond
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,16 +58,16 @@ class Model:
         self.rate_hz = tables.RATE_HZ
         self.places = tables.PLACES
         self.net = net = tables.NET
-        self.gates = net[0]
+        self.gates = net[GATES]
         self.window: "Fixed | None" = None
         self.kernel = "bytecode"
-        self._scales = [scale_for(places) for places in tables.PLACES]
+        self.encoder = encode
+        self.scales = [scale_for(places) for places in tables.PLACES]
         self._fixed = integers(len(self.sensors))
         self._answers = self.labels + (PENDING, None)
 
-        x = integers(1 + 2 * len(net[0]))
-        x[0] = 1
-        z = integers(len(net[1]))
+        x = [1] * (1 + 2 * len(net[GATES]))
+        z = [0] * len(net[NEURONS])
         self.scores: "Sequence[int]" = z
         self.classify_fixed: "Kernel" = lambda fixed: respond(fixed, net, x, z)
         self.score = self.classify_fixed
@@ -97,7 +97,7 @@ class Model:
     def _encode(self, readings: "Sequence[float | None]", fixed: "Fixed") -> "Fixed":
         try:
             if len(readings) == len(fixed):
-                encode(readings, self._scales, fixed)
+                self.encoder(readings, self.scales, fixed)
                 return fixed
         except TypeError:
             raise TypeError("expected a list of %d numbers, got %r" % (len(fixed), readings))

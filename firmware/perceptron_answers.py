@@ -5,7 +5,7 @@ from array import array
 
 import perceptron_line
 from perceptron import PENDING, integers, speed_up
-from perceptron_fixed import NO_READING
+from perceptron_fixed import refuse
 from perceptron_line import (
     CHECK_LENGTH,
     EMPTY,
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from perceptron import Model
+    from perceptron import Kernel, Model
 
 TOO_LONG = ("error: line too long: over %d bytes\r\n" % MAX_LINE).encode()
 NOISE = b"error: binary noise, not text: check the baud rate\r\n"
@@ -36,12 +36,10 @@ class Responder:
         self._model = model
         self._room = room
         self.listener: "Callable[[Any], object] | None" = None
-        self._count = len(model.sensors)
-        self._places = array("i", model.places)
-        self._fixed = integers(self._count)
+        self._places = array("i", (len(model.places),) + model.places)
+        self._fixed = integers(len(model.sensors))
         self._labels = model.labels + (PENDING, None)
         self._texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
-        self._classify = model.classify_fixed
         self._expected = 0
         self._parts = b""
         self._kept = [b""] * KEPT_ANSWERS
@@ -60,41 +58,40 @@ class Responder:
         """The whole line to send back to `line`, which ends in LF. It is empty for a blank one."""
         if line[0] == 78:  # "N"
             return self._answer_frame(line)
-        return self._answer_text(line, 0, len(line) - 1)
+        text = self._answer_text(line, 0, len(line) - 1)
+        if self._expected and text in self._texts:
+            self._expected = 0  # A plain reading has entered the window, which ends a numbered run.
+        return text
 
     def _answer_text(self, line: "Any", start: int, end: int) -> bytes:
         if line[start] == 63:  # "?"
-            return self._answer_with_scores(line, start + 1, end)
-        problem = self._parse(line, start, end, self._places, self._fixed, self._count)
-        if problem and not self._refusable(problem):
-            return self._explain(problem, bytes(line[start:end]))
-        answer = self._classify(self._fixed)
+            return self._answer_with_scores(line, start, end)
+        problem = (self._parse)(line, start, end, self._places, self._fixed)
+        if problem > OVERSIZED:
+            return self._explain(problem, line[start:end])
+        return self._classify(self._model.classify_fixed, problem)
+
+    def _answer_with_scores(self, line: "Any", start: int, end: int) -> bytes:
+        problem = self._parse(line, start + 1, end, self._places, self._fixed)
+        if problem > OVERSIZED:
+            return self._explain(problem, line[start:end])
+        scores: "Any" = self._model.scores
+        for k in range(len(scores)):  # A window leaves them alone until an answer is due.
+            scores[k] = 0
+        label = self._classify(self._model.score, problem)[:-2]
+        return label + (",%d" * len(scores) % tuple(scores) + "\r\n").encode()
+
+    def _classify(self, kernel: "Kernel", oversized: int) -> bytes:
+        if oversized:
+            refuse(self._fixed)
+        answer = kernel(self._fixed)
         if self.listener:
             self.listener(self._labels[answer])
         return self._texts[answer]
 
-    def _refusable(self, problem: int) -> bool:
-        """An oversized number is a reading all the same, and its answer is unknown."""
-        if problem == OVERSIZED:
-            for j in range(self._count):
-                self._fixed[j] = NO_READING
-        return problem == OVERSIZED
-
-    def _answer_with_scores(self, line: "Any", start: int, end: int) -> bytes:
-        problem = self._parse(line, start, end, self._places, self._fixed, self._count)
-        if problem and not self._refusable(problem):
-            return self._explain(problem, bytes(line[start - 1 : end]))
-        scores: "Any" = self._model.scores
-        for k in range(len(scores)):  # A window leaves them alone until an answer is due.
-            scores[k] = 0
-        answer = self._model.score(self._fixed)
-        if self.listener:
-            self.listener(self._labels[answer])
-        return self._texts[answer][:-2] + (",%d" * len(scores) % tuple(scores) + "\r\n").encode()
-
     def _explain(self, problem: int, text: bytes) -> bytes:
         """Answer what is no readings: a blank line, a command or a mistake."""
-        text = text.strip()
+        text = bytes(text).strip()
         if not text:
             return b""
         if text in (b"hello", b"describe"):
@@ -104,9 +101,9 @@ class Responder:
         before = problem >> 3
         problem &= 7
         if problem == TOO_FEW:
-            cause = "too few values: expected %d, got %d" % (self._count, before)
+            cause = "too few values: expected %d, got %d" % (len(self._fixed), before)
         elif problem == TOO_MANY:
-            cause = "too many values: expected %d" % self._count
+            cause = "too many values: expected %d" % len(self._fixed)
         else:
             cause = "value %d is %s" % (before + 1, "empty" if problem == EMPTY else "not a number")
         return ("error: %s\r\n" % cause).encode()

@@ -3,7 +3,8 @@
 import sys
 
 from perceptron import integers
-from perceptron_net import UNKNOWN, respond
+from perceptron_fixed import scale_for
+from perceptron_net import GATES, UNKNOWN, respond
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def adopt(model: "Model") -> None:
         inputs[:] = fixed
         return kernel(marked)  # type: ignore[no-any-return]
 
-    if not _net_agrees(model, native, score, scores):
+    if not (_net_agrees(model, native, score, scores) and _encode_agrees(model, native)):
         return
     if model.window is None:
         model.classify_fixed = kernel
@@ -47,6 +48,7 @@ def adopt(model: "Model") -> None:
         if not _window_agrees(model, native, scores):
             return
         model.classify_fixed = model.score = native.classify_fixed
+    model.encoder = native.encode
     model.scores = scores
     model.kernel = "viper"
 
@@ -60,9 +62,8 @@ def _probes(gates: "Rows", width: int, count: int) -> "Iterator[Fixed]":
             seed = (seed * 75 + 74) % 65537
             # Trained thresholds lie in the middle of a default range, so most probes go there.
             margin = (clamp_high - clamp_low) // 3 if probe & 3 else 0
-            inside = (
-                clamp_low + margin + ((clamp_high - clamp_low - 2 * margin) * (seed >> 1) >> 15)
-            )
+            reach = clamp_high - clamp_low - 2 * margin
+            inside = clamp_low + margin + (reach * seed >> 16)
             fixed[column] = (low, high, inside)[min(probe, 2)]
         yield fixed
 
@@ -71,11 +72,21 @@ def _same(first: "Any", second: "Any") -> bool:
     return list(first) == list(second)
 
 
+def _encode_agrees(model: "Model", native: "Any") -> bool:
+    scales = [scale_for(places) for places in (3, 0, -2)]
+    plain, fixed = integers(3), integers(3)
+    for readings in ((-1 / 3, 5 / 2, -1250), (7, -8, 1249), (1, 1, 10**11), (0, None, 0)):
+        model.encoder(readings, scales, plain)
+        native.encode(readings, scales, fixed)
+        if fixed != plain:
+            return False
+    return True
+
+
 def _net_agrees(model: "Model", native: "Any", score: "Any", scores: "Any") -> bool:
-    gates = model.net[0]
-    x = integers(1 + 2 * len(gates))
-    x[0] = 1
-    z = integers(len(scores))
+    gates = model.net[GATES]
+    x = [1] * (1 + 2 * len(gates))
+    z = [0] * len(scores)
     for fixed in _probes(gates, native.WIDTH, _PROBES):
         answer = respond(fixed, model.net, x, z)
         if native.respond(fixed) != answer or score(fixed) != answer or not _same(z, scores):
@@ -101,17 +112,17 @@ def _window_agrees(model: "Model", native: "Any", scores: "Any") -> bool:
     window: "Any" = model.window
     hop = window[HOP]
     window[HOP] = 1  # So that a few more readings give a few more answers.
-    native.window = window[:]
+    native.state = window[:]
     try:
         for fixed in _probes(model.gates, len(model.sensors), window[SIZE] + 2):
             if native.classify_fixed(fixed) != model.score(fixed):
                 return False
         return (
-            native.window == window
+            native.state == window
             and _same(model.scores, scores)
             and _refuses(model.gates, fixed, native.classify_fixed)
         )
     finally:
         window[HOP] = hop
         model.restart()
-        native.window = window
+        native.state = window

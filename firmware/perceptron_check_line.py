@@ -28,7 +28,7 @@ def _results(module: "Any", probe: bytes) -> "tuple[Any, ...]":
     end = len(probe) - 1
     fixed = array("i", [0, 0, 0])
     header = module.header(line)
-    problem = module.parse(line, header & 7, end, array("i", [3, 0, -2]), fixed, 3)
+    problem = module.parse(line, header & 7, end, array("i", [3, 3, 0, -2]), fixed)
     return header, problem, fixed, module.seal(line, end), module.seal(line, end), line
 
 

@@ -37,8 +37,12 @@ NINE = 57
 LOWER_E = 101
 
 
-def parse(line: "ptr8", at: int, end: int, places: "ptr32", fixed: "ptr32", count: int) -> int:
-    """Read `count` values from line[at:end] into `fixed`. line[end] is a line's end or a star."""
+def parse(line: "ptr8", at: int, end: int, places: "ptr32", fixed: "ptr32") -> int:
+    """Read the values in line[at:end] into `fixed`. line[end] is a line's end or a star.
+
+    `places` holds the number of values, then the decimal places of each.
+    """
+    count = places[0]
     result = GOOD
     found = 0
     c = line[at]
@@ -57,7 +61,7 @@ def parse(line: "ptr8", at: int, end: int, places: "ptr32", fixed: "ptr32", coun
 
         # The value is digits * 10**shift. A tenth digit cannot change how eight are rounded.
         digits = 0
-        shift = places[found]
+        shift = places[found + 1]
         first = at
         c = line[at]
         while c >= ZERO and c <= NINE:
@@ -166,7 +170,7 @@ def seal(line: "ptr8", end: int) -> int:
 
 
 def header(line: "ptr8") -> int:
-    """For a line that starts `N<number> `: 8 times the number plus where the text starts; else 0."""
+    """8 times the number of a line that starts `N<number> `, plus where its text starts; or 0."""
     number = 0
     at = 1
     while at < 6 and line[at] >= ZERO and line[at] <= NINE:

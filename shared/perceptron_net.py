@@ -7,12 +7,20 @@ the laptop proves for each model that no intermediate leaves ±2**30.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import MutableSequence, Sequence
+    from typing import Any
 
     Integers = Sequence[int]
     Rows = Sequence[Sequence[int]]
     Buffer = MutableSequence[int]
 
 UNKNOWN = -1
+
+# The parts of a net.
+GATES = 0
+NEURONS = 1
+UNITS = 2
+UNIT_LEVEL = 3
+MIN_MARGIN = 4
 
 
 def admit(readings: "Integers", gates: "Rows", x: "Buffer") -> int:
@@ -37,7 +45,7 @@ def net_input(x: "Integers", weights: "Integers") -> int:
     """z = w0 + w1*x1 + w2*x2 + ..., where x[0] is always 1."""
     z = j = 0
     for w in weights:
-        z += w * x[j]
+        z = x[j] * w + z
         j += 1
     return z
 
@@ -83,19 +91,20 @@ def step(z: "Integers", min_margin: int) -> int:
 
 def respond(
     readings: "Integers",
-    net: "tuple[Rows, Rows, Integers, int, int]",
+    net: "Any",
     x: "Buffer",
     z: "Buffer",
 ) -> int:
-    """Return the class of `readings`, or UNKNOWN. Leave the net inputs in z, or zeros if refused."""
-    gates, neurons, units, level, min_margin = net
-    admitted = admit(readings, gates, x)
-    k = 0
-    for weights in neurons:
-        z[k] = net_input(x, weights) if admitted else 0
-        k += 1
-    if not admitted:
+    """Return the class of `readings`, or UNKNOWN. z gets the net inputs, or zeros if refused."""
+    # Few names here and in `net_input`: a frame of over 11 words is borrowed from the heap.
+    if not admit(readings, net[GATES], x):
+        for k in range(len(z)):
+            z[k] = 0
         return UNKNOWN
-    if len(units):
-        add_units(x, units, level, z)
-    return step(z, min_margin)
+    k = len(z)
+    while k:
+        k -= 1
+        z[k] = net_input(x, net[NEURONS][k])
+    if len(net[UNITS]):
+        add_units(x, net[UNITS], net[UNIT_LEVEL], z)
+    return step(z, net[MIN_MARGIN])

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import MutableSequence
 
     Buffer = MutableSequence[int]
-    ptr32 = Buffer  # Marks a function that the export also makes viper of.
+    ptr32 = Buffer
 
 UNKNOWN = -1
 WAIT = -2
@@ -63,9 +63,11 @@ def push(window: "ptr32", x: "ptr32", admitted: int) -> int:
 
     window[UNTIL_DUE] -= 1
     if window[UNTIL_DUE]:
-        return WAIT if admitted else UNKNOWN
-    window[UNTIL_DUE] = window[HOP]
-    return UNKNOWN if window[UNTIL_CLEAN] else DUE
+        answer = WAIT if admitted else UNKNOWN
+    else:
+        window[UNTIL_DUE] = window[HOP]
+        answer = UNKNOWN if window[UNTIL_CLEAN] else DUE
+    return answer
 
 
 def summarise(window: "ptr32", statistics: "ptr32") -> int:
@@ -74,16 +76,20 @@ def summarise(window: "ptr32", statistics: "ptr32") -> int:
     Mean, spread (distance from the rounded mean) and roughness (distance from the reading before)
     are sums, shifted right only where they are very wide: dividing would lose a quiet signal.
     """
+    at = 0  # The first local gets a register.
     size = window[SIZE]
     first = RINGS + 1
     written = 0
     while written < 5 * window[SENSORS]:
         end = first + size
+        # One pass round the whole ring also takes the step from newest to oldest: leave that out.
         at = first + window[OLDEST]
-        before = lowest = highest = window[at]
-        total = roughness = 0
-        left = size
-        while left:
+        change = window[at] - window[at - 1 if at > first else end - 1]
+        roughness = change if change < 0 else 0 - change
+        before = lowest = highest = window[end - 1]
+        total = 0
+        at = first
+        while at < end:
             value = window[at]
             total += value
             if value > before:
@@ -95,20 +101,15 @@ def summarise(window: "ptr32", statistics: "ptr32") -> int:
                 if value < lowest:
                     lowest = value
             before = value
-            left -= 1
             at += 1
-            if at == end:
-                at = first
 
         mean = (total + (size >> 1)) // size
         spread = 0
         at = first
         while at < end:
             value = window[at] - mean
-            if value > 0:
-                spread += value
-            else:
-                spread -= value
+            sign = value >> 31
+            spread += (value ^ sign) - sign  # abs(value), without a branch.
             at += 1
 
         shift = window[first - 1]

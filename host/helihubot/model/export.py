@@ -7,7 +7,7 @@ from pathlib import Path
 from helihubot.files import write_atomically
 from helihubot.model.integer import Model
 from helihubot.model.kernel import kernel_source
-from helihubot.model.sources import FIRMWARE, SHARED, viper_source
+from helihubot.model.sources import FIRMWARE, SHARED, native_source
 from helihubot.model.tables import net_of, window_gates, window_shifts
 
 MAIN_SOURCE = (FIRMWARE / "main.py").read_text(encoding="utf-8")
@@ -20,7 +20,7 @@ def runtime_files() -> dict[str, str]:
     """Source by file name. The board does without those whose names end in `_viper.py`."""
     paths = sorted([*SHARED.glob("perceptron*.py"), *FIRMWARE.glob("perceptron*.py")])
     files = {path.name: path.read_text(encoding="utf-8") for path in paths}
-    native = viper_source("perceptron_line")
+    native = native_source("perceptron_line", "parse", "seal", "header")
     return files | {"perceptron_line_viper.py": f"{GENERATED}import micropython\n\n\n{native}"}
 
 

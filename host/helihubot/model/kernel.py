@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from helihubot.model.integer import Model
 from helihubot.model.parts import Test
-from helihubot.model.sources import viper_source
+from helihubot.model.sources import body_lines, native_source
 from helihubot.model.tables import Gate, net_of, window_gates
 from helihubot.shared.perceptron_window import DUE, STATISTICS
 
@@ -20,15 +20,20 @@ _WITH_SCORES = -0x3A5C0DE7
 
 def kernel_source(model: Model) -> str:
     width = len(model.used_sensors) * len(STATISTICS) if model.window else len(model.sensors)
-    parts = [f"import micropython\n\nWITH_SCORES = {_WITH_SCORES}\nWIDTH = {width}\n"]
-    parts.append(_function("respond", _respond(model, width)))
+    parts = [
+        "import micropython\n\nfrom perceptron_fixed import refuse\n\n"
+        f"WITH_SCORES = {_WITH_SCORES}\nWIDTH = {width}\n",
+        native_source("perceptron_fixed", "encode"),
+        _function("respond", _respond(model, width)),
+    ]
     if model.window:
-        parts += [viper_source("perceptron_window"), _function("classify_fixed", _slide(model))]
+        parts.append(native_source("perceptron_window", "summarise"))
+        parts.append(_function("classify_fixed", _slide(model)))
     return "\n\n".join(parts)
 
 
 def _function(name: str, body: Iterator[str]) -> str:
-    lines = ["@micropython.viper", f"def {name}(x: ptr32) -> int:"]
+    lines = ["@micropython.viper", f"def {name}(fixed: ptr32) -> int:"]
     return "\n".join([*lines, *(f"    {line}" for line in body), ""])
 
 
@@ -43,7 +48,7 @@ def _add(target: str, weight: int, factor: str = "") -> str:
 
 def _admit(gate: Gate, checked: bool) -> Iterator[str]:
     column, (low, high, clamp_low, clamp_high) = gate.column, (b - gate.centre for b in gate[1:5])
-    yield f"v = x[{column}]{_plus(-gate.centre)}"
+    yield f"v = fixed[{column}]{_plus(-gate.centre)}"
     if checked:
         yield f"outside |= (v{_plus(-low)}) | ({high} - v)"
     if clamp_low > low:
@@ -59,7 +64,7 @@ def _condition(test: Test, gate: Gate) -> str:
         threshold = gate.low - 1
     elif threshold >= gate.clamp_high:
         threshold = gate.high
-    return f"x[{gate.column}] {'>' if test.above else '<='} {threshold}"
+    return f"fixed[{gate.column}] {'>' if test.above else '<='} {threshold}"
 
 
 def _respond(model: Model, width: int) -> Iterator[str]:
@@ -67,8 +72,8 @@ def _respond(model: Model, width: int) -> Iterator[str]:
     z = [f"z{neuron}" for neuron in range(len(model.weights))]
     yield "v = 0"  # The first locals get the registers.
     yield "outside = 0"
-    yield f"with_scores = x[0] == {_WITH_SCORES}"
-    yield "if with_scores: x = ptr32(uint(x) + 4)"
+    yield f"with_scores = fixed[0] == {_WITH_SCORES}"
+    yield "if with_scores: fixed = ptr32(uint(fixed) + 4)"
     for name, row in zip(z, model.weights, strict=True):
         yield f"{name} = {row[0]}"
     for j, gate in enumerate(gates, 1):
@@ -85,7 +90,7 @@ def _respond(model: Model, width: int) -> Iterator[str]:
     yield "if with_scores:"
     yield f"    if outside < 0: {'; '.join(f'{name} = 0' for name in z)}"
     for k, name in enumerate(z):
-        yield f"    x[{width + k}] = {name}"
+        yield f"    fixed[{width + k}] = {name}"
     yield from _step(z, model.min_margin)
     yield "return answer | (outside >> 31)"
 
@@ -107,15 +112,17 @@ def _step(z: list[str], min_margin: int) -> Iterator[str]:
 
 
 def _slide(model: Model) -> Iterator[str]:
+    """The board gives the module its globals: state, entering, statistics and marked."""
     yield "v = 0"
     yield "outside = 0"
-    yield "buffer = entering"
-    yield "values = ptr32(buffer)"
+    yield "x = ptr32(entering)"
     for j, gate in enumerate(window_gates(model.sensors, model.used_sensors), 1):
         yield from _admit(gate, checked=True)
-        yield f"values[{j}] = v"
-    yield "answer = int(push(window, buffer, (outside >> 31) + 1))"
+        yield f"x[{j}] = v"
+    yield "admitted = (outside >> 31) + 1"
+    yield "window = ptr32(state)"
+    yield from body_lines("perceptron_window", "push")
     yield f"if answer == {DUE}:"
-    yield "    summarise(window, statistics)"
+    yield "    summarise(state, statistics)"
     yield "    answer = int(respond(marked))"
     yield "return answer"

@@ -33,15 +33,21 @@ def shared_functions(module: str) -> dict[str, ast.FunctionDef]:
     return functions
 
 
-def viper_source(module: str) -> str:
-    """The functions of a shared module that take pointers, with the decorator added."""
-    sources = []
-    for function in shared_functions(module).values():
-        for argument in function.args.args:
+def native_source(module: str, *names: str) -> str:
+    """Shared functions with a decorator added: viper if they take pointers, else native."""
+    functions = shared_functions(module)
+    for name in names:
+        emitter = "native"
+        for argument in functions[name].args.args:
             annotation = argument.annotation
             if isinstance(annotation, ast.Constant) and annotation.value in ("ptr8", "ptr32"):
                 argument.annotation = ast.Name(str(annotation.value))
-                function.decorator_list = [ast.Attribute(ast.Name("micropython"), "viper")]
-        if function.decorator_list:
-            sources.append(ast.unparse(function) + "\n")
-    return "\n\n".join(sources)
+                emitter = "viper"
+        functions[name].decorator_list = [ast.Attribute(ast.Name("micropython"), emitter)]
+    return "\n\n".join(ast.unparse(functions[name]) + "\n" for name in names)
+
+
+def body_lines(module: str, name: str) -> list[str]:
+    """A shared function's statements up to its one `return`, to be written out in place of a call."""
+    statements = shared_functions(module)[name].body[:-1]
+    return ast.unparse(ast.Module(statements, [])).splitlines()

@@ -1,0 +1,206 @@
+"""Reaches the board's server and keeps in touch: through resets, stray Ctrl-Cs and pulled cables."""
+
+import json
+import random
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+from helihubot.board.frames import frame, unframe
+from helihubot.board.ports import Disconnected, Port
+from helihubot.errors import BoardError
+
+PROMPT = b">>> "
+
+_GIVE_UP_S = 6.0
+_REPLUG_S = 10.0
+# A booting board, or a robot that polls slowly, gets this long before its program is stopped.
+_QUIET_S = 1.5
+# A second Ctrl-C any sooner would cut short the clean-up of the program that the first stopped.
+_CLEAN_UP_S = 3.0
+_START_SERVER = b"import perceptron;perceptron.serve()\r"
+_LONGEST_LINE = 2**20
+# Questions are numbered apart from readings, so that their answers mark a point in the stream.
+_QUESTION_NUMBERS = range(1000, 10000)
+_NOTHING_FLASHED = (b"no module named 'perceptron'", b"NoModel:")
+
+
+@dataclass(frozen=True)
+class Greeting:
+    checksum: str
+    kernel: str
+    room: int  # Bytes that the board's receiver holds.
+    expected: int  # The number of the reading that it takes next.
+    microseconds: int  # What a recent answer took.
+
+
+@dataclass(frozen=True)
+class Description:
+    sensors: tuple[str, ...]
+    labels: tuple[str, ...]
+    window: tuple[int, int] | None  # Size and hop.
+    rate_hz: float | None
+
+
+class Channel:
+    """`on_text` gets what else the board prints; `on_notice`, what was done to reach it."""
+
+    def __init__(
+        self, port: Port, on_text: Callable[[str], object], on_notice: Callable[[str], object]
+    ) -> None:
+        self.port = port
+        self._on_text = on_text
+        self._on_notice = on_notice
+        self._lines: deque[bytes] = deque()
+        self._partial = b""
+        self._heard = b""
+        self._last_heard_at = 0.0
+        # A random start keeps answers to an earlier command from passing for ours.
+        self._numbers = islice(cycle(_QUESTION_NUMBERS), random.randrange(9000), None)
+
+    def line(self, timeout_s: float) -> bytes | None:
+        """The next line without its end. The REPL's prompt counts as one."""
+        deadline = time.monotonic() + timeout_s
+        while not self._lines:
+            data = self.port.read(deadline - time.monotonic())
+            if not data:
+                return None
+            self._last_heard_at = time.monotonic()
+            *whole, self._partial = (self._partial + data).split(b"\n")
+            if self._partial.endswith(PROMPT) or len(self._partial) > _LONGEST_LINE:
+                whole.append(self._partial)
+                self._partial = b""
+            self._lines.extend(line.rstrip(b"\r") for line in whole)
+            if not self._lines and self._last_heard_at > deadline:
+                return None
+        return self._lines.popleft()
+
+    def pass_on(self, line: bytes) -> None:
+        if line and not line.startswith((b"error:", PROMPT)):
+            self._on_text(line.decode(errors="replace"))
+
+    def greet(self, patience_s: float) -> Greeting:
+        """Once this returns, the board has worked through all that was sent before."""
+        _, checksum, kernel, *numbers = self._ask(b"hello", patience_s).decode().split()
+        return Greeting(checksum, kernel, *map(int, numbers))
+
+    def describe(self, patience_s: float) -> Description:
+        facts = json.loads(self._ask(b"describe", patience_s), strict=False)
+        window = facts["window"] and tuple(facts["window"])
+        return Description(
+            tuple(facts["sensors"]), tuple(facts["labels"]), window, facts["rate_hz"]
+        )
+
+    def _ask(self, question: bytes, patience_s: float) -> bytes:
+        deadline = None
+        while True:
+            try:
+                return self._insist(question, patience_s)
+            except Disconnected:
+                if deadline is None:
+                    deadline = time.monotonic() + _REPLUG_S
+                    self._on_notice(f"Lost {self.port.name}; waiting for it to come back...")
+                while True:
+                    if time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.2)
+                    if self.port.reopen():
+                        break
+
+    def _insist(self, question: bytes, patience_s: float) -> bytes:
+        """Ask until the server answers, and start it where the board sits at the REPL."""
+        began = time.monotonic()
+        stop_at = began + _QUIET_S + 2 * patience_s
+        self._heard = b""
+        asked: set[int] = set()
+        while time.monotonic() < began + _GIVE_UP_S + 4 * patience_s:
+            asked.add(number := next(self._numbers))
+            # The line end closes whatever half line the board may hold. CR suits the REPL too.
+            self.port.write(b"\r" + frame(number, question)[:-1] + b"\r")
+            reply = self._await_reply(asked, patience_s)
+            if isinstance(reply, bytes):
+                return reply
+            if any(sign in self._heard for sign in _NOTHING_FLASHED):
+                raise BoardError(
+                    f"the board on {self.port.name} has no model. Run `helihubot flash MODEL`."
+                )
+            if reply:
+                self._start_server()
+                stop_at = time.monotonic() + _CLEAN_UP_S
+            elif time.monotonic() > stop_at:
+                if self._stop_program():
+                    self._on_notice(
+                        "The board was not serving readings, so any program on it was stopped. "
+                        "Reset the board to run that again."
+                    )
+                    self._start_server()
+                    began = min(time.monotonic(), began + _CLEAN_UP_S)
+                stop_at = time.monotonic() + _CLEAN_UP_S
+        raise BoardError(self._why_no_answer())
+
+    def _await_reply(self, asked: set[int], patience_s: float) -> bytes | bool:
+        """The reply's text, or else whether the REPL spoke instead."""
+        deadline = time.monotonic() + patience_s
+        while True:
+            line = self.line(max(0.0, deadline - time.monotonic()))
+            if line is None:
+                arriving = self._partial.startswith(b"N") and self._last_heard_at > deadline - 0.1
+                if not arriving:
+                    return False
+                deadline = time.monotonic() + 0.2  # A description can take seconds on the wire.
+            elif reply := unframe(line):
+                if reply[0] in asked:
+                    return reply[1]
+            else:
+                self._hear(line)
+                if PROMPT in line:
+                    return True
+                if time.monotonic() > deadline and not self._lines:
+                    return False
+
+    def _stop_program(self) -> bool:
+        # Ctrl-B leaves the raw REPL, which is silent; the ordinary one only prints its banner.
+        self.port.write(b"\r\x03\x02")
+        return self._await_prompt(_CLEAN_UP_S)
+
+    def _start_server(self) -> None:
+        self._drain()
+        self.port.write(b"\x03")  # Drops what is left of a line at the prompt.
+        self._await_prompt(0.5)
+        self._heard = b""
+        self.port.write(_START_SERVER)
+        self.line(0.5)  # Its echo, which is no sign that the REPL is still in charge.
+
+    def _await_prompt(self, timeout_s: float) -> bool:
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline and (line := self.line(0.1)) != PROMPT:
+            if line:
+                self._hear(line)
+        return time.monotonic() < deadline
+
+    def _drain(self) -> None:
+        """Wait while the REPL chews through lines that were meant for the server."""
+        deadline = time.monotonic() + 1
+        while self.line(0.05) is not None and time.monotonic() < deadline:
+            pass
+
+    def _hear(self, line: bytes) -> None:
+        self._heard = (self._heard + line + b"\n")[-2000:]
+        self.pass_on(line)
+
+    def _why_no_answer(self) -> str:
+        said = (self._heard + self._partial).decode(errors="replace").splitlines()
+        if not said:
+            return (
+                f"the board on {self.port.name} is silent: it does not answer. Close Thonny or any "
+                "other program that uses the port, check that the board runs MicroPython, and "
+                "reset it."
+            )
+        errors = [line for line in said if "Error" in line and "SyntaxError" not in line]
+        return (
+            f"the board on {self.port.name} prints, but does not answer readings (it said "
+            f"{(errors or said)[-1][:120]!r}). Check --baud, close Thonny, and run "
+            "`helihubot flash MODEL`."
+        )
