@@ -40,7 +40,7 @@ SECONDS_PER_UNIT = {
 }
 # A name of nothing but these words settles it, even in a file whose rows were shuffled.
 _SURE = {
-    Kind.ROW_NUMBER: _set("index idx id row rownum unnamed zeile nr no seq sequence lfd"),
+    Kind.ROW_NUMBER: _set("index idx id row rownum unnamed zeile nr seq sequence lfd"),
     Kind.CLOCK: _set(
         "timestamp stamp date datetime datum uhrzeit zeitstempel epoch unix utc uptime millis"
         " year month day hour minute jahr monat tag stunde"
@@ -50,9 +50,7 @@ _SURE = {
 }
 _FILLERS = _set("number num no nr id time of") | set(SECONDS_PER_UNIT)
 # These may also name a sensor (an echo's time, a temperature T), so the values must rise too.
-_CLOCK_WORDS = (
-    _set("time zeit t ts ticks clock elapsed") | _SURE[Kind.CLOCK] | set(SECONDS_PER_UNIT)
-)
+_CLOCK_WORDS = _set("time zeit t ts ticks clock elapsed") | _SURE[Kind.CLOCK]
 _COUNTER_WORDS = _set(
     "count counter cnt total odometer odo odometry encoder enc steps step laps lap cumulative"
     " sample frame packet loop iteration n i zähler zaehler"
@@ -63,6 +61,7 @@ _SENSOR_WORDS = _set(
     " accel acc gyro front left right rear back abstand helligkeit neigung taster schalter"
     " temperatur feuchte druck cm mm lx deg pa hpa"
 )
+_DRIVEN_WORDS = _set("distance dist left right")
 _MOMENT = re.compile(r"\d{1,2}:\d\d|\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
 _FEWEST_RISES = 20  # Fewer happen by chance in a short log, unless they are evenly spaced.
 
@@ -75,17 +74,16 @@ def evident_kind(column: Column, starts: NDArray[np.bool_]) -> Kind | None:
     """What a column is by its name, or by dates in it. `starts` marks each take's first row."""
     if is_model_output(column.name):
         return Kind.MODEL_OUTPUT
-    name = set(words(column.name))
+    name = _telling_words(column)
     if column.is_text and _holds_moments(column):
         return Kind.CLOCK
-    # `no1` or `id_2` may be one of a row of sensors; `Unnamed: 0` is not.
-    if "unnamed" in name or not re.search(r"\d", column.name):
-        for kind, sure in reversed(_SURE.items()):
-            if name & sure and name <= sure | _FILLERS:
-                return kind
+    for kind, sure in reversed(_SURE.items()):
+        if name & sure and name <= sure | _FILLERS:
+            return kind
     if column.is_text:
         return None
-    if name & _CLOCK_WORDS and _mostly_rises(column, starts):
+    is_unit = name and name <= SECONDS_PER_UNIT.keys()
+    if (name & _CLOCK_WORDS or is_unit) and _mostly_rises(column, starts):
         return Kind.CLOCK
     if name & {"time", "zeit"} and name <= {"time", "zeit", "s", "ms"} and _all_differ(column):
         return Kind.CLOCK
@@ -101,7 +99,7 @@ def counts_up(column: Column, starts: NDArray[np.bool_]) -> bool:
     glance = column.numbers(GLANCE_ROWS)
     if _is_shuffled_numbering(column, glance):
         return True
-    is_named = not _COUNTER_WORDS.isdisjoint(words(column.name))
+    is_named = not _COUNTER_WORDS.isdisjoint(_telling_words(column))
     steps = _steps(glance, starts)
     rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     if min(rises, falls) * 10 > max(rises, falls, 50):
@@ -115,18 +113,25 @@ def counts_up(column: Column, starts: NDArray[np.bool_]) -> bool:
         return False
     if is_named:
         return True
-    usual = np.median(rising)
+    rising.sort()
+    usual = rising[len(rising) // 2]
     even = np.count_nonzero(np.abs(steps - usual) <= usual * 0.25) >= len(steps) * 0.9
-    if is_named_like_a_sensor(column):  # It warms up, backs away, or the file is sorted by it.
-        return bool(
-            _is_whole(values) and len(rising) >= _FEWEST_RISES * 5 and len(rising) == len(steps)
-        )
+    # A sensor warms up, or the file is sorted by it. But a wheel's count may be called `left`.
+    may_be_driven = not _DRIVEN_WORDS.isdisjoint(words(column.name))
+    if is_named_like_a_sensor(column) and not (may_be_driven and len(rising) >= 100):
+        return False
     if len(rising) < _FEWEST_RISES:
         by_ones = _is_whole(values) and rising.max() == 1 and np.nanmin(values) in (0, 1)
         return bool(len(rising) >= (4 if by_ones else 7) and (even or by_ones))
     # Sorting measurements leaves gaps of every size; what accumulates does so at some pace.
-    typical = rising[rising <= np.quantile(rising, 0.95)]
+    typical = rising[: len(rising) * 19 // 20]
     return bool(even or _is_whole(values) or typical.std() < typical.mean() * 0.75)
+
+
+def _telling_words(column: Column) -> set[str]:
+    """In s1, t2 or no3 the letters tell nothing: such names come in rows of sensors."""
+    shortest = 3 if re.search(r"\d", column.name) else 1
+    return {word for word in words(column.name) if len(word) >= shortest}
 
 
 def _steps(values: NDArray[np.float64], starts: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -147,7 +152,7 @@ def _falls_only_to_restart(
 
 
 def _mostly_rises(column: Column, starts: NDArray[np.bool_]) -> bool:
-    steps = _steps(column.numbers(), starts)
+    steps = _steps(column.numbers(100 * GLANCE_ROWS), starts)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     if set(words(column.name)) & {"time", "zeit"} and not is_named_like_a_sensor(column):
         return bool(falls * 5 <= rises and (rises or not len(steps)))
@@ -160,7 +165,7 @@ def _is_whole(values: NDArray[np.float64]) -> bool:
 
 def _all_differ(column: Column) -> bool:
     glance = column.numbers(GLANCE_ROWS)
-    return len(np.unique(glance)) == len(glance) >= _FEWEST_RISES
+    return len(set(glance.tolist())) == len(glance) >= _FEWEST_RISES
 
 
 def _is_shuffled_numbering(column: Column, glance: NDArray[np.float64]) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from decimal import Decimal
 
 from helihubot.errors import DataError
@@ -13,7 +14,9 @@ UNIT = (
     r"|[µu]T|kg|in|[CFKN]|(?:m|cm|rad|deg|°)/s(?:\^?2|²)?)"
 )
 TRUTH = {"true": "1", "false": "0", "wahr": "1", "falsch": "0"}
-# A float whose text holds no such run rounds to fixed point as the text does.
+# Fixed point has at most 10 digits, so a rounding tie has 11, and text that falls short of one
+# by less than a float can show goes on with a run of nines.
+TIE_DIGITS = 11
 NINES = "99999"
 
 is_plain_number = re.compile(NUMBER).fullmatch
@@ -22,11 +25,10 @@ is_missing = re.compile(
 ).fullmatch
 _WITH_UNIT = re.compile(rf"(.*[0-9.])\s?{UNIT}")
 _GROUPED = {
-    mark: re.compile(
-        rf"[-+]?[1-9][0-9]{{0,2}}(?:[{group}'’\xa0\u202f][0-9]{{3}})+(?:[{mark}][0-9]+)?"
-    )
+    mark: re.compile(rf"[-+]?[1-9][0-9]{{0,2}}(?:[{group}'’ ][0-9]{{3}})+(?:[{mark}][0-9]+)?")
     for mark, group in (".,", ",.")
 }
+_NUMBER_SIGNS = re.compile(r"[-+0-9.,eE'’ ]+")
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
 
 
@@ -38,7 +40,10 @@ def number(cell: str, mark: str = ".") -> str | None:
     """
     if mark != "," and is_plain_number(cell):
         return cell
-    cell = cell.replace("−", "-")
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if not _NUMBER_SIGNS.fullmatch(cell):
+        return None
     readings = {
         candidate: re.sub(rf"[^-+0-9{candidate}]", "", cell).replace(",", ".")
         for candidate, grouped in _GROUPED.items()
@@ -73,7 +78,11 @@ def to_float(text: str) -> float:
     if NINES in text and value and math.isfinite(value):
         shortest = Decimal(repr(value)).normalize()
         digits = shortest.as_tuple().digits
-        if digits[-1] == 5 and len(digits) < 15 and Decimal(text).copy_abs() < abs(shortest):
+        if (
+            digits[-1] == 5
+            and len(digits) <= TIE_DIGITS
+            and Decimal(text).copy_abs() < abs(shortest)
+        ):
             return math.nextafter(value, 0)
     return value
 

@@ -62,6 +62,9 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
     varying = [labels for labels in worded if len(labels.classes) > 1]
     if repeating := [labels for labels in varying if _repeats(labels)]:
         return _only(repeating)
+    for column in (column for column, labels in encoded.items() if labels is None):
+        if column.series().n_unique() * 3 <= len(files.targets):
+            return from_given_column(column, known)  # Which refuses, and names the limit.
     by_name = _from_telling_names(files, folders)
     if last and _holds_codes(last):
         if by_name and _may_be_sensor(last, by_name):
@@ -79,9 +82,10 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
             return files
     elif worded:
         return worded[-1]  # One class, or hardly a row for each. Training will say so.
-    if crowded := [column for column, labels in encoded.items() if labels is None]:
-        return from_given_column(crowded[-1], known)
-    raise DataError(f"{listing([sheet.path for sheet in sheets], 3)}: no label was found. {_ASK}")
+    raise DataError(
+        f"{listing([sheet.path for sheet in sheets], 3)}: no label was found, which would be a "
+        f"column of words or whole numbers for up to {MAX_CLASSES} classes. {_ASK}"
+    )
 
 
 def _from_named_column(columns: list[Column], known: Sequence[str]) -> Labels | None:

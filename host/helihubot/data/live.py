@@ -1,9 +1,8 @@
 """Readings from lines that arrive one by one, where nothing is known of the lines to come."""
 
-import math
 from typing import NamedTuple
 
-from helihubot.data.cells import TRUTH, is_missing, number, to_float
+from helihubot.data.cells import TRUTH, is_missing, number, to_float, without_unit
 from helihubot.data.grammar import Fields, header_names, is_noise, split_line
 from helihubot.data.names import default_names, is_label_name, is_model_output
 
@@ -66,7 +65,8 @@ class LineParser:
 
 
 def _value(cell: str) -> str | None:
-    return number(cell) or TRUTH.get(cell.lower()) or (str(math.nan) if is_missing(cell) else None)
+    value = number(cell) or TRUTH.get(cell.lower()) or number(without_unit(cell))
+    return value or ("nan" if is_missing(cell) else None)
 
 
 def _holds_readings(fields: Fields) -> bool:

@@ -15,7 +15,7 @@ def default_names(count: int) -> tuple[str, ...]:
 
 def loose(name: str) -> str:
     """What is left of a name when case and spacing do not count."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def words(name: str) -> list[str]:
@@ -48,7 +48,8 @@ def distinct(names: Sequence[str]) -> tuple[str, ...]:
 
 def listing(items: Sequence[object], most: int = 8) -> str:
     """A list for a message, cut short where it is long."""
-    shown = ", ".join(str(item)[:60].replace("\n", "\\n") for item in items[:most])
+    texts = (item[:80] if isinstance(item, str) else str(item) for item in items[:most])
+    shown = ", ".join(texts).replace("\n", "\\n")
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 

@@ -7,7 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.cells import NINES, to_float
+from helihubot.data.cells import NINES, TIE_DIGITS, to_float
+
+# The numeric columns as a matrix, and the text columns.
+Parsed = tuple[NDArray[np.float64], list[pl.Series]]
+
+_POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(-30, 31)])
 
 
 class RowParser:
@@ -20,11 +25,11 @@ class RowParser:
         self._numeric = [str(place) for place, text in enumerate(is_text) if not text]
         self._textual = [str(place) for place, text in enumerate(is_text) if text]
 
-    def parse(self, text: str) -> tuple[NDArray[np.float64], list[pl.Series]]:
-        """The numeric columns as a matrix, and the text columns, of lines known to be rows."""
+    def parse(self, text: str) -> Parsed:
+        """Read lines that are known to be rows."""
         return self._separate(self._read(text), text)
 
-    def parse_if_clean(self, text: str) -> tuple[NDArray[np.float64], list[pl.Series]] | None:
+    def parse_if_clean(self, text: str) -> Parsed | None:
         """As `parse`, or None unless every line is one whole row."""
         # Polars would keep the quotes of `1, "wall"`.
         if not self._numeric or ('"' in text and f'{self._separator} "' in text):
@@ -57,39 +62,36 @@ class RowParser:
             decimal_comma=self._decimal_comma,
         )
 
-    def _separate(
-        self, frame: pl.DataFrame, text: str
-    ) -> tuple[NDArray[np.float64], list[pl.Series]]:
-        numbers = np.empty((frame.height, len(self._numeric)))
-        for place, name in enumerate(self._numeric):
-            numbers[:, place] = frame[name].to_numpy()
+    def _separate(self, frame: pl.DataFrame, text: str) -> Parsed:
+        numbers = np.empty((len(self._numeric), frame.height))
+        for column, name in zip(numbers, self._numeric, strict=True):
+            column[:] = frame[name].to_numpy()
+        numbers[np.isinf(numbers)] = np.nan
         if self._numeric and NINES in text:
-            self._mend_ties(numbers, text)
-        return numbers, [frame[name] for name in self._textual]
+            self._mend_ties(numbers.reshape(-1), text)
+        return numbers.T, [frame[name] for name in self._textual]
 
     def _mend_ties(self, numbers: NDArray[np.float64], text: str) -> None:
-        """Give `to_float` the few cells that are written just short of a rounding tie."""
-        suspects = _ends_in_five(numbers)
-        if not suspects.any():
-            return
-        cells = self._read(text, as_text=True)
-        for place, name in enumerate(self._numeric):
-            rows = np.flatnonzero(suspects[:, place])
-            written = cells[name].gather(rows)
-            long = (written.str.len_bytes() > 15) & written.str.contains(NINES, literal=True)
-            written = written.filter(long).str.replace(",", ".", literal=True)
-            numbers[rows[long.to_numpy()], place] = [to_float(cell) for cell in written.to_list()]
+        """Give `to_float` the few cells that may be written just short of a rounding tie."""
+        suspects = _may_be_ties(numbers)
+        if len(suspects):
+            frame = self._read(text, as_text=True)
+            cells = pl.concat(frame[name].alias("") for name in self._numeric).gather(suspects)
+            long = cells.str.contains(NINES, literal=True)
+            numbers[suspects[long.to_numpy()]] = [
+                to_float(cell.replace(",", ".")) for cell in cells.filter(long).to_list()
+            ]
 
 
-def _ends_in_five(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which floats may be decimals of at most 12 digits that end in 5: a first, quick sieve."""
+def _may_be_ties(numbers: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Which floats are short decimals that end in 5: a quick sieve that may let others through."""
     with np.errstate(all="ignore"):
         size = np.abs(numbers)
-        digits = size * np.exp(np.log(10) * (11 - np.floor(np.log10(size))))
+        shifts = np.nan_to_num(TIE_DIGITS - 1 - np.floor(np.log10(size))).clip(-30, 30)
+        digits = size * _POWERS_OF_TEN[shifts.astype(np.intp) + 30]
         nearest = np.rint(digits)
-        suspects: NDArray[np.bool_] = np.abs(digits - nearest) < 0.02
-    whole = nearest[suspects].astype(np.int64)
+        short = np.flatnonzero((np.abs(digits - nearest) < digits * 5e-16) & (digits < 1e18))
+    whole = nearest[short].astype(np.int64)
     # A last digit of 5 before any zeros means more factors of five than of two.
     twos = np.log2(whole & -whole).astype(np.int64)
-    suspects[suspects] = whole % 5 ** np.minimum(twos + 1, 20) == 0
-    return suspects
+    return short.compress(whole % 5 ** np.minimum(twos + 1, 20) == 0)

@@ -138,7 +138,7 @@ class _Roles:
         if len(labels.classes) > MAX_CLASSES:
             raise DataError(
                 f"{len(labels.classes)} classes in {labels.origin} ({listing(labels.classes, 4)}) "
-                f"are past the limit of {MAX_CLASSES}. Join some, or choose another --label."
+                f"are past the limit of {MAX_CLASSES} classes. Join some, or see --label."
             )
         if garbled := [label for label in labels.classes if "\ufffd" in label]:
             raise DataError(f"{self._sheets[0].path}: the label {garbled[0]} {_NOT_UTF8}")
@@ -161,7 +161,7 @@ class _Roles:
             raise too_many_sensors(len(self._chosen))
         for column in self._chosen:
             _check_in_every_file(column, "Leave out that file, or the column with --ignore.")
-            if column.is_text and np.isnan(column.numbers()).all():
+            if self._options.sensors and column.is_text and np.isnan(column.numbers()).all():
                 raise DataError(f"{column.title} holds text, so it cannot be a sensor.")
         return self._chosen
 

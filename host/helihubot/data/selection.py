@@ -37,7 +37,7 @@ def _copies_label(column: Column, labels: Labels) -> bool:
     if len(labels.classes) < 2 or len(labels.targets) < 4 * len(labels.classes):
         return False
     glance = column.numbers(GLANCE_ROWS)
-    if len(np.unique(glance)) > len(labels.classes) + 1 or (glance % 1 > 0).any():
+    if (glance % 1 > 0).any() or len(set(glance[~np.isnan(glance)].tolist())) > len(labels.classes):
         return False
     copy = from_column(column)
     if copy is None or len(copy.classes) < 2:

@@ -76,16 +76,14 @@ def _read(
     path: Path, blocks: Iterator[str], label: str | None, room: int, any_width: bool
 ) -> Sheet:
     first = next(blocks, "")
-    # Zero bytes at a reset are normal; in every stretch of the file they are not.
-    if (
-        first.startswith("PK\x03\x04")
-        or first.count("\0", 0, 1 << 16) > min(len(first), 1 << 16) / 4
-    ):
+    start = first[:8192]
+    # Some zero bytes are normal at a reset. Many are UTF-16, or no text; PK is a workbook.
+    if start.startswith("PK\x03\x04") or start.count("\0") > len(start) / 4:
         raise DataError("this is not UTF-8 text. Save it as CSV UTF-8.")
     records = split_records(first)
     layout = find_layout(records, label)
     if layout is None:
-        raise NoReadings("there are no rows of readings in it. A row needs numbers: 0.2,78,wall")
+        raise NoReadings("there are no readings in it. A row needs numbers, as in 0.2,78,wall.")
     if not any_width and layout.is_text.count(False) > MAX_SENSORS + _MOST_OTHER_COLUMNS:
         raise too_many_sensors(len(layout.names))
     builder = _Builder(layout, room)
@@ -103,7 +101,7 @@ def _read(
 
 def too_many_sensors(count: int) -> DataError:
     return DataError(
-        f"{count:,} columns are past the limit of {MAX_SENSORS} sensors. Choose some with --sensors."
+        f"{count:,} columns are past the limit of {MAX_SENSORS} sensors. Choose with --sensors."
     )
 
 
@@ -185,7 +183,6 @@ class _Builder:
             raise _too_many_rows()
         # Growing in place spares the second copy that joining blocks at the end would need.
         self._numbers.resize((self.rows, numbers.shape[1]), refcheck=False)
-        numbers[np.isinf(numbers)] = np.nan
         self._numbers[start:] = numbers
         for parts, text in zip(self._texts, texts, strict=True):
             parts.append(text)

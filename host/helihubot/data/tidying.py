@@ -88,7 +88,7 @@ class Tidier:
         return (fields.cells + [""] * len(names))[: len(names)]
 
     def _lacks_only_readings(self, fields: Fields) -> bool:
-        if len(fields.cells) < self._layout.fewest_cells or fields.cells in (["-"], ["?"]):
+        if len(fields.cells) < self._layout.fewest_cells or set(fields.cells) <= {"", "-", "?"}:
             return False
         cells = zip(fields.cells, self._layout.is_text, strict=False)
         readings = [cell for cell, is_text in cells if not is_text]
@@ -106,7 +106,7 @@ class Tidier:
     def _without_cells(self, line: str, fields: Fields) -> NoRow:
         if fields.cells or not line.strip():
             return NoRow.BLANK
-        cut_off = re.search(r"^[\[({]\W*\w|\d, ?-?\d[^a-z]*$", line)
+        cut_off = re.search(r"^[\[({]\W*\w|\d, ?-?\d[^a-z]*$|^[-\d., ]*\d[\])]", line)
         return NoRow.DAMAGED if cut_off or "\ufffd" in line else NoRow.TEXT
 
     def _without_numbers(self, line: str, fields: Fields) -> NoRow:

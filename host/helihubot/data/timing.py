@@ -18,6 +18,7 @@ _TIME_OF_DAY = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,:]([0-9]+))?)?"
 _PAUSE_STEPS = 10
 _SHORTEST_PAUSE_S = 2.0
 _FEWEST_TICKS = 5
+_SLICE_ROWS = 1 << 16
 
 
 def starts_in_files(sheets: Sequence[Sheet]) -> NDArray[np.bool_]:
@@ -51,7 +52,8 @@ def find_timing(
         within = ~starts[1:] & np.isfinite(steps)
         ticks = steps[within & (steps > 0)]
         if len(ticks) >= _FEWEST_TICKS:
-            pause_s = max(_SHORTEST_PAUSE_S, _PAUSE_STEPS * float(np.quantile(ticks, 0.75)))
+            ticks.sort()
+            pause_s = max(_SHORTEST_PAUSE_S, _PAUSE_STEPS * ticks[len(ticks) * 3 // 4])
             starts[1:] |= (steps < 0) | (steps > pause_s)
             steps = steps[within & ~starts[1:]]
             rate_hz = float(f"{len(steps) / steps.sum():.6g}")
@@ -106,12 +108,21 @@ def _in_seconds(column: Column) -> NDArray[np.float64] | None:
 
 def _time_of_day(moments: pl.Series) -> NDArray[np.float64]:
     """Seconds from the first midnight. Dates are passed over, since their order is unclear."""
+    # In slices, since the extracted text takes several times the memory of the result.
+    slices = (moments.slice(first, _SLICE_ROWS) for first in range(0, len(moments), _SLICE_ROWS))
+    times = np.concatenate([_seconds_of_day(part) for part in slices])
+    midnights = np.flatnonzero(np.diff(times) < -_DAY_S * 0.75)
+    if len(midnights):
+        times += np.searchsorted(midnights, np.arange(len(times))) * _DAY_S
+    return times
+
+
+def _seconds_of_day(moments: pl.Series) -> NDArray[np.float64]:
     hours, minutes, seconds, fraction = moments.str.extract_groups(_TIME_OF_DAY).struct.unnest()
     times: NDArray[np.float64] = (
         hours.cast(pl.Float64) * 3600
         + minutes.cast(pl.Float64) * 60
         + seconds.cast(pl.Float64).fill_null(0)
         + ("0." + fraction).cast(pl.Float64).fill_null(0)
-    ).to_numpy(writable=True)
-    times[1:] += np.cumsum(np.diff(times) < -_DAY_S * 0.75) * _DAY_S
+    ).to_numpy()
     return times

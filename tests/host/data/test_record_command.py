@@ -1,0 +1,139 @@
+"""`helihubot record` against a socket, a pseudo-terminal and real MicroPython."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+from helihubot.data.reading import read_table
+from tests.support import COMMAND, cli
+
+VALUES = [[n * 7 % 13, n * 5 % 11] for n in range(50)]
+PRINTED = b"".join(b"%d,%d\r\n" % (a, b) for a, b in VALUES)
+PROGRAM = """
+import time
+n = 0
+print("front,count")
+while True:
+    n += 1
+    print(1000 + n * 7 % 13, n, sep=",")
+    time.sleep_ms(10)
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "takes.csv"
+
+
+@contextlib.contextmanager
+def recorder(path, port, *options):
+    command = [*COMMAND, "record", "-o", path, "--label", "wall", "--port", port, *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            assert "Listening" in process.stderr.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def recorder_on_socket(path, *options):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = f"socket://127.0.0.1:{server.getsockname()[1]}"
+        with recorder(path, port, *options) as process, server.accept()[0] as board:
+            yield process, board
+
+
+def wait_for_rows(path, rows):
+    deadline = time.monotonic() + 20
+    while not path.exists() or path.read_bytes().count(b"\n") <= rows:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def stored(path):
+    with open(path) as file:
+        return [[float(cell) for cell in line.split(",")[2:-1]] for line in list(file)[1:]]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_way_of_stopping_loses_a_row_or_stores_a_piece(path, stop):
+    with recorder_on_socket(path) as (process, board):
+        board.sendall(b"12,3\r\n" + PRINTED + b"512,3")
+        wait_for_rows(path, 50)
+        process.send_signal(stop)
+        assert process.wait() == (-stop if stop == signal.SIGKILL else 0)
+        assert board.recv(100) == b""  # It never wrote to the board.
+    assert stored(path) == VALUES
+
+
+def test_a_disconnect_is_reported_and_keeps_the_rows(path):
+    with recorder_on_socket(path) as (process, board):
+        board.sendall(b"\n" + PRINTED + b"512,3")
+        board.close()
+        assert process.wait(10) == 1
+        message = process.stderr.read()
+    assert "disconnected" in message
+    assert "50 rows" in message
+    assert stored(path) == VALUES
+
+
+def test_an_unplugged_terminal(path):
+    board, device = os.openpty()
+    with recorder(path, os.ttyname(device)) as process:
+        os.close(device)
+        os.write(board, b"\n" + PRINTED)
+        wait_for_rows(path, 50)
+        os.close(board)
+        assert process.wait(10) == 1
+        assert "disconnected" in process.stderr.read()
+    assert stored(path) == VALUES
+
+
+@pytest.mark.parametrize(
+    ("sent", "advice"),
+    [(b"", "--restart"), (b"\n\xf8\x80\xfe\n", "--baud"), (b"\nhello\n", "'hello'")],
+)
+def test_no_readings_is_a_failure_with_its_cause(path, sent, advice):
+    with recorder_on_socket(path, "--seconds", "0.2") as (process, board):
+        board.sendall(sent)
+        assert process.wait(20) == 1
+        assert advice in process.stderr.read()
+    assert not path.exists()
+
+
+def test_a_label_is_needed(path):
+    assert "--label" in cli("record", "-o", path, status=2).stderr
+
+
+def test_a_running_program_is_left_running(path, m0):
+    m0.put({"main.py": PROGRAM})
+    m0.restart()
+    common = ("record", "-o", path, "--port", m0.port)
+    cli(*common, "--label", "wall", "--rows", 40, "--names", "front,count")
+    cli(*common, "--label", "floor", "--seconds", 0.5)
+    front, count = np.array(stored(path)).T
+    assert np.array_equal(front, 1000 + count * 7 % 13)
+    assert (np.diff(count) > 0).all()
+    assert np.count_nonzero(np.diff(count) != 1) == 1
+    table = read_table([path])
+    assert (table.sensors, table.classes) == (("front",), ("wall", "floor"))
+    assert table.rate_hz > 0
+    assert "floor" in cli("record", "-o", path, "--undo").stderr
+    assert json.loads(cli("inspect", path, "--json").stdout)["labels"] == {"wall": 40}
+
+
+@pytest.mark.parametrize("kind", ["m0", "microbit"])
+def test_restart_starts_a_stopped_program(path, kind, request):
+    board = request.getfixturevalue(kind)
+    board.put({"main.py": PROGRAM})
+    cli("record", "-o", path, "--port", board.port, "--label", "wall", "--rows", 20, "--restart")
+    assert path.read_text().startswith("timestamp,take,front,count,label\n")
+    assert stored(path) == [[1000 + n * 7 % 13, n] for n in range(1, 21)]
