@@ -1,0 +1,143 @@
+"""What `inspect` and the report say of a model."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from helihubot.model.integer import Model
+from helihubot.model.parts import Sensor
+from helihubot.model.tables import board_bytes
+from helihubot.views import model_words as words
+from helihubot.views.model_words import Term
+from helihubot.views.sections import Block, Grid, Section, counted
+from helihubot.views.terminal import print_sections
+
+_STATISTICS = (
+    "Over the window, spread is the readings' average distance from their rounded mean, and "
+    "roughness their average distance from the reading before."
+)
+
+
+def print_model(model: Model, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(_as_json(model)))
+    else:
+        overview = f"{size_sentence(model)} Its classes are {', '.join(model.label_texts)}."
+        print_sections([Section("Model", [overview]), *model_sections(model)])
+
+
+def size_sentence(model: Model) -> str:
+    sentence = (
+        f"The model uses {len(model.used_sensors)} of {counted(len(model.sensors), 'sensor')} and "
+        f"{counted(len(model.units), 'step unit') if model.units else 'no step units'}. Its "
+        f"weights, thresholds and ranges take {board_bytes(model):,} bytes on the board."
+    )
+    if window := model.window:
+        hop = "reading" if window.hop == 1 else f"{window.hop:,} readings"
+        sentence += f" It answers every {hop}, from the last {window.size}"
+        if model.rate_hz:
+            sentence += f" ({window.size / model.rate_hz:.3g} s at {model.rate_hz:.4g} Hz)"
+        sentence += "."
+    return sentence
+
+
+def model_sections(model: Model) -> Iterator[Section]:
+    yield Section("Sensors", list(_sensors(model)))
+    yield Section("Weights", list(_weights(model)))
+    if model.units:
+        terms = words.unit_terms(model)
+        about = "A unit adds its weights when all its tests hold. The strongest come first."
+        grid = _weight_grid(model, ["When"], [[term.name] for term in terms], terms)
+        yield Section("Step units", [about, grid])
+
+
+def _sensors(model: Model) -> Iterator[Block]:
+    used = [model.sensors[j] for j in model.used_sensors]
+    clamps = any((x.low, x.high) != (x.clamp_low, x.clamp_high) for x in used)
+    yield (
+        "Each reading is first rounded to its sensor's step. Outside the accepted range the answer "
+        f"is unknown{'; inside it, the reading is clamped' if clamps else ''}."
+    )
+    shown = 4 if clamps else 3
+    header = ["Sensor", "Step", "Accepted", "Clamped to"]
+    yield Grid(header[:shown], [_sensor_row(sensor)[:shown] for sensor in used])
+    if unused := [x.name for j, x in enumerate(model.sensors) if j not in model.used_sensors]:
+        yield f"Not used, though each keeps its place in a row of readings: {', '.join(unused)}."
+
+
+def _sensor_row(sensor: Sensor) -> list[str]:
+    return [
+        sensor.name,
+        words.decimal_text(1, sensor.places),
+        words.range_text(sensor, sensor.low, sensor.high),
+        words.range_text(sensor, sensor.clamp_low, sensor.clamp_high),
+    ]
+
+
+def _weights(model: Model) -> Iterator[Block]:
+    total = "the bias, plus weight × (value − centre) for each input"
+    if model.units:
+        total += ", plus the weights of the step units that fire"
+    if len(model.weights) == 1:
+        below, above = model.label_texts
+        rule = f"The net input is {total}. From 0 up the answer is {above}; below 0 it is {below}."
+    else:
+        rule = f"A class's net input is {total}. The largest wins."
+    if model.min_margin:
+        rule += f" A lead of less than {model.min_margin / model.scale:.3g} is answered unknown."
+    yield rule
+    if model.window:
+        yield _STATISTICS
+    terms = [Term("(bias)", None, words.biases(model))]
+    terms += [x for x in words.input_terms(model) if any(x.weights)]  # Others only feed units.
+    names = [[x.name, "" if x.centre is None else f"{x.centre:.8g}"] for x in terms]
+    yield _weight_grid(model, ["Input", "Centre"], names, terms)
+
+
+def _weight_grid(
+    model: Model, header: list[str], names: list[list[str]], terms: Sequence[Term]
+) -> Grid:
+    labels = words.neuron_labels(model)
+
+    def grid(columns: Sequence[str], cells: Sequence[Sequence[str]]) -> Grid:
+        rows = [[*name, *row] for name, row in zip(names, cells, strict=True)]
+        return Grid([*header, *columns], rows)
+
+    def extremes(weights: list[float]) -> list[str]:
+        return [f"{labels[weights.index(w)]} {_weight(w)}" for w in (max(weights), min(weights))]
+
+    figures = [list(map(_weight, term.weights)) for term in terms]
+    if len(labels) == 1:
+        return grid(["Weight"], figures)
+    brief = grid(["Most for", "Most against"], [extremes(term.weights) for term in terms])
+    return grid(labels, figures)._replace(narrower=brief)
+
+
+def _weight(weight: float) -> str:
+    return f"{weight:+.3g}" if weight else "0"
+
+
+def _as_json(model: Model) -> dict[str, object]:
+    return {
+        "labels": list(model.labels),
+        "sensors": [
+            {
+                "name": sensor.name,
+                "used": j in model.used_sensors,
+                "step": sensor.reading(1),
+                "min": sensor.reading(sensor.low),
+                "max": sensor.reading(sensor.high),
+                "clamp": [sensor.reading(sensor.clamp_low), sensor.reading(sensor.clamp_high)],
+            }
+            for j, sensor in enumerate(model.sensors)
+        ],
+        "window": model.window and {"size": model.window.size, "hop": model.window.hop},
+        "rate_hz": model.rate_hz,
+        "neurons": list(words.neuron_labels(model)),
+        "bias": words.biases(model),
+        "inputs": [term._asdict() for term in words.input_terms(model)],
+        "units": [{"when": x.name, "weights": x.weights} for x in words.unit_terms(model)],
+        "min_margin": model.min_margin / model.scale,
+        "scale": model.scale,
+        "board_bytes": board_bytes(model),
+        "checksum": model.checksum,
+    }
