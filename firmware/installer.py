@@ -3,16 +3,26 @@ import binascii
 import os
 import sys
 
+try:
+    from io import BytesIO
+
+    from deflate import ZLIB, DeflateIO
+
+    inflates = True
+except ImportError:
+    inflates = False
+
 _FOLDER = 0x4000
 
 
-def describe() -> "tuple[str, list[str], int, bool]":
+def describe() -> "tuple[str, list[str], int, bool, bool]":
     try:
         exec("@micropython.viper\ndef _(): pass")
         compiles_viper = True
     except Exception:
         compiles_viper = False
-    return os.getcwd(), sys.path, getattr(sys.implementation, "_mpy", 0), compiles_viper
+    mpy = getattr(sys.implementation, "_mpy", 0)
+    return os.getcwd(), sys.path, mpy, compiles_viper, inflates
 
 
 def is_folder(path: str) -> "bool | None":
@@ -54,6 +64,8 @@ def read(path: str, start: int, count: int) -> bytes:
 def write(path: str, mode: str, encoded: bytes) -> bool:
     # Closed each time, so that a flash that is cut off leaves no file open.
     data = binascii.a2b_base64(encoded)
+    if inflates:
+        data = DeflateIO(BytesIO(data), ZLIB).read()
     with open(path, mode) as file:
         return bool(file.write(data) == len(data))
 

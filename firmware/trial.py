@@ -9,8 +9,7 @@ def fresh_import(folders: "list[str]") -> "list[str]":
     for name in list(sys.modules):  # boot.py may have imported the old ones.
         if name.startswith("perceptron"):
             del sys.modules[name]
-    for folder in folders:
-        sys.path.insert(0, folder)
+    sys.path[:] = folders + [path for path in sys.path if "perceptron_store" not in path]
     __import__("perceptron")
     return sys.path
 

@@ -1,6 +1,6 @@
 """Stands in for `machine` on MicroPython: scripted sensors, and motors that take notes.
 
-A test fills `script`. When that runs out, the next reading raises KeyboardInterrupt, as Ctrl-C does.
+A test fills `script`. When that runs out, the next reading acts as Ctrl-C.
 """
 
 script = {}  # By pin number, or "uart": what each read returns in turn.

@@ -3,6 +3,8 @@
 import ast
 import base64
 import posixpath
+import re
+import zlib
 from typing import Any
 
 from helihubot.board.bundle import Target, digest
@@ -11,8 +13,11 @@ from helihubot.errors import BoardError
 from helihubot.model.sources import FIRMWARE
 
 _CHUNK_BYTES = 1536  # Few round trips, yet small enough to compile on an ESP8266.
+_ATTEMPTS = 2
+_WINDOW_BITS = 10  # The board allocates this window to unpack a chunk.
 _MARK = "\x06"  # Sets a result apart from whatever a timer or a thread prints.
-_ENOSPC = ("ENOSPC", "OSError: 28", "[Errno 28]")
+_ENOSPC = re.compile(r"^OSError\W.*\b(28|ENOSPC)\b")
+_EACCES = re.compile(r"^OSError\W.*\b(13|EACCES)\b")
 
 
 class NoRoom(BoardError):
@@ -57,7 +62,7 @@ class Filesystem:
         self._repl = repl
         try:
             self.reset()
-            self.root, search_path, mpy, compiles_viper = self.call("describe")
+            self.root, search_path, mpy, compiles_viper, self._inflates = self.call("describe")
         except RemoteError as error:
             raise BoardError(
                 f"this board's MicroPython is too small for the perceptron module ({error.cause})."
@@ -82,7 +87,9 @@ class Filesystem:
         try:
             output = self._repl.run(f"print({_MARK!r}+repr({call})+{_MARK!r})")
         except RemoteError as error:
-            if any(sign in error.cause for sign in _ENOSPC):
+            # When a folder cannot grow, FAT says that access is denied.
+            denied = _EACCES.search(error.cause)
+            if _ENOSPC.search(error.cause) or (denied and not self.call("free_bytes")):
                 raise DiskFull from error
             if error.cause.startswith("MemoryError"):
                 raise HeapFull from error
@@ -101,12 +108,7 @@ class Filesystem:
         return bool(self.call("is_folder", path))
 
     def make_folder(self, path: str) -> None:
-        try:
-            self.call("make_folder", path)
-        except RemoteError as error:
-            if self.call("free_bytes") == 0:  # FAT calls this "access denied".
-                raise DiskFull from error
-            raise
+        self.call("make_folder", path)
 
     def remove(self, path: str) -> None:
         """Remove a file or a whole folder, if it is there."""
@@ -132,13 +134,27 @@ class Filesystem:
         """Write in place and check the result, unless it is there already. Returns bytes sent."""
         if self.digest(path) == digest(content):
             return 0
+        reason = "it differs from what was sent"
+        for _ in range(_ATTEMPTS):
+            try:
+                self._send(path, content)
+            except RemoteError as error:  # Such as a chunk too damaged to unpack.
+                reason = error.cause
+            if self.digest(path) == digest(content):
+                return len(content)
+        raise BoardError(
+            f"could not write {path} ({reason}). Check the cable and the board's power, and "
+            "flash again."
+        )
+
+    def _send(self, path: str, content: bytes) -> None:
         for start in range(0, len(content) or 1, _CHUNK_BYTES):
-            encoded = base64.b64encode(content[start : start + _CHUNK_BYTES])
+            encoded = self._encode(content[start : start + _CHUNK_BYTES])
             if not self.call("write", path, "ab" if start else "wb", encoded):
                 raise DiskFull
-        if self.digest(path) != digest(content):
-            raise BoardError(
-                f"{path} differs from what was sent. Check the cable and the board's power, "
-                "and flash again."
-            )
-        return len(content)
+
+    def _encode(self, chunk: bytes) -> bytes:
+        if self._inflates:  # Native code shrinks to under half.
+            packer = zlib.compressobj(9, wbits=_WINDOW_BITS)
+            chunk = packer.compress(chunk) + packer.flush()
+        return base64.b64encode(chunk)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from helihubot.board.bundle import ABSENT, bundle, without_native
+from helihubot.board.bundle import ABSENT, bundle, is_native, without_native
 from helihubot.board.filesystem import Filesystem, NoRoom
 from helihubot.board.repl import RemoteError
 from helihubot.board.store import MODEL, RUNTIME, Store, folder_name
@@ -32,15 +32,17 @@ def stage(
     if not isinstance(model, str):
         parts[MODEL] = bundle(model, disk.target) if model else _NO_MODEL
     kept = [model] if isinstance(model, str) else []
-    plain = {kind: without_native(files) for kind, files in parts.items()}
-    try:
-        return _add_and_load(disk, store, parts, kept)
-    except NoRoom as error:
-        if plain == parts:
-            raise
-        notify(f"With native code {error.cause}. Trying the slower, smaller bytecode alone.")
-    disk.reset()
-    return _add_and_load(disk, store, plain, kept)
+    # The model's native code is dropped first: the runtime's may be on the board already.
+    for kind in reversed(parts):
+        if any(map(is_native, parts[kind])):
+            try:
+                return _add_and_load(disk, store, parts, kept)
+            except NoRoom as error:
+                what = "model" if kind == MODEL else "line reader"
+                notify(f"With native code for the {what}, {error.cause}. Trying bytecode.")
+            parts[kind] = without_native(parts[kind])
+            disk.reset()
+    return _add_and_load(disk, store, parts, kept)
 
 
 def _add_and_load(

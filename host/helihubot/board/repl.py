@@ -28,7 +28,7 @@ class RemoteError(BoardError):
 
     def __init__(self, traceback: str) -> None:
         self.cause = traceback.strip().rpartition("\n")[2]
-        super().__init__(f"the board reported {self.cause}")
+        super().__init__(f"the board reported {self.cause}. Reset it, and try again.")
 
 
 class _Wire:

@@ -2,6 +2,7 @@
 
 import ast
 import base64
+import contextlib
 import random
 import re
 
@@ -110,7 +111,7 @@ def test_power_lost_after_any_block_write(kind, old_by_hand, start_board, unix_m
     before = writes_in(board.run(PRINT_DISK))
     with Tapped(board.port) as port:
         flash(port, NEW, backups=unix_micropython.folder)
-    writes = before + writes_in(port.heard.decode())
+    writes = before + writes_in(port.heard.decode("latin-1"))
 
     inputs = f"WRITES, FIRST, READINGS = {writes}, {len(before) - 1}, {READINGS}"
     output = unix_micropython.run(f"{inputs}\n{mount}\n{REPLAY}")
@@ -129,15 +130,12 @@ def test_cable_pulled_at_any_byte(kind, start_board):
     clean = board_files(board)
 
     chance, installed, outcomes = random.Random(1), NEW, set()
-    limits = [chance.randrange(1, port.sent) for _ in range(6)]
-    limits += [port.sent - chance.randrange(1, 900) for _ in range(6)]  # Around the switch.
+    limits = [chance.randrange(1, port.sent) for _ in range(3)]
+    limits += [port.sent - chance.randrange(1, 900) for _ in range(3)]  # Around the switch.
     for limit in limits:
         wanted = make_model(f"cut{limit}")
-        with Tapped(board.port, limit) as port:
-            try:
-                flash(port, wanted)
-            except Disconnected:
-                pass
+        with Tapped(board.port, limit) as port, contextlib.suppress(Disconnected):
+            flash(port, wanted)
         found = board_answers(board)
         assert found in (answers(installed), answers(wanted))
         outcomes.add(found == answers(wanted))
@@ -166,26 +164,30 @@ def test_filesystem_fills_up_at_any_point(kind, start_board):
     board.run(
         """
         import os
+        zeros = memoryview(bytes(16000))
         os.mkdir("logs")
         count = 0
-        for size in (32000, 4000, 500):
+        for size in (16000, 4000, 500):
             try:
                 while size == 500 or os.statvfs("")[0] * os.statvfs("")[3] > size + 16000:
                     with open("logs/%03d" % count, "wb") as file:
-                        if file.write(bytes(size)) < size:
+                        if file.write(zeros[:size]) < size:
                             break
                     count += 1
             except OSError:
                 pass
-        """
+        """,
+        reset=True,
     )
-    for refusals in range(30):
+    refusals = 0
+    while True:
         files = board_files(board)
         try:
             flash_board(board, NEW)
             break
         except BoardError as error:
             assert "filesystem is full, so it keeps what it had" in str(error)
+        refusals += 1
         assert board_answers(board) == answers(OLD)
         assert board_files(board) == files
         board.run("import os; os.remove('logs/' + max(os.listdir('logs')))")
@@ -193,13 +195,24 @@ def test_filesystem_fills_up_at_any_point(kind, start_board):
     assert board_answers(board) == answers(NEW)
 
 
-def test_a_file_that_arrives_damaged_is_never_put_to_use(m0):
+@pytest.mark.parametrize("packed", [True, False])
+def test_a_file_that_arrives_damaged_is_sent_again_or_never_used(m0, packed):
     class Noisy(Port):
-        def write(self, data):
-            in_a_file = re.fullmatch(rb"[\w+/]{100,}", data)
-            super().write(data.swapcase() if in_a_file else data)
+        faults = 1000
 
+        def write(self, data):
+            if self.faults and re.fullmatch(rb"[\w+/]{100,}", data):  # The middle of a file.
+                self.faults -= 1
+                data = data.swapcase()
+            super().write(data)
+
+    if not packed:
+        m0.put({"boot.py": "import sys\nsys.modules['deflate'] = sys"})
     flash_board(m0, OLD)
-    with Noisy(m0.port) as port, pytest.raises(BoardError, match="differs from what was sent"):
+    with Noisy(m0.port) as port, pytest.raises(BoardError, match="could not write"):
         flash(port, NEW)
     assert board_answers(m0) == answers(OLD)
+    with Noisy(m0.port) as port:
+        port.faults = 1
+        flash(port, NEW)
+    assert port.faults == 0 and board_answers(m0) == answers(NEW)

@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 from helihubot.board.bundle import Target
@@ -15,6 +17,7 @@ from tests.host.board.flash_support import (
     flash_board,
     make_model,
 )
+from tests.models import made_up_model
 
 both_boards = pytest.mark.parametrize("kind", [CortexM0, CortexM0Fat])
 
@@ -75,8 +78,8 @@ def test_the_plain_kernel_answers_after_an_upgrade_that_rejects_native_code(m0):
     assert m0.run("print(m.kernel)").strip() == "bytecode"
 
 
-def test_a_board_without_hashlib_has_its_files_checked_on_the_laptop(m0):
-    m0.put({"hashlib.py": ""})
+def test_a_board_without_hashlib_and_deflate(m0):
+    m0.put({"boot.py": "import sys\nsys.modules['hashlib'] = sys.modules['deflate'] = sys"})
     flash_board(m0, NEW)
     assert flash_board(m0, NEW).sent_bytes == 0
     assert board_answers(m0) == answers(NEW)
@@ -135,9 +138,28 @@ def test_a_model_too_large_for_the_heap_is_refused_and_the_old_one_serves_again(
     assert board_files(m0) == files
 
 
-def test_a_model_that_fits_only_as_bytecode_runs_as_bytecode(m0):
-    hold_heap(m0, 40_000)
-    assert flash_board(m0, make_model("wide", sensors=60, classes=8, units=64)).kernel == "bytecode"
+def test_on_a_tight_heap_a_flash_that_succeeds_also_starts(m0):
+    model, kernels = made_up_model(sensors=24, classes=4, units=32), set()
+    for free_bytes in (90_000, 42_000, 36_000, 32_000):
+        hold_heap(m0, free_bytes)
+        with contextlib.suppress(BoardError):
+            kernel = flash_board(m0, model).kernel
+            kernels.add(kernel)
+            with m0.terminal() as terminal:
+                terminal.write(b"hello\n")
+                terminal.read_until(b"ready ")
+                assert kernel.encode() in terminal.read_until(b"\n")
+    assert kernels == {"viper", "bytecode"}
+
+
+def test_a_model_whose_native_code_has_no_room_runs_as_bytecode(m0):
+    flash_board(m0, OLD)
+    fill = "while os.statvfs('/')[3] > 22: f.write(bytes(1024)); f.flush()"
+    m0.run(f"import os\nwith open('log', 'wb') as f:\n {fill}", reset=True)
+    notices = []
+    wide = make_model("wide", sensors=60, classes=8, units=64)
+    assert flash_board(m0, wide, notify=notices.append).kernel == "bytecode"
+    assert "filesystem is full" in notices[0]
 
 
 def test_a_board_too_small_for_the_module_is_pointed_to_the_standalone_export(microbit):
