@@ -1,6 +1,7 @@
 """What `inspect` and the report say of a model."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 
 from helihubot.model.integer import Model
@@ -11,6 +12,7 @@ from helihubot.views.model_words import Term
 from helihubot.views.sections import Block, Grid, Section, counted
 from helihubot.views.terminal import print_sections
 
+_MOST_DECIMALS = 6
 _STATISTICS = (
     "Over the window, spread is the readings' average distance from their rounded mean, and "
     "roughness their average distance from the reading before."
@@ -44,10 +46,7 @@ def model_sections(model: Model) -> Iterator[Section]:
     yield Section("Sensors", list(_sensors(model)))
     yield Section("Weights", list(_weights(model)))
     if model.units:
-        terms = words.unit_terms(model)
-        about = "A unit adds its weights when all its tests hold. The strongest come first."
-        grid = _weight_grid(model, ["When"], [[term.name] for term in terms], terms)
-        yield Section("Step units", [about, grid])
+        yield Section("Step units", list(_units(model)))
 
 
 def _sensors(model: Model) -> Iterator[Block]:
@@ -89,31 +88,48 @@ def _weights(model: Model) -> Iterator[Block]:
         yield _STATISTICS
     terms = [Term("(bias)", None, words.biases(model))]
     terms += [x for x in words.input_terms(model) if any(x.weights)]  # Others only feed units.
-    names = [[x.name, "" if x.centre is None else f"{x.centre:.8g}"] for x in terms]
+    names = [[x.name, "" if x.centre is None else words.value_text(x.centre)] for x in terms]
     yield _weight_grid(model, ["Input", "Centre"], names, terms)
+
+
+def _units(model: Model) -> Iterator[Block]:
+    yield "A unit adds its weights when all its tests hold. The strongest come first."
+    terms = words.unit_terms(model)
+    strongest = max(map(abs, terms[0].weights)) or 1
+    grid = _weight_grid(model, ["When"], [[term.name] for term in terms], terms)
+    yield grid._replace(shades=[[w / strongest for w in term.weights] for term in terms])
 
 
 def _weight_grid(
     model: Model, header: list[str], names: list[list[str]], terms: Sequence[Term]
 ) -> Grid:
+    """A column for each neuron; then with numbers for names; then only each row's extremes."""
     labels = words.neuron_labels(model)
 
     def grid(columns: Sequence[str], cells: Sequence[Sequence[str]]) -> Grid:
         rows = [[*name, *row] for name, row in zip(names, cells, strict=True)]
         return Grid([*header, *columns], rows)
 
-    def extremes(weights: list[float]) -> list[str]:
-        return [f"{labels[weights.index(w)]} {_weight(w)}" for w in (max(weights), min(weights))]
-
-    figures = [list(map(_weight, term.weights)) for term in terms]
+    figures = [_figures(term.weights) for term in terms]
     if len(labels) == 1:
         return grid(["Weight"], figures)
-    brief = grid(["Most for", "Most against"], [extremes(term.weights) for term in terms])
-    return grid(labels, figures)._replace(narrower=brief)
+    extremes = [
+        [f"{labels[k]} {row[k]}" for k in map(x.weights.index, (max(x.weights), min(x.weights)))]
+        for x, row in zip(terms, figures, strict=True)
+    ]
+    numbers = [str(k + 1) for k in range(len(labels))]
+    numbered = grid(numbers, figures)._replace(
+        key=", ".join(map("{}: {}".format, numbers, labels)),
+        narrower=grid(["Largest weight", "Smallest weight"], extremes),
+    )
+    return grid(labels, figures)._replace(narrower=numbered)
 
 
-def _weight(weight: float) -> str:
-    return f"{weight:+.3g}" if weight else "0"
+def _figures(weights: Sequence[float]) -> list[str]:
+    """Three digits of the largest weight, and as many decimals for the others."""
+    places = max(0, 2 - math.floor(math.log10(max(map(abs, weights)) or 1)))
+    form = f"+.{places}f" if places <= _MOST_DECIMALS else "+.2e"
+    return [format(weight, form) if weight else "0" for weight in weights]
 
 
 def _as_json(model: Model) -> dict[str, object]:

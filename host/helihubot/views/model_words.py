@@ -3,7 +3,7 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from helihubot.model.integer import Model
 from helihubot.model.parts import Input, Sensor, Test, Unit, input_scale
@@ -30,6 +30,16 @@ def input_name(model: Model, input_: Input) -> str:
     return f"{input_.statistic}({name})" if input_.statistic else name
 
 
+def input_value(model: Model, input_: Input, fixed: Any) -> Any:
+    """An input's integer, or an array of them, in the sensor's own unit."""
+    origin, step = input_scale(input_, model.sensors[input_.sensor], model.window)
+    return origin + fixed * step
+
+
+def value_text(value: float) -> str:
+    return f"{value:.8g}"
+
+
 def condition(model: Model, unit: Unit) -> str:
     """Such as "front ≤ 0.90 and left > 0.49"."""
     return " and ".join(
@@ -53,12 +63,11 @@ def threshold_text(model: Model, test: Test) -> str:
     if input_.statistic == "mean":
         total += sensor.clamp_low * terms
     # Its average may not end as a decimal, but any number short of the next sum's will do.
+    average, next_average = Fraction(total, terms), Fraction(total + 1, terms)
     extra = 0
-    while (steps := math.ceil(Fraction(total * 10**extra, terms))) * terms >= (
-        total + 1
-    ) * 10**extra:
+    while math.ceil(average * 10**extra) >= next_average * 10**extra:
         extra += 1
-    return decimal_text(steps, sensor.places + extra)
+    return decimal_text(math.ceil(average * 10**extra), sensor.places + extra)
 
 
 def neuron_labels(model: Model) -> tuple[str, ...]:
@@ -73,9 +82,10 @@ def biases(model: Model) -> list[float]:
 def input_terms(model: Model) -> list[Term]:
     terms = []
     for j, input_ in enumerate(model.inputs, 1):
-        origin, step = input_scale(input_, model.sensors[input_.sensor], model.window)
+        _, step = input_scale(input_, model.sensors[input_.sensor], model.window)
+        centre = input_value(model, input_, input_.centre)
         weights = [row[j] / step / model.scale for row in model.weights]
-        terms.append(Term(input_name(model, input_), origin + input_.centre * step, weights))
+        terms.append(Term(input_name(model, input_), centre, weights))
     return terms
 
 

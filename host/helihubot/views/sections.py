@@ -15,6 +15,8 @@ class Grid(NamedTuple):
     shades: Sequence[Sequence[float]] = ()
     # What a terminal shows instead if this one is too wide.
     narrower: Grid | None = None
+    # Says what the columns' numbers stand for, where they replace names.
+    key: str = ""
 
 
 class Listing(NamedTuple):

@@ -51,6 +51,9 @@ def _grid(grid: Grid, width: int) -> Iterator[str]:
         yield from _grid(grid.narrower, width)
         return
     name_width = min(name_width, max(room, _LEAST_NAME_WIDTH))
+    if grid.key:
+        yield from _wrap(printable(grid.key), min(width, _PROSE_WIDTH))
+        yield ""
     for name, *cells in rows:
         first, *rest = _fold(name, name_width)
         figures = (_padding(cell, size) + cell for cell, size in zip(cells, widths, strict=True))

@@ -1,0 +1,122 @@
+"""The report's pictures, as SVG. They hold numbers only: the page sets the user's words."""
+
+import io
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from helihubot.learn.results import Curve
+from helihubot.views.regions import Axis, Regions
+
+# Okabe and Ito's colours, which the colour-blind can tell apart, with a darker yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#99891c")
+UNKNOWN_COLOUR = "#808080"
+_MARKERS = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"))
+_ROUND = (1, 2, 5, 10)
+_TINT = 0.25
+_INK = "#4a5560"
+_STYLE = {
+    "font.size": 10,
+    "axes.edgecolor": "#b8c0c8",
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-6, 9),
+    "xtick.color": _INK,
+    "ytick.color": _INK,
+    "svg.hashsalt": "helihubot",  # The same model gives the same page.
+}
+
+
+def colour(target: int) -> str:
+    return COLOURS[target % len(COLOURS)]
+
+
+def marker(target: int) -> tuple[str, str]:
+    """Matplotlib's name and the character. No two classes share both colour and marker."""
+    return _MARKERS[(target + target // len(COLOURS)) % len(_MARKERS)]
+
+
+def curve_svg(curve: Curve) -> bytes:
+    with style.context(_STYLE, after_reset=True):
+        axes = _new_axes(height=2.4)
+        epochs = range(1, len(curve.values) + 1)
+        dots = "o" if len(epochs) <= 50 else ""
+        axes.plot(epochs, curve.values, color=COLOURS[0], marker=dots, markersize=4, clip_on=False)
+        axes.set(xlim=(0.5, len(epochs) + 0.5), ylim=(0, max(curve.values) * 1.08 or 1))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=_ROUND))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND, integer=curve.kind == "mistakes"))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", color="#e6eaee")
+        return _svg(axes)
+
+
+def regions_svg(regions: Regions, classes: int) -> bytes:
+    across, up = regions.axes[0], regions.axes[1] if regions.axes[1:] else _lanes(regions, classes)
+    colours = np.array([to_rgb(x) for x in (*map(colour, range(classes)), UNKNOWN_COLOUR)])
+    tints = 1 - _TINT * (1 - colours[regions.answers])
+    tints[_borders(regions.answers)] = 1  # Neighbours may have the same colour.
+    extent = (*_edges(across), *_edges(up))
+    with style.context(_STYLE, after_reset=True):
+        axes = _new_axes(height=4.5 if regions.axes[1:] else min(6, 1.4 + 0.3 * classes))
+        axes.imshow(tints, origin="lower", extent=extent, aspect="auto", interpolation="none")
+        for target in range(classes):
+            own = regions.targets == target
+            axes.plot(
+                across.dots[own],
+                up.dots[own],
+                marker(target)[0],
+                color=colour(target),
+                markersize=4,
+                markeredgecolor="white",
+                markeredgewidth=0.35,
+            )
+        if classes > len(COLOURS):
+            _number_regions(axes, regions, across, up)
+        axes.set(xlim=extent[:2], ylim=extent[2:])
+        axes.locator_params(nbins=6)
+        if not regions.axes[1:]:
+            axes.set_yticks([])
+        return _svg(axes)
+
+
+def _new_axes(height: float) -> Axes:
+    return Figure(figsize=(6, height), layout="constrained").add_subplot()
+
+
+def _svg(axes: Axes) -> bytes:
+    figure, picture = axes.figure, io.BytesIO()
+    assert isinstance(figure, Figure)
+    figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
+    return picture.getvalue()
+
+
+def _lanes(regions: Regions, classes: int) -> Axis:
+    """A stand-in for a second input: each class's dots get a lane, from the top."""
+    scatter = np.random.default_rng(0).uniform(-0.3, 0.3, len(regions.targets))
+    return Axis("", np.arange(1.0 - classes, 1), scatter - regions.targets)
+
+
+def _borders(answers: NDArray[np.int8]) -> NDArray[np.bool_]:
+    across = np.diff(answers, axis=1, prepend=answers[:, :1])
+    up = np.diff(answers, axis=0, prepend=answers[:1])
+    return np.asarray((across != 0) | (up != 0))
+
+
+def _edges(axis: Axis) -> tuple[float, float]:
+    half = (axis.cells[1] - axis.cells[0]) / 2
+    return axis.cells[0] - half, axis.cells[-1] + half
+
+
+def _number_regions(axes: Axes, regions: Regions, across: Axis, up: Axis) -> None:
+    """Colours repeat, so put each class's number in its region, near the middle."""
+    answers = np.broadcast_to(regions.answers, (len(up.cells), len(across.cells)))
+    for target in np.unique(answers[answers >= 0]):
+        cells = np.argwhere(answers == target)
+        row, column = cells[((cells - cells.mean(axis=0)) ** 2).sum(axis=1).argmin()]
+        plate = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8}
+        where = across.cells[column], up.cells[row]
+        axes.text(*where, str(target + 1), size=9, ha="center", va="center", bbox=plate)

@@ -1,0 +1,86 @@
+"""Lays sections out as HTML. All text passes through `text`, so none of it becomes markup."""
+
+import html
+from base64 import b64encode
+from collections.abc import Iterable
+from importlib.resources import files
+
+from helihubot.text import printable
+from helihubot.views.sections import Block, Caution, Grid, Listing, Section
+
+# The browser itself then refuses scripts and the network.
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_FOR, _AGAINST = "0 114 178", "213 94 0"
+_DARKEST_SHADE = 0.45
+
+
+def text(words: str) -> str:
+    return html.escape(printable(words))
+
+
+def page(title: str, parts: Iterable[str]) -> str:
+    style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    return "\n".join(
+        [
+            '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+            f"<title>{text(title)}</title>\n<style>\n{style}</style>\n</head>",
+            f"<body>\n<h1>{text(title)}</h1>",
+            *parts,
+            "</body>\n</html>\n",
+        ]
+    )
+
+
+def section(content: Section, *markup: str) -> str:
+    """The section's blocks, and then any ready `markup`."""
+    parts = [f"<h2>{text(content.title)}</h2>", *map(block, content.blocks), *markup]
+    return "\n".join(["<section>", *parts, "</section>"])
+
+
+def block(content: Block) -> str:
+    if isinstance(content, Grid):
+        return _grid(content)
+    if isinstance(content, Listing):
+        pairs = (f"<div><dt>{text(a)}</dt><dd>{text(b)}</dd></div>" for a, b in content.pairs)
+        return f"<dl>{''.join(pairs)}</dl>"
+    if isinstance(content, Caution):
+        command = f"<pre>{text(content.command)}</pre>" if content.command else ""
+        return f'<div class="caution"><p>{text(content.message)}</p>{command}</div>'
+    return f"<p>{text(content)}</p>"
+
+
+def figure(svg: bytes, description: str, across: str, up: str) -> str:
+    source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+    return (
+        f'<figure><span class="up">{text(up)}</span><img alt="{text(description)}" src="{source}">'
+        f'<span class="across">{text(across)}</span></figure>'
+    )
+
+
+def _grid(grid: Grid) -> str:
+    header = "".join(f'<th scope="col"><span>{text(x)}</span></th>' for x in grid.header)
+    lines = []
+    for number, (name, *cells) in enumerate(grid.rows):
+        shades = grid.shades[number] if grid.shades else [0.0] * len(cells)
+        row = "".join(map(_cell, cells, shades))
+        lines.append(f'<tr><th scope="row">{text(name)}</th>{row}</tr>')
+    kind = "grid dense" if len(grid.header) > 10 else "grid"
+    return "\n".join(
+        [
+            f'<div class="{kind}" tabindex="0"><table><thead><tr>{header}</tr></thead><tbody>',
+            *lines,
+            "</tbody></table></div>",
+        ]
+    )
+
+
+def _cell(content: str, shade: float) -> str:
+    if content == "0":
+        return '<td class="nil">0</td>'
+    if not shade:
+        return f"<td>{text(content)}</td>"
+    opacity = _DARKEST_SHADE * abs(shade) ** 0.5  # The root keeps a few mistakes visible.
+    tint = f"rgb({_FOR if shade > 0 else _AGAINST}/{opacity:.2f})"
+    return f'<td style="background:{tint}">{text(content)}</td>'

@@ -1,0 +1,167 @@
+"""Finds the two inputs that tell most, and asks the integer model for its answers across them."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from helihubot.data.table import Table
+from helihubot.jit import compiled_in_place
+from helihubot.learn.examples import any_in_window, refused, spans_labels
+from helihubot.model.fixed_point import encode
+from helihubot.model.integer import Model
+from helihubot.model.tables import net_of
+from helihubot.model.windows import window_features
+from helihubot.shared.perceptron_net import respond
+from helihubot.views.model_words import input_name, input_value
+
+Integers = NDArray[np.int32]
+
+_MOST_DOTS = 1200
+_SHORTLIST = 6
+_MOST_ANCHORS = 8
+_CELLS = (320, 240)
+
+
+class Axis(NamedTuple):
+    """An input, in its sensor's unit."""
+
+    name: str
+    # The middle of each cell, and each dot.
+    cells: NDArray[np.float64]
+    dots: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Regions:
+    # Across and up; only across where the model has one input.
+    axes: tuple[Axis, ...]
+    # The model's answer in each cell, by [up, across]: a class, or -1 for unknown.
+    answers: NDArray[np.int8]
+    # The true class of each dot.
+    targets: Integers
+    # Where the model's other inputs are held, by name.
+    held: tuple[tuple[str, float], ...]
+    # The share of dots whose answer stays the same when their other inputs are held there.
+    agreement: float
+
+
+def find_regions(model: Model, table: Table) -> Regions:
+    """`table` is what the model was trained on."""
+    net = _Net(model)
+    rows, targets = _sample(model, table)
+    dots = rows[:, net.columns]
+    shown, anchor, agreement = _best_slice(model, net, dots)
+    cells = [_cells(dots[:, j], *net.bounds[j], n) for j, n in zip(shown, _CELLS, strict=False)]
+    grid = np.stack(np.meshgrid(*map(np.rint, cells)), axis=-1)
+    answers = net.answers(anchor, shown, grid.reshape(-1, len(shown)))
+
+    def axis(j: int, middles: NDArray[np.float64]) -> Axis:
+        in_units = partial(input_value, model, model.inputs[j])
+        return Axis(input_name(model, model.inputs[j]), in_units(middles), in_units(dots[:, j]))
+
+    return Regions(
+        axes=tuple(map(axis, shown, cells)),
+        answers=answers.reshape(-1, _CELLS[0]),
+        targets=targets,
+        held=tuple(
+            (input_name(model, x), input_value(model, x, int(anchor[j])))
+            for j, x in enumerate(model.inputs)
+            if j not in shown
+        ),
+        agreement=agreement,
+    )
+
+
+class _Net:
+    """The board's arithmetic from the inputs on, so that a window's statistics can be set too."""
+
+    def __init__(self, model: Model) -> None:
+        net = net_of(model)
+        self.columns = np.array([gate.column for gate in net.gates])
+        self.bounds = [(gate.low, gate.high) for gate in net.gates]
+        self._tables = (*(np.array(part, np.int32) for part in net[:3]), net.level, net.min_margin)
+        self._buffers = (
+            np.zeros(self.columns.max() + 1, np.int32),
+            np.ones(1 + 2 * len(net.gates), np.int32),
+            np.zeros(len(net.neurons), np.int32),
+        )
+
+    def answers(self, anchor: Integers, varied: list[int], values: Any) -> NDArray[np.int8]:
+        """Each row of `values` sets the `varied` inputs; the others stay as in `anchor`."""
+        self._buffers[0][self.columns] = anchor
+        answers = np.empty(len(values), np.int8)
+        values = np.ascontiguousarray(values, np.int32)
+        _respond_to_each(values, self.columns[varied], self._tables, self._buffers, answers)
+        return answers
+
+
+@compiled_in_place
+def _respond_to_each(values: Any, columns: Any, net: Any, buffers: Any, answers: Any) -> None:
+    readings, x, z = buffers
+    for row in range(len(values)):
+        for k in range(len(columns)):
+            readings[columns[k]] = values[row, k]
+        answers[row] = respond(readings, net, x, z)
+
+
+def _sample(model: Model, table: Table) -> tuple[Integers, Integers]:
+    """Examples as the net reads them, and their classes: evenly spaced, as many of each class."""
+    fixed, window = encode(table.values, model.sensors), model.window
+    columns = list(model.used_sensors)
+    used = tuple(model.sensors[j] for j in columns)
+    size = window.size if window else 1
+    ends = np.arange(size - 1, len(fixed))
+    unusable = any_in_window(refused(fixed.take(columns, axis=1), used), ends, size)
+    if window:
+        unusable |= spans_labels(table.targets, ends, size) | spans_labels(table.takes, ends, size)
+    ends = ends[~unusable]
+    targets, picks = table.targets[ends], []
+    for target in range(len(model.labels)):
+        own = ends[targets == target]
+        count = min(len(own), _MOST_DOTS // len(model.labels))
+        picks.append(own[np.linspace(0, len(own) - 1, count, dtype=int)])
+    chosen = np.concatenate(picks)
+    if not window:
+        return fixed[chosen], table.targets[chosen]
+    one_take = np.zeros(size, np.int32)
+    stretches = (fixed[end + 1 - size : end + 1].take(columns, axis=1) for end in chosen)
+    statistics = [window_features(rows, one_take, used, window)[0] for rows in stretches]
+    return np.concatenate(statistics), table.targets[chosen]
+
+
+def _best_slice(model: Model, net: _Net, dots: Integers) -> tuple[list[int], Integers, float]:
+    """The inputs to show, and values for the others, that keep most of the model's answers."""
+    real = net.answers(dots[0], list(range(dots.shape[1])), dots)
+    # With all else at its median, one unit may silence both inputs. So try other places too.
+    others = dots[np.linspace(0, len(dots) - 1, _MOST_ANCHORS, dtype=int)]
+    anchors = [np.median(dots, axis=0).astype(np.int32), *others]
+    shortlist = np.argsort(-_sway(model, dots), kind="stable")[:_SHORTLIST].tolist()
+    slices = (
+        (shown, anchor, float(np.mean(net.answers(anchor, shown, dots[:, shown]) == real)))
+        for shown in map(list, combinations(shortlist, min(2, len(shortlist))))
+        for anchor in anchors
+    )
+    return max(slices, key=lambda found: found[2])
+
+
+def _sway(model: Model, dots: Integers) -> NDArray[np.float64]:
+    """Roughly how far each input moves the net inputs, itself and through the step units."""
+    sway = np.linalg.norm(np.array(model.weights, float)[:, 1:], axis=0) * dots.std(axis=0)
+    for unit, weights in zip(model.units, model.unit_weights, strict=True):
+        fires = np.all([(dots[:, x.input] > x.threshold) == x.above for x in unit], axis=0)
+        sway[[x.input for x in unit]] += np.linalg.norm(weights) * model.unit_level * fires.std()
+    return np.asarray(sway)
+
+
+def _cells(dots: Integers, low: int, high: int, count: int) -> NDArray[np.float64]:
+    """Cell middles across the dots, less far outliers, and within the input's bounds."""
+    least, first, last, most = np.percentile(dots, [0, 1, 99, 100])
+    if reach := (last - first) / 2:
+        least, most = max(least, first - reach), min(most, last + reach)
+    border = max(0.04 * (most - least), 0.5)
+    edges = np.linspace(max(least - border, low - 0.5), min(most + border, high + 0.5), count + 1)
+    return np.asarray((edges[1:] + edges[:-1]) / 2)

@@ -1,0 +1,105 @@
+"""`train --report`: one page, complete in itself, that explains a model."""
+
+import os
+from collections.abc import Iterator
+
+from helihubot.data.table import Table
+from helihubot.files import write_atomically
+from helihubot.learn.results import Curve, Training
+from helihubot.model.integer import Model
+from helihubot.model.tables import board_bytes
+from helihubot.views import charts, markup
+from helihubot.views.model_summary import model_sections
+from helihubot.views.model_words import value_text
+from helihubot.views.regions import Regions, find_regions
+from helihubot.views.sections import Listing, Section, counted, percent
+from helihubot.views.training_summary import choice_section, finding_sections, score_sections
+
+
+def write_report(training: Training, table: Table, path: str | os.PathLike[str]) -> None:
+    """`table` is what the model was trained on."""
+    model = training.model
+    parts = [
+        f"<header>{markup.block(_headlines(training))}</header>",
+        *map(markup.section, finding_sections(training)),
+        markup.section(choice_section(training)),
+        *map(markup.section, score_sections(training)),
+        _regions(model, find_regions(model, table)),
+        _learning(training.curve),
+        *map(markup.section, model_sections(model)),
+    ]
+    if notes := [*table.notes, *training.notes]:
+        parts.append(markup.section(Section("Data", notes)))
+    parts.append(f"<footer>helihubot model {markup.text(model.checksum)}</footer>")
+    write_atomically(path, markup.page("Training report", parts).encode())
+
+
+def _headlines(training: Training) -> Listing:
+    model, scores = training.model, training.held_out
+    pairs = [("Held-out accuracy", percent(scores.accuracy) if scores else "not known")]
+    if scores:
+        pairs.append(("Commonest class", percent(scores.commonest_accuracy)))
+    pairs += [
+        ("Sensors used", f"{len(model.used_sensors)} of {len(model.sensors)}"),
+        ("Step units", str(len(model.units))),
+        ("Bytes on the board", f"{board_bytes(model):,}"),
+    ]
+    return Listing(pairs)
+
+
+def _learning(curve: Curve) -> str:
+    what = "Mistakes" if curve.kind == "mistakes" else "Cost"
+    first, last = (
+        f"{x:,.0f}" if curve.kind == "mistakes" else f"{x:.3g}"
+        for x in (curve.values[0], curve.values[-1])
+    )
+    course = f"from {first} to {last}" if len(curve.values) > 1 else last
+    about = f"{what} in the final fit: {course} in {counted(len(curve.values), 'epoch')}."
+    picture = markup.figure(charts.curve_svg(curve), about, "Epoch", what)
+    explanation = "An epoch is one pass over the training data, so this is no measure of accuracy."
+    return markup.section(Section(f"{what} per epoch", [f"{about} {explanation}"]), picture)
+
+
+def _regions(model: Model, regions: Regions) -> str:
+    names = [axis.name for axis in regions.axes]
+    noun = "window" if model.window else "row"
+    about = (
+        f"The background is the integer model's answer across {' and '.join(names)}, "
+        f"{_rank(model)}. The marks are {counted(len(regions.targets), noun)} of the training "
+        "data, each in the colour of its true class. Far outliers are cut off."
+    )
+    svg = charts.regions_svg(regions, len(model.labels))
+    up = names[1] if names[1:] else "A lane for each class"
+    parts = [
+        f'<ul class="legend">{"".join(_legend(model, regions))}</ul>',
+        markup.figure(svg, f"Decision regions over {' and '.join(names)}", names[0], up),
+    ]
+    if regions.held:
+        held = Listing([(name, value_text(value)) for name, value in regions.held])
+        parts += [
+            markup.block(
+                f"This is a slice, with {counted(len(regions.held), 'other input')} held fixed. "
+                f"For {percent(regions.agreement)} of the marks, the model's real answer is the "
+                "one behind them."
+            ),
+            f"<details><summary>The values held fixed</summary>{markup.block(held)}</details>",
+        ]
+    return markup.section(Section("Decision regions", [about]), *parts)
+
+
+def _rank(model: Model) -> str:
+    ranks = {1: "its only input", 2: "its only inputs"}
+    return ranks.get(len(model.inputs), "the two inputs that tell most")
+
+
+def _legend(model: Model, regions: Regions) -> Iterator[str]:
+    numbered = len(model.labels) > len(charts.COLOURS)
+    entries = [
+        (charts.colour(k), charts.marker(k)[1], f"{k + 1}: {label}" if numbered else label)
+        for k, label in enumerate(model.label_texts)
+    ]
+    if (regions.answers < 0).any():
+        entries.append((charts.UNKNOWN_COLOUR, "", "unknown"))
+    for colour, sign, label in entries:
+        swatch = f'<i style="color:{colour};background:{colour}40">{sign}</i>'
+        yield f"<li>{swatch}{markup.text(label)}</li>"
