@@ -61,13 +61,15 @@ _SENSOR_WORDS = _set(
     " accel acc gyro front left right rear back abstand helligkeit neigung taster schalter"
     " temperatur feuchte druck cm mm lx deg pa hpa"
 )
+_VERDICT_WORDS = _set("is turn go action command state status mode code type class label")
 _DRIVEN_WORDS = _set("distance dist left right")
-_MOMENT = re.compile(r"\d{1,2}:\d\d|\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
+_MOMENT = re.compile(r"\d\d:\d\d|\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
 _FEWEST_RISES = 20  # Fewer happen by chance in a short log, unless they are evenly spaced.
 
 
 def is_named_like_a_sensor(column: Column) -> bool:
-    return not _SENSOR_WORDS.isdisjoint(words(column.name))
+    name = words(column.name)
+    return not _SENSOR_WORDS.isdisjoint(name) and _VERDICT_WORDS.isdisjoint(name)
 
 
 def evident_kind(column: Column, starts: NDArray[np.bool_]) -> Kind | None:

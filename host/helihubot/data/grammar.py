@@ -26,7 +26,7 @@ _MOMENT = rf"(?:[0-9]{{2,4}}[-./][0-9]{{2}}[-./][0-9]{{2,4}}[ T])?{TIME_OF_DAY}"
 STAMP = re.compile(
     rf"\[?({_MOMENT})(?:\]:?\s*|\s*-?>\s*|:? +(?![ ,;|]|[AP]M\b|UTC|[-+]\d\d:?\d\d[,;]))"
 )
-_COLOUR = re.compile(r"^(?:\x1b\[[0-9;]*[A-Za-z])+|(?:\x1b\[[0-9;]*[A-Za-z])+$")
+_COLOUR = re.compile(r"^(?:\x1b\[[0-9;]*[A-Za-z]){1,4}|(?:\x1b\[[0-9;]*[A-Za-z]){1,4}$")
 # What boards and terminals print at a reset. Some of it looks like readings or like a header.
 _BANNER = re.compile(
     r"MPY: |MicroPython v|Type \"help|>>>|Traceback |File \"|\w*(?:Error|Interrupt)(?:: |$)|ets "
@@ -141,12 +141,20 @@ def _split(line: str, form: str, stamp: str) -> Fields:
     elif form == " ":
         cells = _split_words(line)
     else:
-        quoted = '"' in line
-        parts = next(csv.reader([line], delimiter=form, skipinitialspace=True)) if quoted else None
-        cells = [cell.strip() for cell in parts or line.split(form)]
-        if form == "\t" and ",\t" in line:
-            cells = [cell.removesuffix(",") for cell in cells]
+        cells = _split_at(form, line)
     return Fields(cells, form, (), stamp)
+
+
+def _split_at(separator: str, line: str) -> list[str]:
+    cells = line.split(separator)
+    if '"' in line:
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            return []
+    if separator == "\t" and ",\t" in line:
+        cells = [cell.removesuffix(",") for cell in cells]
+    return [cell.strip() for cell in cells]
 
 
 def _split_words(line: str) -> list[str]:

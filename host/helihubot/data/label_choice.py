@@ -35,12 +35,22 @@ def from_paths(sheets: Sequence[Sheet], source: str, known: Sequence[str]) -> La
     return from_names(sheets, names, f"the names of the {source}s", known)
 
 
-def from_given_column(column: Column, known: Sequence[str]) -> Labels:
+def _few_or_refuse(column: Column, known: Sequence[str]) -> Labels:
     labels = from_column(column, known)
     if labels is None:
         raise DataError(
             f"the column {column.title} has over {MOST_SPELLINGS} different values, and the limit "
             f"is {MAX_CLASSES} classes. If it holds measurements, choose another with --label."
+        )
+    return labels
+
+
+def from_option(column: Column, known: Sequence[str]) -> Labels:
+    labels = _few_or_refuse(column, known)
+    if _holds_measurements(labels):
+        raise DataError(
+            f"--label: {labels.origin} holds measurements ({listing(labels.classes, 4)}), "
+            "not classes. Choose another column."
         )
     return labels
 
@@ -64,7 +74,7 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
         return _only(repeating)
     for column in (column for column, labels in encoded.items() if labels is None):
         if column.series().n_unique() * 3 <= len(files.targets):
-            return from_given_column(column, known)  # Which refuses, and names the limit.
+            return _few_or_refuse(column, known)
     by_name = _from_telling_names(files, folders)
     if last and _holds_codes(last):
         if by_name and _may_be_sensor(last, by_name):
@@ -93,9 +103,8 @@ def _from_named_column(columns: list[Column], known: Sequence[str]) -> Labels | 
     for column in (column for column in columns if is_label_name(column.name)):
         # A `target` may be a speed or a heading. Nothing but a label is called `label`.
         if column.is_text or loose(column.name) not in ("target", "ziel"):
-            labels = from_given_column(column, known)
-            values = labels.numbers() or []
-            if _repeats(labels) or all(value.is_integer() for value in values):
+            labels = _few_or_refuse(column, known)
+            if not _holds_measurements(labels):
                 found.append(labels)
         elif (numbered := from_column(column, known)) and (
             _holds_codes(numbered)
@@ -116,6 +125,10 @@ def _only(candidates: list[Labels]) -> Labels:
 
 def _repeats(labels: Labels) -> bool:
     return len(labels.classes) <= max(3, len(labels.targets) / 3)
+
+
+def _holds_measurements(labels: Labels) -> bool:
+    return not _repeats(labels) and not all(value.is_integer() for value in labels.numbers() or [])
 
 
 def _holds_codes(labels: Labels) -> bool:

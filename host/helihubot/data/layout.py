@@ -149,6 +149,8 @@ def _mend_header(names: tuple[str, ...], rows: list[Fields]) -> tuple[str, ...]:
     width = max(row.width() for row in rows)
     has_label = any(map(is_label_name, names))
     rows = [row for row in rows if row.width() == width]
+    if rows[0].stamp and 0 < len(names) - width <= rows[0].stamp.count(" ") + 1:
+        return names[-width:]  # The first names are those of the timestamp.
     if len(names) == width - 1 and rows[0].form != " ":
         first = [row.cells[0] for row in rows]
         if not has_label and not any(number(row.cells[width - 1]) for row in rows):

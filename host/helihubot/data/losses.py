@@ -67,13 +67,12 @@ def _refuse_if_much(
     lost: dict[str, list[int]],
 ) -> None:
     damaged = len(sheet.others[NoRow.DAMAGED])
-    # A message after every reading is how some programs print; more than that is something else.
-    messages = sum(line > sheet.lines[0] for line in sheet.others[NoRow.TEXT])
-    unread = damaged + gaps + (messages if messages > max(sheet.rows, 20) else 0)
+    messages = _count_stray_text(sheet)
+    unread = damaged + gaps + messages
     whole = sheet.rows - gaps
     if whole and unread <= max(_FORGIVEN_LINES, (whole + unread) * _MOST_LOST_SHARE):
         return
-    remedy = "Mend or delete those lines."
+    remedy = "Mend or delete those lines: each row needs all its readings on one line."
     if gaps > damaged:
         missing = np.isnan(values).sum(axis=0)
         worst = [name for name, count in zip(sensors, missing, strict=True) if count * 2 > gaps]
@@ -82,6 +81,16 @@ def _refuse_if_much(
         f"{sheet.path}: {unread:,} of {whole + unread:,} lines cannot be read, which is too many "
         f"to go on with the rest: {_why(lost)}. {remedy}"
     )
+
+
+def _count_stray_text(sheet: Sheet) -> int:
+    """Lines of text among the rows, if they are too many to be titles or reports of a reset."""
+    count = sum(line > sheet.lines[0] for line in sheet.others[NoRow.TEXT])
+    if count <= max(20, sheet.rows * 2 / 3):
+        return 0
+    # One message after every reading is just how that program prints.
+    spacing = np.diff(sheet.lines)
+    return 0 if count <= sheet.rows and (spacing > 1).all() else count
 
 
 def _lines(count: int) -> str:

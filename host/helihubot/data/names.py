@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 _LABEL_NAMES = ("label", "labels", "class", "klasse", "target", "ziel", "category", "kategorie")
@@ -37,11 +38,12 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]
 def distinct(names: Sequence[str]) -> tuple[str, ...]:
     """Number the repeats: x, x becomes x, x_2. Empty names stay empty."""
     result: dict[str | int, str] = {}
+    copies: Counter[str] = Counter()
     for position, name in enumerate(names):
-        unique, copy = name, 1
+        unique = name
         while unique in result:
-            copy += 1
-            unique = f"{name}_{copy}"
+            copies[name] += 1
+            unique = f"{name}_{copies[name] + 1}"
         result[unique or position] = unique
     return tuple(result.values())
 

@@ -126,7 +126,7 @@ class _Roles:
         if self._options.label_from:
             labels = label_choice.from_paths(self._sheets, self._options.label_from, known)
         elif self._label:
-            labels = label_choice.from_given_column(self._label[0], known)
+            labels = label_choice.from_option(self._label[0], known)
         else:
             labels = label_choice.choose_labels(self._sheets, self._undecided(), known)
         if labels.column:

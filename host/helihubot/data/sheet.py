@@ -115,12 +115,20 @@ def _refuse_early(path: Path, builder: "_Builder", characters_read: int) -> None
         return
     if builder.rows * path.stat().st_size / characters_read > builder.room * 0.8:
         with path.open("rb") as file:
-            lines = sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 20), b""))
+            chunks = iter(lambda: file.read(1 << 20) + file.readline(1 << 20), b"")
+            lines = sum(map(_count_filled_lines, chunks))
         # Rows further down may be sparser than here, unless here every line was a row.
         others = builder.next_line - 1 - builder.rows
         share = 1 if others < 100 else builder.rows / builder.next_line * 0.9
-        if (lines - others) * share > builder.room * 1.001:
+        if (lines - others) * share > builder.room:
             raise _too_many_rows()
+
+
+def _count_filled_lines(chunk: bytes) -> int:
+    codes = np.frombuffer(chunk, np.uint8)
+    # A line end after a printing character; a CRLF counts once and a blank line not at all.
+    ends = np.flatnonzero((codes[1:] == ord("\n")) | (codes[1:] == ord("\r")))
+    return int(np.count_nonzero(codes[ends] >= ord(" ")))
 
 
 class _Builder:

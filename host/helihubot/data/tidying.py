@@ -59,6 +59,8 @@ class Tidier:
         fields = split_line(line, layout.form)
         if not fields.width():
             return self._without_cells(line, fields)
+        if line.startswith("#") and not layout.is_text[0] and not is_missing(fields.cells[0]):
+            return NoRow.TEXT
         if not fields.count_numbers() and not self._lacks_only_readings(fields):
             return self._without_numbers(line, fields)
         cells = self._in_order(fields)
@@ -118,6 +120,8 @@ class Tidier:
                 f"the header changes to {listing(fields.cells)}. "
                 "Split the file there; columns are matched by name across files."
             )
+        if fields.form != " " and fields.width() == len(self._layout.names) > 1:
+            return NoRow.DAMAGED
         other_form = split_line(line)
         if "\ufffd" in line or other_form.count_numbers() * 2 > max(2, other_form.width()):
             return NoRow.DAMAGED

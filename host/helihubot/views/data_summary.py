@@ -17,7 +17,8 @@ def summarise(table: Table) -> dict[str, Any]:
     values = table.values if usable.all() else table.values[usable]
     figures: list[Any] = [[None] * len(table.sensors)] * 3
     if len(values):
-        mean = values.mean(axis=0)
+        # Scaling by a power of two is exact, and keeps the sum of huge readings finite.
+        mean = np.array([(column / 2**24).mean() * 2**24 for column in values.T])
         figures = [values.min(axis=0).tolist(), values.max(axis=0).tolist(), mean.tolist()]
     counts = np.bincount(table.targets[usable] + 1, minlength=len(table.classes) + 1)[1:]
     return {

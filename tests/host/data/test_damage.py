@@ -54,10 +54,17 @@ def test_a_rare_label_is_a_class(tmp_path):
     assert labels_of(read(tmp_path, CLEAN + "3.8,31,-57,ramp"))[-1] == "ramp"
 
 
-@pytest.mark.parametrize("line", ["0.2,78", "0.2,,-11,wall", "\ufffd\ufffdx", "0.2;78;-11;wall"])
+@pytest.mark.parametrize(
+    "line", ["0.2,78", "0.2,,-11,wall", "\ufffd\ufffdx", "0.2;78;-11;wall", "w,x,y,z"]
+)
 def test_a_file_that_is_much_damaged_is_refused(line, tmp_path):
     with pytest.raises(DataError, match=r"log\.csv: 15 of 51 lines.*lines 38-52"):
         read(tmp_path, CLEAN + (line + "\n") * 15)
+
+
+def test_a_file_that_is_half_text_is_refused(tmp_path):
+    with pytest.raises(DataError, match="30 of 66 lines"):
+        read(tmp_path, CLEAN + "read failed\n" * 30)
 
 
 def test_predicting_goes_on_however_many_readings_are_missing(tmp_path):
@@ -72,7 +79,7 @@ def test_headers_that_would_mix_up_columns_are_refused(tmp_path):
         read(tmp_path, "front,light,tilt,label\n" + lines("{0},{1},{2},{3}").replace(".", ","))
 
 
-@pytest.mark.parametrize("line", ["", ",,,", "Run 2", "MPY: soft reboot", "# again"])
+@pytest.mark.parametrize("line", ["", ",,,", "Run 2", "MPY: soft reboot", "#0.2,78,-11,wall"])
 def test_text_or_a_blank_line_ends_a_take(line, tmp_path):
     assert read(tmp_path, with_line(line)).takes.tolist() == [0] * 8 + [1] * 28
 

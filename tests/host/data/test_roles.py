@@ -109,6 +109,8 @@ def test_options_override(tmp_path):
     assert_clean(read(tmp_path, lines("{0},{3},{1},{2}"), label="2"))
     with pytest.raises(DataError, match=r"no column 'rear'.*front, light, tilt"):
         read(tmp_path, CLEAN, sensors=("rear",))
+    with pytest.raises(DataError, match="holds measurements"):
+        read(tmp_path, CLEAN, label="front")
     with pytest.raises(UsageError, match="both"):
         read(tmp_path, CLEAN, label="tilt", sensors=("tilt",))
     with pytest.raises(DataError, match="model's own output"):
