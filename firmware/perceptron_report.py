@@ -5,7 +5,8 @@ A report is one line of `name:number` pairs: the sensors, then the model's own `
 
 import time
 
-from perceptron import PENDING
+from perceptron import PENDING, integers
+from perceptron_fixed import NO_READING, encode, scale_for
 from perceptron_outbox import Outbox
 
 TYPE_CHECKING = False
@@ -15,8 +16,14 @@ if TYPE_CHECKING:
 
     from perceptron import Fixed, Model
 
+    Readings = Sequence[float | None]
+
 _UNKNOWN = -1
 _WAIT = -2
+
+
+def _percent(char: str) -> str:
+    return "".join("%%%02X" % byte for byte in char.encode())
 
 
 def _escaped(name: str) -> str:
@@ -24,13 +31,17 @@ def _escaped(name: str) -> str:
     return "".join(
         char
         if char.isalpha() or char.isdigit() or char in "_-." or "\xc0" <= char <= "\u052f"
-        else "".join("%%%02X" % byte for byte in char.encode())
+        else _percent(char)
         for char in name
     )
 
 
 def _template(model: "Model") -> str:
-    names = [_escaped(name) for name in model.sensors]
+    # A name must not start as a number does.
+    names = [
+        (name[0] if name[0].isalpha() else _percent(name[0])) + _escaped(name[1:])
+        for name in model.sensors
+    ]
     names += ["model.z." + _escaped(label) for label in model.labels]
     if len(model.labels) == 2:  # One neuron: the first class is the one below its threshold.
         names[-2] = "model.threshold." + _escaped(model.labels[0])
@@ -57,14 +68,14 @@ class Reporter:
         self._outside = -1
         self._outside_for = 0
 
-    def classify(self, readings: "Sequence[float | None]") -> "Any":
+    def classify(self, readings: "Readings") -> "Any":
         """The label, None for unknown, or PENDING."""
         began = time.ticks_us()
         fixed = self.model.encode(readings)
         index = self.model.score(fixed)
         if index != _WAIT:
             self._index, self._took_us = index, time.ticks_diff(time.ticks_us(), began)
-        self._track_range(fixed, index)
+        self._track_range(readings, fixed, index)
 
         now_ms = time.ticks_ms()
         if 0 <= time.ticks_diff(now_ms, self._printed_ms) < self._interval_ms:
@@ -75,23 +86,33 @@ class Reporter:
             self._printed_ms, self._skipped = now_ms, 0
         return self._answers[index]
 
-    def _track_range(self, fixed: "Fixed", index: int) -> None:
+    def _track_range(self, readings: "Readings", fixed: "Fixed", index: int) -> None:
         """A refused reading is the cause of `unknown` until it has left the window."""
         self._outside_for = max(self._outside_for - 1, 0)
-        outside = self.model.outside(fixed) if index == _UNKNOWN else -1
+        outside = self._find_outside(readings, fixed) if index == _UNKNOWN else -1
         if outside >= 0:
             window = self.model.window
             self._outside, self._outside_for = outside, 1 if window is None else window[0]
         elif index != _WAIT and not self._outside_for:
             self._outside = -1
 
-    def _line(self, readings: "Sequence[float | None]") -> bytes:
+    def _find_outside(self, readings: "Readings", fixed: "Fixed") -> int:
+        if fixed[0] == NO_READING:  # One missing reading voids them all, so try each alone.
+            for j, places in enumerate(self.model.places):
+                alone = integers(1)
+                encode([readings[j]], [scale_for(places)], alone)
+                if alone[0] == NO_READING:
+                    return j
+        return self.model.outside(fixed)
+
+    def _line(self, readings: "Readings") -> bytes:
         model = self.model
         # Adding 0 spells True as 1.
         values: "list[object]" = ["nan" if value is None else value + 0 for value in readings]
         if len(model.labels) == 2:
             values.append(0)
-        values += [0 if self._outside >= 0 else z for z in model.scores]
+        ran = self._index != _WAIT and self._outside < 0
+        values += [z if ran else 0 for z in model.scores]
         values += [self._index, self._outside, self._took_us]
         if model.window is not None:
             values.append(self._skipped)

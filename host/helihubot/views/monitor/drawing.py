@@ -9,14 +9,11 @@ DOTS_ACROSS, DOTS_DOWN = 2, 4
 _BRAILLE_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
 
 # Five pixels high. Each digit is a column of pixels in base 32, with the top one as its lowest bit.
-_FONT = dict(
-    zip(
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+ ",
-        "u5u vla ehh vhe vlh v51 eht v4v hvh 8gf v4r vgg v242v v24v ehhe v52 eh9m v5q il9 1v1 "
-        "vgv fgf v848v r4r 3s3 plj vhv ivg tln hlv 74v nlt vlt 11v vlv nlv 44 ggg g 4e4 0".split(),
-        strict=True,
-    )
+_GLYPHS = (
+    "u5u vla ehh vhe vlh v51 eht v4v hvh 8gf v4r vgg v242v v24v ehhe v52 eh9m v5q il9 1v1 "
+    "vgv fgf v848v r4r 3s3 plj vhv ivg tln hlv 74v nlt vlt 11v vlv nlv 44 ggg g 4e4 0"
 )
+_FONT = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+ ", _GLYPHS.split(), strict=True))
 
 
 def braille(dots: NDArray[np.bool_]) -> list[str]:
@@ -36,7 +33,7 @@ def curve(trace: Trace, axis: tuple[float, float], rows: int, longest_gap: int) 
     def levels(values: NDArray[np.float64]) -> NDArray[np.float64]:
         low, high = axis[0] / 2, axis[1] / 2  # Halved, so that no difference overflows.
         share = (np.clip(values / 2, low, high) - low) / (high - low) if high > low else 0.5
-        return np.rint(np.broadcast_to((1 - share) * (height - 1), values.shape))
+        return np.full(values.shape, np.rint((1 - share) * (height - 1)))
 
     tops = np.rint(np.interp(columns, filled, levels(trace.highs[filled])))
     bottoms = np.rint(np.interp(columns, filled, levels(trace.lows[filled])))

@@ -1,7 +1,7 @@
 """What passes from a source to whatever shows or stores it."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -22,6 +22,19 @@ class Answer(NamedTuple):
     def neurons(self) -> tuple[str, ...]:
         """The class that each neuron fires for. Two classes share the second one's neuron."""
         return self.classes[1:] if len(self.classes) == 2 else self.classes
+
+
+def answer_of(
+    index: int,
+    classes: tuple[str, ...],
+    scores: Sequence[int],
+    outside: str | None = None,
+    board_us: int | None = None,
+) -> Answer:
+    """In the model's terms -1 is unknown and -2 is wait, and neurons that did not run give 0."""
+    ran = index >= 0 or (index == -1 and any(scores))
+    label = classes[index] if index >= 0 else (WAIT, UNKNOWN)[index]
+    return Answer(label, classes, tuple(scores) if ran else (), outside, board_us)
 
 
 class Reading(NamedTuple):

@@ -9,6 +9,8 @@ from helihubot.data.recording import Recording, check_label, recorded_sensors
 from helihubot.errors import DataError
 from helihubot.views.monitor.events import Answer, Break, Event, Mark, Notice, Reading
 
+LABELLED_FILE = Path("labelled.csv")
+
 
 class _File:
     """A recording that moves on to a numbered neighbour when its columns no longer fit."""
@@ -36,7 +38,7 @@ class _File:
         if self._recording:
             self._recording.new_take()
 
-    def _add(self, reading: Reading, label: str, extras: dict[str, str | int]) -> list[Event]:
+    def _add(self, reading: Reading, label: str, extras: dict[str, str]) -> list[Event]:
         notices = []
         if self._columns != (columns := (reading.sensors, tuple(extras))):
             notices = self._open(*columns)
@@ -75,8 +77,8 @@ class Log(_File):
         return notices
 
 
-def _columns(answer: Answer) -> dict[str, str | int]:
-    scores = answer.scores or ("",) * len(answer.neurons)
+def _columns(answer: Answer) -> dict[str, str]:
+    scores = list(map(str, answer.scores)) or [""] * len(answer.neurons)
     return {
         f"{MODEL_PREFIX}answer": answer.label,
         **{f"{MODEL_PREFIX}z.{name}": z for name, z in zip(answer.neurons, scores, strict=True)},
@@ -87,7 +89,7 @@ def _columns(answer: Answer) -> dict[str, str | int]:
 class Labeller(_File):
     """Stores readings under the class that the user last marked, and nothing of the model's."""
 
-    def __init__(self, path: Path, classes: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path = LABELLED_FILE, classes: Sequence[str] = ()) -> None:
         super().__init__(path)
         self.classes: list[str] = []  # In the order of the number keys.
         self.label: str | None = None

@@ -8,7 +8,8 @@ from helihubot.errors import DataError
 from helihubot.model.fixed_point import steps_of
 from helihubot.model.integer import Model
 from helihubot.shared.perceptron_fixed import NO_READING
-from helihubot.views.monitor.events import UNKNOWN, WAIT, Answer, Break, Event, Notice, Reading
+from helihubot.shared.perceptron_net import UNKNOWN
+from helihubot.views.monitor.events import Break, Event, Notice, Reading, answer_of
 from helihubot.views.monitor.pace import PaceWatch
 
 _NO_WINDOW = (
@@ -23,7 +24,7 @@ class LaptopClassifier:
         self._classes = model.label_texts
         self._stream = model.stream()
         self._pace = PaceWatch(model.rate_hz)
-        self._outside: str | None = None
+        self._ranges = RangeWatch(model)
         self._last_notice = ""
 
     def __call__(self, events: list[Event]) -> list[Event]:
@@ -50,20 +51,13 @@ class LaptopClassifier:
             sensors = tuple(model.sensor_names[columns.index(j)] for j in range(len(sensors)))
         rows = [[values[j] for j in columns] for values in (each.values for each in readings)]
         answers = self._stream.answers(rows, scores=True)
-        labels = (*self._classes, WAIT, UNKNOWN)
         result: list[Event] = []
         for reading, row, index, scores in zip(
             readings, rows, answers.classes.tolist(), answers.scores.tolist(), strict=True
         ):
-            answer = Answer(labels[index], self._classes)
-            if index >= 0 or any(scores):
-                answer, self._outside = answer._replace(scores=tuple(scores)), None
-            elif answer.label == UNKNOWN:
-                outside = sensor_outside(model, row)
-                # A window stays unknown for as long as it holds a refused reading.
-                earlier = self._outside if model.window else None
-                self._outside = earlier if outside is None else sensors[columns[outside]]
-                answer = answer._replace(outside=self._outside)
+            outside = self._ranges.cause(index, scores, row)
+            name = None if outside is None else sensors[columns[outside]]
+            answer = answer_of(index, self._classes, scores, name)
             result.append(reading._replace(sensors=sensors, answer=answer))
         return result
 
@@ -90,11 +84,22 @@ def columns_for(wanted: Sequence[str], sensors: Sequence[str]) -> list[int]:
     )
 
 
-def sensor_outside(model: Model, row: Sequence[float]) -> int | None:
-    """The first sensor whose reading makes the model answer unknown."""
-    for j, (sensor, value) in enumerate(zip(model.sensors, row, strict=True)):
-        steps = steps_of(value, sensor.places)
-        accepted = j not in model.used_sensors or sensor.low <= steps <= sensor.high
-        if steps == NO_READING or not accepted:
-            return j
-    return None
+class RangeWatch:
+    """Tells which sensor made a model answer unknown."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._last: int | None = None
+
+    def cause(self, index: int, scores: Sequence[int], row: Sequence[float]) -> int | None:
+        if index != UNKNOWN or any(scores):
+            return None
+        model = self._model
+        for j, (sensor, value) in enumerate(zip(model.sensors, row, strict=True)):
+            steps = steps_of(value, sensor.places)
+            accepted = sensor.low <= steps <= sensor.high or j not in model.used_sensors
+            if steps == NO_READING or not accepted:
+                self._last = j
+                return j
+        # A window stays unknown for as long as it holds a refused reading.
+        return self._last if model.window else None

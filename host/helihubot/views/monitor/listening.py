@@ -11,6 +11,7 @@ from helihubot.views.monitor.sorting import LineSorter
 
 _GATHER_SECONDS = 0.002
 _POLL_SECONDS = 0.05
+_DRAIN_SECONDS = 0.5
 _RECONNECT_SECONDS = 0.25
 
 
@@ -29,22 +30,25 @@ class Listening(Source):
             try:
                 while not stop.wait(_GATHER_SECONDS):
                     yield _stamped(listener.lines(_POLL_SECONDS))
-                yield _stamped(listener.lines(0))
+                deadline = time.monotonic() + _DRAIN_SECONDS
+                while time.monotonic() < deadline and (lines := listener.lines(0)):
+                    yield _stamped(lines)
             except Disconnected:
-                yield from self._reconnect(stop)
+                yield from reconnect(self._port, self, stop)
         yield [Break()]
 
     def digest(self, events: list[Event]) -> list[Event]:
         return self._sorter.sort(events)
 
-    def _reconnect(self, stop: threading.Event) -> Iterator[list[Event]]:
-        self.health.connected = False
-        yield [Break(), Notice(f"{self.name} was disconnected. Waiting for it to come back.")]
-        while not stop.wait(_RECONNECT_SECONDS):
-            if self._port.reopen():
-                self.name, self.health.connected = self._port.name, True
-                yield [Notice(f"Reconnected to {self.name}.")]
-                return
+
+def reconnect(port: Port, source: Source, stop: threading.Event) -> Iterator[list[Event]]:
+    source.health.connected = False
+    yield [Break(), Notice(f"{port.name} was disconnected. Waiting for it to come back.")]
+    while not stop.wait(_RECONNECT_SECONDS):
+        if port.reopen():
+            source.name, source.health.connected = port.name, True
+            yield [Notice(f"Reconnected to {port.name}.")]
+            return
 
 
 def _stamped(lines: list[str]) -> list[Event]:

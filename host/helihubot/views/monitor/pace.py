@@ -47,6 +47,6 @@ class PaceWatch:
         return [
             Notice(
                 f"The sample rate is {rate:.4g} readings a second, but the model was trained at "
-                f"{self._expected:.4g} Hz. Match the robot's loop to that, or record and train again."
+                f"{self._expected:.4g} Hz. Match the robot's loop to that, or train again."
             )
         ]

@@ -5,7 +5,7 @@ from textual.widgets import Static
 
 
 class Panel(Static):
-    auto_links = False  # type: ignore[assignment]
+    auto_links = False
     _drawn: tuple[object, ...] = ()
 
     def draw(self, lines: list[Text], title: Text | str = "", subtitle: Text | str = "") -> None:

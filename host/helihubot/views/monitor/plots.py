@@ -140,7 +140,7 @@ def _margins(name: Text, value: str, axis: Axis, curve: list[str]) -> list[Text]
     if len(curve) == 1:
         return [Text.assemble(name, (value.rjust(_AXIS_CELLS), "bold"), ("[", FAINT))]
     between = len(curve) - 2
-    captions = [name, fitted(value, name.cell_len, "bold"), *[" " * name.cell_len] * between]
+    captions = [name, fitted(value, name.cell_len, "bold"), *[fitted("", name.cell_len)] * between]
     ticks = [_figure(axis[1]), *[""] * between, _figure(axis[0])]
     return [
         Text.assemble(caption, (tick.rjust(_AXIS_CELLS), DIM), (edge, FAINT))

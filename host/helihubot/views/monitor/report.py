@@ -1,6 +1,6 @@
 """Reads the `model.` fields that firmware/perceptron_report.py prints after a board's readings."""
 
-from helihubot.views.monitor.events import UNKNOWN, WAIT, Answer, Reading
+from helihubot.views.monitor.events import Reading, answer_of
 
 _SCORE = "model.z."
 _THRESHOLD = "model.threshold."
@@ -17,14 +17,10 @@ def reported_reading(reading: Reading, fields: dict[str, str]) -> Reading | None
     classes = tuple(
         name.split(".", 2)[2] for name in numbers if name.startswith((_SCORE, _THRESHOLD))
     )
-    answer = Answer((*classes, WAIT, UNKNOWN)[index] if -2 <= index < len(classes) else "", classes)
-    sensors = (*reading.sensors, None)
-    if not answer.label or len(scores) != len(answer.neurons) or not -1 <= outside < len(sensors):
+    if not (-2 <= index < len(classes) and -1 <= outside < len(reading.sensors)):
         return None
-    if index >= 0 or (answer.label == UNKNOWN and outside < 0 and any(scores)):
-        answer = answer._replace(scores=scores)
-    return reading._replace(
-        answer=answer._replace(outside=sensors[outside], board_us=took_us),
-        reported=True,
-        thinned=numbers.get("model.skipped", 0) > 0,
-    )
+    answer = answer_of(index, classes, scores, (*reading.sensors, None)[outside], took_us)
+    if len(scores) != len(answer.neurons):
+        return None
+    thinned = numbers.get("model.skipped", 0) > 0
+    return reading._replace(answer=answer, reported=True, thinned=thinned)

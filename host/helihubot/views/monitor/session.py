@@ -20,6 +20,8 @@ Sink = Callable[[list[Event]], None]
 
 # Waiting this long makes batches, which cost far less a reading.
 _GATHER_SECONDS = 0.02
+# A source that is still busy so long after the stop is waiting for a board that has gone.
+_LAST_WORDS_SECONDS = 2.0
 _LARGEST_BATCH = 2000
 _MOST_WAITING = 100_000
 # The reader must win the interpreter back several times for each read of a few kilobytes.
@@ -35,15 +37,15 @@ class Session:
     def __init__(
         self,
         source: Source,
-        labeller: Labeller,
+        labeller: Labeller | None = None,
         log: Log | None = None,
         make_classifier: Callable[[], Stage] | None = None,
     ) -> None:
         self.source = source
-        self.labeller = labeller
+        self.labeller = labeller or Labeller()
         self.failure: Exception | None = None
         self.finished = False
-        self._files = [log, labeller] if log else [labeller]
+        self._files: list[Log | Labeller] = [log, self.labeller] if log else [self.labeller]
         self._make_classifier = make_classifier
         self._sink: Sink | None = None
         self._stop = threading.Event()
@@ -63,12 +65,17 @@ class Session:
         self._stop.set()
         if not self._worker.ident:
             self._worker.start()
+        self._reader.join(_LAST_WORDS_SECONDS)
+        self._ended = True
         self.wait()
-        self._reader.join()
         sys.setswitchinterval(self._switch_seconds)
         gc.unfreeze()
         if self.failure:
             raise self.failure
+
+    @property
+    def stopping(self) -> bool:
+        return self._stop.is_set()
 
     def deliver_to(self, sink: Sink) -> None:
         """Hand every event since the start, and from now on, to `sink` in another thread."""

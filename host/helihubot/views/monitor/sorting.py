@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from helihubot.data.grammar import is_noise
 from helihubot.data.live import LineParser
+from helihubot.data.names import MODEL_PREFIX
 from helihubot.limits import MAX_SENSORS
 from helihubot.views.monitor.events import Break, Event, Health, Line, Printed, Reading
 from helihubot.views.monitor.report import reported_reading
@@ -44,7 +45,7 @@ class LineSorter:
     def _sort_line(self, line: Line) -> list[Event]:
         reading = self._read(line)
         if reading is None:
-            self._health.errors += is_noise(line.text) or line.text.startswith("error")
+            self._health.errors += is_noise(line.text) or MODEL_PREFIX + "class" in line.text
             return [_printed(line.text)] if line.text.strip() else []
         if reading.sensors == self._sensors:
             return self._release() + self._accept(reading)

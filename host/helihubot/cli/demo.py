@@ -1,0 +1,63 @@
+"""helihubot demo"""
+
+import argparse
+import signal
+from pathlib import Path
+
+from helihubot.cli.monitor import on_a_terminal, show_screen
+from helihubot.cli.output import say
+
+_SIMULATED_SECONDS = 120
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", metavar="N", type=_seed, default=0, help="for the noise and for training")
+    add("--plain", action="store_true", help="print a summary and exit (default off a terminal)")
+    add("-o", "--output", metavar="DIR", type=Path, help="keep readings.csv and model.json here")
+
+
+def run(args: argparse.Namespace) -> int:
+    say("A rule drives a simulated robot and labels what its five sonars read. Training on that...")
+    from helihubot.board.ports import Port
+    from helihubot.simulation.driving import teach
+    from helihubot.simulation.robot import RATE_HZ, Robot
+    from helihubot.simulation.virtual_board import VirtualBoard
+    from helihubot.views.monitor.bridge import Bridge
+    from helihubot.views.monitor.feeds import RobotFeed
+    from helihubot.views.monitor.session import Session
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    lesson = teach(args.seed)
+    if args.output:
+        lesson.save(args.output)
+    on_screen = on_a_terminal() and not args.plain
+    robot = Robot(args.seed)
+    feed = RobotFeed(robot, lesson.model, None if on_screen else _SIMULATED_SECONDS * RATE_HZ)
+    with VirtualBoard(lesson.model) as board, Port(board.port) as port:
+        story = [
+            f"Trained on {len(lesson.labels):,} simulated readings: {len(lesson.model.units)} step "
+            f"units, {lesson.accuracy:.1%} right on a new drive.",
+            f"Virtual board: the exported firmware, on {board.runtime}.",
+        ]
+        bridge = Bridge(port, lesson.model)
+        bridge.feed = feed
+        for line in story:
+            print(line, flush=True)
+            bridge.tell(line)
+        if on_screen:
+            show_screen(Session(bridge), robot=robot)
+        else:
+            with Session(bridge) as session:
+                session.deliver_to(lambda events: None)
+                session.wait()
+    print(f"Answers equal to the laptop's: {feed.equal_answers:,} of {feed.answers:,}")
+    print(f"Distance driven: {robot.distance:.1f} m in {feed.answers / RATE_HZ:.0f} simulated s")
+    print(f"Collisions: {robot.collisions}")
+    return int(feed.equal_answers < feed.answers)

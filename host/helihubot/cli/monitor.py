@@ -1,0 +1,159 @@
+"""helihubot monitor"""
+
+import argparse
+import math
+import re
+import signal
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from helihubot.cli.data_options import add_data_options, name_list, read_data
+from helihubot.cli.output import say
+from helihubot.cli.port_options import add_port_options, positive_int
+from helihubot.errors import UsageError
+
+if TYPE_CHECKING:
+    from helihubot.board.ports import Port
+    from helihubot.simulation.robot import Robot
+    from helihubot.views.monitor.events import Source, Stage
+    from helihubot.views.monitor.session import Session
+
+
+_PORT_NAME = re.compile(r"://|^/dev/(?:tty|cu|serial)|(?:^|\\)COM\d+$", re.IGNORECASE)
+
+
+def _axis(text: str) -> tuple[float, float]:
+    with suppress(ValueError):
+        low, high = map(float, text.split(":"))
+        if -math.inf < low < high < math.inf:
+            return low, high
+    raise argparse.ArgumentTypeError(f"{text!r} is not LOW:HIGH, such as 0:4.5")
+
+
+def _rate(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_port_options(parser)
+    add = parser.add_argument
+    add("--model", metavar="MODEL", help="classify the readings on the laptop")
+    add("--plain", action="store_true", help="print a line per reading (default off a terminal)")
+    add("--log", metavar="FILE", type=Path, help="append every reading and answer as CSV")
+    add("--names", metavar="A,B,C", type=name_list, default=(), help="names for bare readings")
+    add("--axis", metavar="LOW:HIGH", type=_axis, help="start with this fixed axis in every plot")
+
+    add = parser.add_argument_group("labelling with the number keys").add_argument
+    add(
+        "-o",
+        "--output",
+        metavar="FILE",
+        type=Path,
+        help="append them here (default: labelled.csv)",
+    )
+    add("--classes", metavar="A,B,C", type=name_list, default=(), help="default: the model's")
+
+    add = parser.add_argument_group("bridging").add_argument
+    add("--source", metavar="FILE|PORT", help="feed the board from a recording or a second device")
+    add("--source-baud", metavar="N", type=positive_int, help="default: as --baud")
+    add("--rate", metavar="HZ", type=_rate, help="readings a second (default: the recording's own)")
+    add_data_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from helihubot.board.ports import Port
+    from helihubot.views.monitor.files import LABELLED_FILE, Labeller, Log
+    from helihubot.views.monitor.listening import Listening
+    from helihubot.views.monitor.session import Session
+
+    labelled = args.output or LABELLED_FILE
+    for option in ("rate", "source_baud", "label", "label_from", "sensors", "ignore"):
+        if getattr(args, option) and not args.source:
+            raise UsageError(
+                f"--{option.replace('_', '-')} describes a --source, and none is given."
+            )
+    if len(set(args.names)) < len(args.names):
+        raise UsageError("--names holds a name twice. Give each column its own.")
+    if args.log and args.log.resolve() == labelled.resolve():
+        raise UsageError(f"--log and -o both name {labelled}. Give each a file of its own.")
+    log = Log(args.log) if args.log else None
+    labeller = Labeller(labelled, args.classes)
+    for file in filter(None, (log, args.output and labeller)):
+        file.check()
+
+    def make_classifier() -> "Stage":
+        from helihubot.model.storage import load
+        from helihubot.views.monitor.laptop import LaptopClassifier
+
+        return LaptopClassifier(load(args.model))
+
+    with ExitStack() as stack:
+        port = stack.enter_context(Port(args.port, args.baud))
+        source: Source = _bridge(args, port, stack) if args.source else Listening(port, args.names)
+        on_laptop = args.model and not args.source
+        session = Session(source, labeller, log, make_classifier if on_laptop else None)
+        if args.plain or not on_a_terminal():
+            _print_lines(session)
+        else:
+            show_screen(session, axis=args.axis)
+    if log and log.rows:
+        say(f"Logged {log.rows:,} readings in {log.path}.")
+
+
+def _bridge(args: argparse.Namespace, port: "Port", stack: ExitStack) -> "Source":
+    from helihubot.board.ports import Port
+    from helihubot.model.storage import load
+    from helihubot.views.monitor.bridge import Bridge
+    from helihubot.views.monitor.feeds import DeviceFeed, RecordingFeed
+    from helihubot.views.monitor.listening import Listening
+    from helihubot.views.monitor.session import Session
+
+    # Connecting may stop the robot's program, so a mistyped source is found out first.
+    model, device = load(args.model) if args.model else None, None
+    if _PORT_NAME.search(args.source) or Path(args.source).is_char_device():
+        second = stack.enter_context(Port(args.source, args.source_baud or args.baud))
+        device = stack.enter_context(Session(Listening(second, args.names)))
+    else:
+        Path(args.source).stat()
+    bridge = Bridge(port, model)
+    board = bridge.board
+    if device:
+        bridge.feed = DeviceFeed(device, board)
+    else:
+        args.data = [args.source]
+        table = read_data(args, sensors=board.sensors, classes=board.labels, labelled=False)
+        has_pace = table.times is not None or table.rate_hz
+        rate_hz = args.rate or (None if has_pace else board.rate_hz)
+        bridge.feed = RecordingFeed(table, board.sensors, rate_hz)
+    return bridge
+
+
+def on_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def show_screen(
+    session: "Session", axis: tuple[float, float] | None = None, robot: "Robot | None" = None
+) -> None:
+    with suppress(KeyboardInterrupt), session:
+        from helihubot.views.monitor.screen import MonitorScreen
+
+        screen = MonitorScreen(session, axis, robot)
+        signal.signal(signal.SIGTERM, lambda *_: screen.exit())
+        screen.run()
+    if rows := session.labeller.rows:
+        say(f"Labelled {rows:,} readings in {session.labeller.path}, which `train` reads.")
+
+
+def _print_lines(session: "Session") -> None:
+    from helihubot.views.monitor.plain import print_events
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), session:  # Ctrl-C is the usual way to end.
+        session.deliver_to(lambda events: print_events(events, say))
+        session.wait()

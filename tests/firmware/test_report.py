@@ -1,0 +1,127 @@
+"""The board's reports, from 32-bit MicroPython, as the plotter and the monitor read them."""
+
+import re
+import subprocess
+
+import pytest
+
+from helihubot.model.export import model_files, runtime_files
+from helihubot.views.monitor.events import Break, Health, Line, Reading
+from helihubot.views.monitor.sorting import LineSorter
+from tests.host.monitor.support import nearest_model, shaking_model
+from tests.models import as_floats, fixed_rows, made_up_model, reference_answers
+
+AWKWARD = ("front left", "a,b:c", "Höhe", "=1+1", "2", "1e3", "50%25", "[b]\x1b\n", "距離", "×'\"")
+
+
+def install(board, model):
+    board.put(runtime_files() | model_files(model))
+
+
+def reports(board, model, rows, interval_ms=0):
+    """The lines that the board prints, and what `classify` returned."""
+    install(board, model)
+    *lines, returned = board.run(f"""
+        import perceptron
+        reporter = perceptron.reporter(perceptron.load(), {interval_ms})
+        print([reporter.classify(row) for row in {rows}])
+    """).split("\n")[:-1]
+    return lines, returned
+
+
+def as_monitor_reads(lines):
+    events = LineSorter(Health()).sort([*(Line(0, line) for line in lines), Break()])
+    return [event for event in events if isinstance(event, Reading)]
+
+
+def as_plotter_reads(line):
+    """The Arduino Serial Plotter splits at commas, spaces and tabs, then at the colon."""
+    pairs = [field.split(":") for field in re.split(r"[, \t]+", line)]
+    return {name: float(value) for name, value in pairs}
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_reports_carry_the_reference_answers(m0, classes):
+    model = made_up_model(sensors=3, classes=classes, units=4, min_margin=0.3)
+    rows = fixed_rows(model, 60, strays=0.2)
+    lines, returned = reports(m0, model, as_floats(model, rows))
+    expected = reference_answers(model, rows)
+    assert returned == str([(*model.labels, None)[index] for index, _ in expected])
+    for reading, row, (index, z) in zip(as_monitor_reads(lines), rows, expected, strict=True):
+        strays = [s.name for s, v in zip(model.sensors, row, strict=True) if not 0 < v <= s.high]
+        assert reading.values == pytest.approx([value / 1000 for value in row])
+        assert reading.answer.classes == model.labels
+        assert reading.answer.label == (*model.labels, "unknown")[index]
+        assert reading.answer.scores == (() if strays else tuple(z))
+        assert reading.answer.outside == (strays[0] if strays else None)
+        assert reading.answer.board_us >= 0
+
+
+def test_any_name_reaches_plotter_and_monitor(m0):
+    model = nearest_model(AWKWARD, AWKWARD)
+    (line,), _ = reports(m0, model, [[0.25 * j for j in range(1, 11)]])
+    series = as_plotter_reads(line)
+    assert list(series.values())[:20] == [0.25 * j for j in range(1, 11)] + [*range(175, -75, -25)]
+    assert "Höhe" in series
+    (reading,) = as_monitor_reads([line])
+    assert reading.sensors == reading.answer.classes == AWKWARD
+
+
+def test_missing_and_boolean_readings_stay_numbers(m0):
+    lines, returned = reports(m0, nearest_model(), [[True, 2, 3], [1, None, 3]])
+    assert [line.split(",")[:2] for line in lines] == [
+        ["left:1", "front:2"],
+        ["left:1", "front:nan"],
+    ]
+    assert returned == "['port', None]"
+    assert as_monitor_reads(lines)[1].answer.outside == "front"
+
+
+def test_a_window_is_fed_once_and_its_answer_stands_until_the_next(m0):
+    tilts = [1, 1, 1, 3, 1, 0, 1, 1, 1, 1]
+    lines, returned = reports(m0, shaking_model(), [[tilt] for tilt in tilts])
+    assert returned == (
+        "[PENDING, PENDING, PENDING, 'shaking', PENDING, None, PENDING, None, PENDING, 'still']"
+    )
+    answers = [reading.answer for reading in as_monitor_reads(lines)]
+    assert [(answer.label, answer.scores, answer.outside) for answer in answers] == [
+        *[("wait", (), None)] * 3,
+        *[("shaking", (100,), None)] * 2,
+        *[("unknown", (), "tilt")] * 4,
+        ("still", (-100,), None),
+    ]
+
+
+def test_the_rate_is_limited_and_what_is_left_out_is_counted(m0):
+    install(m0, shaking_model())
+    *lines, took_ms = m0.run("""
+        import perceptron, time
+        reporter = perceptron.reporter(perceptron.load(), 100)
+        began = time.ticks_ms()
+        for _ in range(100):
+            reporter.classify([1])
+            time.sleep_ms(4)
+        time.sleep_ms(100)
+        reporter.classify([1])
+        print(time.ticks_diff(time.ticks_ms(), began))
+    """).splitlines()
+    assert 3 <= len(lines) <= int(took_ms) // 100 + 1
+    assert sum(1 + as_plotter_reads(line)["model.skipped"] for line in lines) == 101
+    assert any(reading.thinned for reading in as_monitor_reads(lines))
+
+
+def test_a_laptop_that_stops_reading_does_not_stall_the_robot(unix_micropython):
+    install(unix_micropython, nearest_model())
+    program = """import perceptron
+reporter = perceptron.reporter(perceptron.load(), 0)
+for _ in range(20000):
+    reporter.classify([1, 2, 3])
+open("done", "w").close()
+"""
+    unix_micropython.put({"main.py": program})
+    command = [unix_micropython.executable, "main.py"]
+    with subprocess.Popen(command, cwd=unix_micropython.folder, stdout=subprocess.PIPE) as robot:
+        assert robot.wait(60) == 0
+        printed = robot.stdout.read().count(b"\n")
+    assert (unix_micropython.folder / "done").exists()
+    assert 0 < printed < 20000

@@ -1,0 +1,77 @@
+"""Feeding a board from a recording or a second device."""
+
+import subprocess
+from datetime import datetime
+
+import pytest
+
+from helihubot.board.flashing import flash
+from helihubot.board.ports import Port
+from helihubot.simulation.virtual_board import VirtualBoard
+from tests.host.monitor.support import Device, nearest_model, rows_of, saved, shaking_model
+from tests.models import as_text, fixed_rows, made_up_model, reference_lines
+from tests.support import COMMAND, cli
+
+
+def answers(output):
+    return [line.partition(" -> ")[2] for line in output.splitlines()]
+
+
+@pytest.mark.parametrize("window", [None, (8, 3)])
+def test_the_cortex_m0_answers_a_recording(m0, tmp_path, window):
+    model = made_up_model(units=6, window=window)
+    rows = fixed_rows(model, 150, strays=0.03)
+    source, log = tmp_path / "drive.csv", tmp_path / "log.csv"
+    source.write_text("".join(as_text(model, row) + "\n" for row in rows))
+    with Port(m0.port) as port:
+        flash(port, model)
+    cli("monitor", "--port", m0.port, "--source", source, "--rate", 1000, "--log", log)
+    assert [
+        ",".join([row["model.answer"], *(row[f"model.z.{name}"] or "0" for name in model.labels)])
+        for row in rows_of(log)
+    ] == reference_lines(model, rows, scores=True)
+
+
+def test_a_recording_keeps_its_pace_and_its_takes(tmp_path):
+    source, log = tmp_path / "drive.csv", tmp_path / "log.csv"
+    moments = ["00:00.0", "00:00.1", "00:01.3", "30:00.0", "30:00.1", "30:00.2", "30:00.3"]
+    rows = (f"2024-05-01 12:{at},{1 + (n > 2)},{1 + n % 2},x\n" for n, at in enumerate(moments))
+    source.write_text("timestamp,take,tilt,label\n" + "".join(rows))
+    with VirtualBoard(shaking_model()) as board:
+        result = cli("monitor", "--port", board.port, "--source", source, "--log", log, timeout=60)
+    assert answers(result.stdout) == ["wait"] * 6 + ["shaking"]
+    times = [datetime.fromisoformat(row["timestamp"]) for row in rows_of(log)]
+    assert (times[2] - times[0]).total_seconds() >= 1.25
+
+
+def test_a_second_device_is_bridged_by_name(tmp_path):
+    model = nearest_model()
+    with VirtualBoard(model) as board, Device() as device:
+        options = ["--port", board.port, "--source", device.port, "--model", saved(model, tmp_path)]
+        with subprocess.Popen([*COMMAND, "monitor", *options], stdout=subprocess.PIPE) as monitor:
+            try:
+                device.accept()
+                device.print(*(f"right:{right},front:2,left:3" for right in (1, 4, 9)))
+                lines = [monitor.stdout.readline().decode() for _ in range(3)]
+            finally:
+                monitor.terminate()
+    assert lines == [
+        "left=3 front=2 right=1 -> starboard\n",
+        "left=3 front=2 right=4 -> bow\n",
+        "left=3 front=2 right=9 -> unknown (right is out of range)\n",
+    ]
+    assert monitor.returncode == 0
+
+
+def test_another_model_on_the_board_is_noticed(tmp_path):
+    (tmp_path / "drive.csv").write_text("1,2,3\n")
+    options = ["--source", tmp_path / "drive.csv", "--model", saved(shaking_model(), tmp_path)]
+    with VirtualBoard(nearest_model()) as board:
+        assert "different model" in cli("monitor", "--port", board.port, *options, status=1).stderr
+
+
+def test_a_mistyped_source_leaves_the_robot_alone(tmp_path):
+    with Device() as device:
+        result = cli("monitor", "--port", device.port, "--source", tmp_path / "no.csv", status=1)
+        assert "no.csv" in result.stderr
+        assert device.received() == b""

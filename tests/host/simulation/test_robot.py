@@ -1,0 +1,60 @@
+"""The simulated robot, and `helihubot demo` off a terminal."""
+
+import json
+import math
+import re
+
+import pytest
+
+from helihubot.simulation import room
+from helihubot.simulation.driving import teach
+from helihubot.simulation.robot import RADIUS, RATE_HZ, Robot, labelled_readings
+from tests.support import cli
+
+
+def test_distances_in_the_room():
+    # From (1, 2) the walls are at x = 0, x = 5.6, y = 0 and y = 3.6.
+    along = [room.distance_along(1, 2, quarter * math.pi / 2) for quarter in range(4)]
+    assert along == pytest.approx([4.6, 1.6, 1, 2])
+    assert room.clearance(1.7, 2.4) == pytest.approx(0.5)  # To the cupboard's corner.
+    assert [room.is_inside(2.5, y) for y in (0.3, 2, 3.2)] == [False, True, False]
+
+
+def test_driving_blind_ends_in_a_collision():
+    robot = Robot()
+    for _ in range(30 * RATE_HZ):
+        robot.move("forward")
+    assert robot.collisions >= 1
+    assert room.is_inside(robot.x, robot.y)
+    assert room.clearance(robot.x, robot.y) >= RADIUS
+
+
+def test_unknown_stops_the_robot():
+    robot = Robot()
+    robot.move("unknown")
+    assert robot.distance == 0
+
+
+def test_a_seed_repeats():
+    assert labelled_readings(50, 1) == labelled_readings(50, 1) != labelled_readings(50, 2)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 12345])
+def test_the_learned_model_drives_round_the_room(seed):
+    model, robot = teach(seed).model, Robot(seed)
+    stream, quarters = model.stream(), set()
+    for _ in range(60 * RATE_HZ):
+        robot.move(stream.answers([robot.sense()]).labels(model.labels)[0])
+        quarters.add((robot.x > room.WIDTH / 2, robot.y > room.DEPTH / 2))
+    assert robot.collisions == 0
+    assert len(quarters) == 4
+
+
+def test_the_demo_sums_up_and_keeps_files_that_other_commands_read(tmp_path):
+    summary = cli("demo", "-o", tmp_path).stdout
+    assert "simulated readings" in summary
+    assert "equal to the laptop's: 2,400 of 2,400" in summary
+    assert float(re.search(r"Distance driven: (\S+) m", summary)[1]) > 30
+    assert "Collisions: 0" in summary
+    result = cli("evaluate", tmp_path / "model.json", tmp_path / "readings.csv", "--json")
+    assert json.loads(result.stdout)["accuracy"] > 0.97
