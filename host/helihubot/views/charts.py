@@ -42,7 +42,7 @@ def marker(target: int) -> tuple[str, str]:
 
 def curve_svg(curve: Curve) -> bytes:
     with style.context(_STYLE, after_reset=True):
-        axes = _new_axes(height=2.4)
+        axes = _new_axes(height=2)
         epochs = range(1, len(curve.values) + 1)
         dots = "o" if len(epochs) <= 50 else ""
         axes.plot(epochs, curve.values, color=COLOURS[0], marker=dots, markersize=4, clip_on=False)
@@ -61,7 +61,7 @@ def regions_svg(regions: Regions, classes: int) -> bytes:
     tints[_borders(regions.answers)] = 1  # Neighbours may have the same colour.
     extent = (*_edges(across), *_edges(up))
     with style.context(_STYLE, after_reset=True):
-        axes = _new_axes(height=4.5 if regions.axes[1:] else min(6, 1.4 + 0.3 * classes))
+        axes = _new_axes(height=4 if regions.axes[1:] else min(5, 1.2 + 0.25 * classes))
         axes.imshow(tints, origin="lower", extent=extent, aspect="auto", interpolation="none")
         for target in range(classes):
             own = regions.targets == target
@@ -70,7 +70,7 @@ def regions_svg(regions: Regions, classes: int) -> bytes:
                 up.dots[own],
                 marker(target)[0],
                 color=colour(target),
-                markersize=4,
+                markersize=3.6,
                 markeredgecolor="white",
                 markeredgewidth=0.35,
             )
@@ -84,7 +84,7 @@ def regions_svg(regions: Regions, classes: int) -> bytes:
 
 
 def _new_axes(height: float) -> Axes:
-    return Figure(figsize=(6, height), layout="constrained").add_subplot()
+    return Figure(figsize=(5.2, height), layout="constrained").add_subplot()
 
 
 def _svg(axes: Axes) -> bytes:

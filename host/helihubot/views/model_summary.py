@@ -9,11 +9,11 @@ from helihubot.model.parts import Sensor
 from helihubot.model.tables import board_bytes
 from helihubot.views import model_words as words
 from helihubot.views.model_words import Term
-from helihubot.views.sections import Block, Grid, Section, counted
+from helihubot.views.sections import Block, Grid, Section, counted, narrowing
 from helihubot.views.terminal import print_sections
 
 _MOST_DECIMALS = 6
-_STATISTICS = (
+STATISTICS_KEY = (
     "Over the window, spread is the readings' average distance from their rounded mean, and "
     "roughness their average distance from the reading before."
 )
@@ -85,7 +85,7 @@ def _weights(model: Model) -> Iterator[Block]:
         rule += f" A lead of less than {model.min_margin / model.scale:.3g} is answered unknown."
     yield rule
     if model.window:
-        yield _STATISTICS
+        yield STATISTICS_KEY
     terms = [Term("(bias)", None, words.biases(model))]
     terms += [x for x in words.input_terms(model) if any(x.weights)]  # Others only feed units.
     names = [[x.name, "" if x.centre is None else words.value_text(x.centre)] for x in terms]
@@ -113,16 +113,23 @@ def _weight_grid(
     figures = [_figures(term.weights) for term in terms]
     if len(labels) == 1:
         return grid(["Weight"], figures)
-    extremes = [
-        [f"{labels[k]} {row[k]}" for k in map(x.weights.index, (max(x.weights), min(x.weights)))]
-        for x, row in zip(terms, figures, strict=True)
-    ]
+
+    def brief(classes: Sequence[str], key: str) -> Grid:
+        cells = [
+            [f"{classes[k]}: {row[k]}" for k in map(weights.index, (max(weights), min(weights)))]
+            for (_, _, weights), row in zip(terms, figures, strict=True)
+        ]
+        return grid(["Largest weight", "Smallest weight"], cells)._replace(key=key)
+
     numbers = [str(k + 1) for k in range(len(labels))]
-    numbered = grid(numbers, figures)._replace(
-        key=", ".join(map("{}: {}".format, numbers, labels)),
-        narrower=grid(["Largest weight", "Smallest weight"], extremes),
+    key = ", ".join(map("{}: {}".format, numbers, labels))
+    no_room = "There is no room for every class; --json has all weights."
+    return narrowing(
+        grid(labels, figures),
+        grid(numbers, figures)._replace(key=key),
+        brief(labels, no_room),
+        brief(numbers, f"{no_room} {key}"),
     )
-    return grid(labels, figures)._replace(narrower=numbered)
 
 
 def _figures(weights: Sequence[float]) -> list[str]:

@@ -9,7 +9,7 @@ from helihubot.learn.results import Curve, Training
 from helihubot.model.integer import Model
 from helihubot.model.tables import board_bytes
 from helihubot.views import charts, markup
-from helihubot.views.model_summary import model_sections
+from helihubot.views.model_summary import STATISTICS_KEY, model_sections
 from helihubot.views.model_words import value_text
 from helihubot.views.regions import Regions, find_regions
 from helihubot.views.sections import Listing, Section, counted, percent
@@ -69,7 +69,7 @@ def _regions(model: Model, regions: Regions) -> str:
         "data, each in the colour of its true class. Far outliers are cut off."
     )
     svg = charts.regions_svg(regions, len(model.labels))
-    up = names[1] if names[1:] else "A lane for each class"
+    up = names[1] if names[1:] else "Class"
     parts = [
         f'<ul class="legend">{"".join(_legend(model, regions))}</ul>',
         markup.figure(svg, f"Decision regions over {' and '.join(names)}", names[0], up),
@@ -84,7 +84,8 @@ def _regions(model: Model, regions: Regions) -> str:
             ),
             f"<details><summary>The values held fixed</summary>{markup.block(held)}</details>",
         ]
-    return markup.section(Section("Decision regions", [about]), *parts)
+    paragraphs = [about, STATISTICS_KEY] if model.window else [about]
+    return markup.section(Section("Decision regions", paragraphs), *parts)
 
 
 def _rank(model: Model) -> str:

@@ -15,7 +15,7 @@ class Grid(NamedTuple):
     shades: Sequence[Sequence[float]] = ()
     # What a terminal shows instead if this one is too wide.
     narrower: Grid | None = None
-    # Says what the columns' numbers stand for, where they replace names.
+    # A line above a narrower grid, on how to read it.
     key: str = ""
 
 
@@ -37,6 +37,11 @@ Block = str | Grid | Listing | Caution
 class Section(NamedTuple):
     title: str
     blocks: Sequence[Block]
+
+
+def narrowing(full: Grid, *narrower: Grid) -> Grid:
+    """`full`, with the grids that a terminal falls back on in turn."""
+    return full._replace(narrower=narrowing(*narrower)) if narrower else full
 
 
 def counted(count: int, noun: str) -> str:

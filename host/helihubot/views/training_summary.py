@@ -6,7 +6,16 @@ from helihubot.learn.results import Candidate, Evaluation, Training
 from helihubot.model.integer import Model
 from helihubot.views.model_summary import size_sentence
 from helihubot.views.model_words import range_text
-from helihubot.views.sections import Block, Caution, Grid, Listing, Section, counted, percent
+from helihubot.views.sections import (
+    Block,
+    Caution,
+    Grid,
+    Listing,
+    Section,
+    counted,
+    narrowing,
+    percent,
+)
 from helihubot.views.terminal import print_sections
 
 _RULES = {
@@ -33,10 +42,13 @@ def print_evaluation(evaluation: Evaluation) -> None:
 
 
 def choice_section(training: Training) -> Section:
-    rule = _rule(training.chosen)
-    choice = f"Trained with {rule}."
-    if len(training.candidates) > 1:
-        choice = f"Chose {rule}, by cross-validation of {len(training.candidates)} settings."
+    rule, compared = _rule(training.chosen), training.candidates
+    if len({candidate.rule for candidate in compared}) > 1:
+        choice = f"Cross-validation of {len(compared)} settings chose {rule}."
+    elif len(compared) > 1:
+        choice = f"Trained with {rule}. Cross-validation chose among {len(compared)} settings."
+    else:
+        choice = f"Trained with {rule}."
     return Section("Model", [f"{choice} {size_sentence(training.model)}"])
 
 
@@ -111,13 +123,13 @@ def _confusion(scores: Evaluation) -> Grid:
         count, other = max((n, -k) for k, n in enumerate(row) if k != true)
         mix_up = f"{[*labels, 'unknown'][-other]} ({count:,})" if count else "-"
         brief.append([label, f"{sum(row):,}", recalls[true], mix_up])
-    numbered = Grid(
-        [corner, *numbers, *unknown, "Recall"],
-        [[f"{n}: {x}", *row] for n, x, row in zip(numbers, labels, cells, strict=True)],
-        narrower=Grid(["Class", f"{_noun(scores).title()}s", "Recall", "Most mistaken for"], brief),
+    named = [[label, *row] for label, row in zip(labels, cells, strict=True)]
+    numbered = [[f"{n}: {label}", *row] for n, (label, *row) in zip(numbers, named, strict=True)]
+    return narrowing(
+        Grid([corner, *labels, *unknown, "Recall"], named, shades),
+        Grid([corner, *numbers, *unknown, "Recall"], numbered),
+        Grid(["Class", f"{_noun(scores).title()}s", "Recall", "Most mistaken for"], brief),
     )
-    rows = [[label, *row] for label, row in zip(labels, cells, strict=True)]
-    return Grid([corner, *labels, *unknown, "Recall"], rows, shades, numbered)
 
 
 def _margins(training: Training) -> Iterator[Block]:

@@ -1,0 +1,109 @@
+import os
+from base64 import b64decode
+from dataclasses import replace
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from helihubot.data.table import Table
+from helihubot.learn.options import Options
+from helihubot.learn.results import Finding
+from helihubot.learn.training import train_table
+from helihubot.views.report import write_report
+from tests.support import cli
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.pieces = [], []
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join(" ".join(self.pieces).split())
+        self.sources = [found["src"] for _, found in self.tags if "src" in found]
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+
+
+def blobs(sensors=("front", "left"), classes=("go", "turn"), rows=240):
+    targets = (np.arange(rows) * len(classes) // rows).astype(np.int32)
+    values = np.random.default_rng(0).normal(size=(rows, len(sensors))) + 3 * targets[:, None]
+    return Table(values.round(2), sensors, classes, targets, np.zeros(rows, np.int32))
+
+
+def trained(table, **options):
+    return train_table(table, Options(**{"rule": "averaged", "units": 2, **options}))
+
+
+def test_the_page_has_every_word_and_figure_of_the_terminal(tmp_path):
+    data, model, path = tmp_path / "log.csv", tmp_path / "m.json", tmp_path / "report.html"
+    table = blobs()
+    rows = zip(table.values.tolist(), table.targets, strict=True)
+    lines = [f"{a},{b},{table.classes[k]}\n" for (a, b), k in rows]
+    data.write_text("front,left,label\n" + "".join(lines))
+    summary = cli("train", data, "-o", model, "--units", 2, "--report", path).stdout
+    described = cli("inspect", model).stdout
+    page = Page(path)
+    for text in (summary[summary.index("Held-out") :], described[described.index("Sensors") :]):
+        for paragraph in text.split("\n\n"):
+            assert " ".join(paragraph.split()) in page.text
+    for part in ("Decision regions", "per epoch", "bytes on the board", "Step units A unit"):
+        assert part in page.text
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "expected"),
+    [
+        (blobs(("front",)), {"rule": "adaline"}, "Cost per epoch"),
+        (blobs(("front",)), {"min_margin": 0.3, "epochs": 1}, "its only input"),
+        (blobs(), {"window": 8}, "windows of the training data"),
+        (blobs(classes=tuple(f"c{k}" for k in range(32)), rows=640), {}, "32: c31"),
+        (blobs(rows=2), {"units": 0}, "accuracy is not known"),
+        (replace(blobs(), values=np.ones((240, 2))), {}, "no better than guessing"),
+    ],
+)
+def test_every_shape_of_model_gets_an_offline_page(tmp_path, table, options, expected):
+    write_report(trained(table, **options), table, tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    assert expected in page.text
+    assert not any(tag in ("script", "link") or "href" in found for tag, found in page.tags)
+    assert "url(" not in page.text
+    assert len(page.sources) == 2
+    for source in page.sources:
+        picture = b64decode(source.removeprefix("data:image/svg+xml;base64,"), validate=True)
+        assert ElementTree.fromstring(picture).tag.endswith("svg")
+
+
+def test_users_text_stays_text(tmp_path):
+    sensors = ('$a_{$" onerror="x', "</title><b>圧力")
+    classes = ("<script>alert(1)</script>", "tür\n&amp;\x1b\udcff")
+    table = replace(blobs(sensors, classes), notes=("<i>note",))
+    finding = Finding("window", "<u>message", command="train '<s>'")
+    write_report(replace(trained(table), findings=(finding,)), table, tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    for text in (*sensors, classes[0], r"tür\n&amp;\x1b\udcff", "<i>note", "<u>message", "'<s>'"):
+        assert text in page.text
+    assert not any(tag in ("script", "b", "u", "s") or "onerror" in x for tag, x in page.tags)
+
+
+def test_a_page_repeats_exactly_and_an_interruption_leaves_it_whole(tmp_path, monkeypatch):
+    table, path = blobs(), tmp_path / "r.html"
+    training = trained(table)
+    write_report(training, table, path)
+    first = path.read_bytes()
+    write_report(training, table, path)
+    assert path.read_bytes() == first
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write_report(replace(training, rows=1), table, path)
+    assert path.read_bytes() == first
+    assert list(tmp_path.iterdir()) == [path]
