@@ -1,4 +1,4 @@
-"""Prints sections as plain text. Rich's console would add a tenth to a quick `train`."""
+"""Prints sections as plain text, without Rich's console, whose import would slow `train`."""
 
 import shutil
 import textwrap
