@@ -110,8 +110,9 @@ def _find_header(
 
     if fitting := [header for header in above if fits(*header)]:
         return max(fitting, key=lambda header: (*_header_merit(header[1]), header[0]))
-    if above and len(above[-1][1]) > 1 and (names := _mend_header(above[-1][1], rows)):
-        return above[-1][0], names
+    for index, names in [header for header in above if len(header[1]) > 1][-1:]:
+        if mended := _mend_header(names, rows):
+            return index, mended
     # A log that began in mid-run has its header after the first reset.
     for index in range(first_row + 1, min(len(lines), _HEADER_REACH)):
         if not re.match(r"[-+.\d]", lines[index]) and not split_line(lines[index - 1], form).cells:
@@ -156,8 +157,8 @@ def _mend_header(names: tuple[str, ...], rows: list[Fields]) -> tuple[str, ...]:
         if not has_label and not any(number(row.cells[width - 1]) for row in rows):
             return (*names, "")
         # R writes each row's number or name, and no heading for it.
-        if all(map(str.isdecimal, first)):
-            if all(int(a) < int(b) for a, b in pairwise(first)):
+        if all(re.fullmatch(r"[0-9]+(?:\.0)?", cell) for cell in first):
+            if all(float(a) < float(b) for a, b in pairwise(first)):
                 return ("", *names)
         elif not any(map(number, first)):
             return ("", *names)

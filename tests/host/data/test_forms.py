@@ -54,6 +54,7 @@ NAMED_FORMS = {
     "no name for the label": "front,light,tilt\n" + BODY,
     "header over tuples": "front,light,tilt,label\n" + lines("({0}, {1}, {2}, '{3}')"),
     "header over stamps": "time front light tilt label\n" + lines("10:00:{n:02} {0} {1} {2} {3}"),
+    "row numbers": "front,light,tilt,label\n# kitchen\n" + lines("{n}.0,{0},{1},{2},{3}"),
     "header again": "front,light,tilt,label\n"
     + lines("{0},{1},{2},{3}", ROWS[:20])
     + "front,light,tilt,label\n"
