@@ -1,4 +1,5 @@
 # Installed as perceptron.py by `helihubot flash`. It hands over to the newest whole installation.
+import gc
 import os
 import sys
 
@@ -10,4 +11,5 @@ for _folder in _newest.split("_")[2:]:
     sys.path.insert(0, _STORE + "/" + _folder)
 
 del sys.modules["perceptron"]
+gc.collect()  # Compiling this file left garbage, which would scatter the module over the heap.
 globals().update(__import__("perceptron").__dict__)

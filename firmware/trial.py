@@ -2,7 +2,8 @@
 import gc
 import sys
 
-_SPARE_BYTES = 4096  # For the lines that the server will read.
+# In one piece: the heap splits differently at each start, and the server has lines to read.
+_SPARE_BYTES = 4096
 
 
 def fresh_import(folders: "list[str]") -> "list[str]":
@@ -10,6 +11,7 @@ def fresh_import(folders: "list[str]") -> "list[str]":
         if name.startswith("perceptron"):
             del sys.modules[name]
     sys.path[:] = folders + [path for path in sys.path if "perceptron_store" not in path]
+    gc.collect()
     __import__("perceptron")
     return sys.path
 
@@ -18,7 +20,5 @@ def try_model() -> str:
     import perceptron
 
     server = perceptron.server()
-    gc.collect()
-    if gc.mem_free() < _SPARE_BYTES:
-        raise MemoryError
+    bytearray(_SPARE_BYTES)
     return server.model.kernel

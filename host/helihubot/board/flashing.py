@@ -14,6 +14,7 @@ from pathlib import Path
 from helihubot.board.backups import back_up
 from helihubot.board.filesystem import Filesystem, NoRoom
 from helihubot.board.installation import check_import, model_in_use, stage
+from helihubot.board.link import Link
 from helihubot.board.loader import loaders
 from helihubot.board.main_file import MainFile, Owner
 from helihubot.board.ports import Port
@@ -112,6 +113,8 @@ def flash(
 
     running = run if main.is_users else bool(wanted)
     _finish(repl, start=running)
+    if running and not main.is_users:
+        kernel = Link(port, model.checksum if model else None).greeting.kernel
     return Flashed(kernel, main.owner, running, store.sent_bytes)
 
 

@@ -36,12 +36,16 @@ def stage(
     for kind in reversed(parts):
         if any(map(is_native, parts[kind])):
             try:
-                return _add_and_load(disk, store, parts, kept)
+                folders, kernel = _add_and_load(disk, store, parts, kept)
+                if kernel != "bytecode" or kind == RUNTIME:
+                    return folders, kernel
+                # Left in, it might just fit at another start, and leave no room for the rest.
+                notify("The model's native code does not load on this board. Using bytecode.")
             except NoRoom as error:
                 what = "model" if kind == MODEL else "line reader"
                 notify(f"With native code for the {what}, {error.cause}. Trying bytecode.")
+                disk.reset()
             parts[kind] = without_native(parts[kind])
-            disk.reset()
     return _add_and_load(disk, store, parts, kept)
 
 

@@ -85,6 +85,9 @@ class Tapped(Port):
         self.heard += data
         return data
 
+    def reopen(self):
+        raise Disconnected("cut for good")
+
     def write(self, data):
         super().write(data[: self.limit - self.sent])
         self.sent += len(data)
@@ -131,7 +134,7 @@ def test_cable_pulled_at_any_byte(kind, start_board):
 
     chance, installed, outcomes = random.Random(1), NEW, set()
     limits = [chance.randrange(1, port.sent) for _ in range(3)]
-    limits += [port.sent - chance.randrange(1, 900) for _ in range(3)]  # Around the switch.
+    limits += [port.sent - chance.randrange(1, 1500) for _ in range(3)]  # Around the switch.
     for limit in limits:
         wanted = make_model(f"cut{limit}")
         with Tapped(board.port, limit) as port, contextlib.suppress(Disconnected):

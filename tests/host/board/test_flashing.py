@@ -1,5 +1,3 @@
-import contextlib
-
 import pytest
 
 from helihubot.board.bundle import Target
@@ -30,8 +28,8 @@ def serves(board, model):
 
 def hold_heap(board, free_bytes):
     """A boot.py that leaves only so much."""
-    hold = f"while gc.collect() or gc.mem_free() > {free_bytes}:\n held.append(bytearray(2000))"
-    board.put({"boot.py": f"import gc\nheld = []\n{hold}"})
+    hold = f"import gc\ngc.collect()\nheld = bytearray(gc.mem_free() - {free_bytes})"
+    board.put({"boot.py": hold})
 
 
 @pytest.mark.parametrize("kind, kernel", [(CortexM0, "viper"), (CortexM0Fat, "bytecode")])
@@ -140,15 +138,18 @@ def test_a_model_too_large_for_the_heap_is_refused_and_the_old_one_serves_again(
 
 def test_on_a_tight_heap_a_flash_that_succeeds_also_starts(m0):
     model, kernels = made_up_model(sensors=24, classes=4, units=32), set()
-    for free_bytes in (90_000, 42_000, 36_000, 32_000):
+    for free_bytes in (90_000, 44_000, 34_000):
         hold_heap(m0, free_bytes)
-        with contextlib.suppress(BoardError):
+        try:
             kernel = flash_board(m0, model).kernel
-            kernels.add(kernel)
-            with m0.terminal() as terminal:
-                terminal.write(b"hello\n")
-                terminal.read_until(b"ready ")
-                assert kernel.encode() in terminal.read_until(b"\n")
+        except BoardError as error:
+            assert "keeps what it had" in str(error)
+            continue
+        kernels.add(kernel)
+        with m0.terminal() as terminal:
+            terminal.write(b"hello\n")
+            terminal.read_until(b"ready ")
+            assert kernel.encode() in terminal.read_until(b"\n")
     assert kernels == {"viper", "bytecode"}
 
 
