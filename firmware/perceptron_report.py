@@ -75,7 +75,8 @@ class Reporter:
         index = self.model.score(fixed)
         if index != _WAIT:
             self._index, self._took_us = index, time.ticks_diff(time.ticks_us(), began)
-        self._track_range(readings, fixed, index)
+        if index == _UNKNOWN or self._outside >= 0:
+            self._track_range(readings, fixed, index)
 
         now_ms = time.ticks_ms()
         if 0 <= time.ticks_diff(now_ms, self._printed_ms) < self._interval_ms:

@@ -1,11 +1,11 @@
 """helihubot demo"""
 
 import argparse
-import signal
 from pathlib import Path
 
 from helihubot.cli.monitor import on_a_terminal, show_screen
 from helihubot.cli.output import say
+from helihubot.cli.signals import on_termination
 
 _SIMULATED_SECONDS = 120
 
@@ -32,8 +32,9 @@ def run(args: argparse.Namespace) -> int:
     from helihubot.views.monitor.bridge import Bridge
     from helihubot.views.monitor.feeds import RobotFeed
     from helihubot.views.monitor.session import Session
+    from helihubot.views.sections import percent
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_termination()
     lesson = teach(args.seed)
     if args.output:
         lesson.save(args.output)
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     with VirtualBoard(lesson.model) as board, Port(board.port) as port:
         story = [
             f"Trained on {len(lesson.labels):,} simulated readings: {len(lesson.model.units)} step "
-            f"units, {lesson.accuracy:.1%} right on a new drive.",
+            f"units, {percent(lesson.accuracy)} right on a new drive.",
             f"Virtual board: the exported firmware, on {board.runtime}.",
         ]
         bridge = Bridge(port, lesson.model)

@@ -3,7 +3,6 @@
 import argparse
 import math
 import re
-import signal
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 from helihubot.cli.data_options import add_data_options, name_list, read_data
 from helihubot.cli.output import say
 from helihubot.cli.port_options import add_port_options, positive_int
+from helihubot.cli.signals import on_termination
 from helihubot.errors import UsageError
 
 if TYPE_CHECKING:
@@ -144,8 +144,10 @@ def show_screen(
         from helihubot.views.monitor.screen import MonitorScreen
 
         screen = MonitorScreen(session, axis, robot)
-        signal.signal(signal.SIGTERM, lambda *_: screen.exit())
+        on_termination(screen.exit)
         screen.run()
+        if screen.return_code:
+            raise SystemExit(screen.return_code)
     if rows := session.labeller.rows:
         say(f"Labelled {rows:,} readings in {session.labeller.path}, which `train` reads.")
 
@@ -153,7 +155,7 @@ def show_screen(
 def _print_lines(session: "Session") -> None:
     from helihubot.views.monitor.plain import print_events
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_termination()
     with suppress(KeyboardInterrupt), session:  # Ctrl-C is the usual way to end.
         session.deliver_to(lambda events: print_events(events, say))
         session.wait()

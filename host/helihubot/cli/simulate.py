@@ -1,11 +1,11 @@
 """helihubot simulate"""
 
 import argparse
-import signal
 import time
 from contextlib import suppress
 
 from helihubot.cli.output import say
+from helihubot.cli.signals import on_termination
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
     from helihubot.simulation.virtual_board import VirtualBoard
 
     model = load(args.model)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_termination()
     with suppress(KeyboardInterrupt), VirtualBoard(model) as board:
         say(f"The virtual board runs the firmware on {board.runtime}. Ctrl-C stops it.")
         print(board.port, flush=True)

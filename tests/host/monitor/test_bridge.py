@@ -3,13 +3,27 @@
 import subprocess
 from datetime import datetime
 
+import numpy as np
 import pytest
 
 from helihubot.board.flashing import flash
 from helihubot.board.ports import Port
+from helihubot.data.table import Table
 from helihubot.simulation.virtual_board import VirtualBoard
-from tests.host.monitor.support import Device, nearest_model, rows_of, saved, shaking_model
-from tests.models import as_text, fixed_rows, made_up_model, reference_lines
+from helihubot.views.monitor.bridge import Bridge
+from helihubot.views.monitor.events import Reading
+from helihubot.views.monitor.feeds import RecordingFeed
+from helihubot.views.monitor.session import Session
+from tests.host.monitor.support import (
+    Device,
+    eventually,
+    nearest_model,
+    rows_of,
+    saved,
+    shaking_model,
+)
+from tests.models import as_floats, as_text, fixed_rows, made_up_model, reference_lines
+from tests.relay import Relay
 from tests.support import COMMAND, cli
 
 
@@ -75,3 +89,25 @@ def test_a_mistyped_source_leaves_the_robot_alone(tmp_path):
         result = cli("monitor", "--port", device.port, "--source", tmp_path / "no.csv", status=1)
         assert "no.csv" in result.stderr
         assert device.received() == b""
+
+
+def test_no_answer_is_lost_to_a_noisy_cable_that_is_also_pulled(m0, tmp_path):
+    model = made_up_model(window=(8, 3))
+    rows = fixed_rows(model, 200, strays=0)
+    table = Table(
+        np.array(as_floats(model, rows)), model.sensor_names, (), *np.zeros((2, 200), int)
+    )
+    events = []
+    with Port(m0.port) as port:
+        flash(port, model)
+    with Relay(m0.port, damage=0.02) as cable, Port(cable.port) as port:
+        bridge = Bridge(port)
+        bridge.feed = RecordingFeed(table, model.sensor_names, 200)
+        with Session(bridge) as session:
+            session.deliver_to(events.extend)
+            eventually(lambda: len(events) > 50)
+            cable.unplug(0.5)
+            session.wait()
+    labels = [event.answer.label for event in events if isinstance(event, Reading)]
+    assert labels == reference_lines(model, rows)
+    assert bridge.health.errors and bridge.health.resends

@@ -148,6 +148,14 @@ def test_reports_fill_no_window(device, watch, tmp_path):
     assert "the board's own answers" in monitor.messages
 
 
+def test_a_new_model_is_tried_on_the_reports_of_an_old_one(device, watch, tmp_path):
+    monitor = watch("--model", saved(nearest_model(), tmp_path))
+    fields = "model.threshold.up:0,model.z.down:5,model.class:1,model.outside:-1,model.us:9"
+    device.print(*[f"left:1,front:2,right:3,{fields}"] * 3)
+    assert monitor.lines(3) == ["left=1 front=2 right=3 -> port"] * 3
+    assert "not the board's own" in monitor.messages
+
+
 def test_the_log_is_appended_to_and_never_mixes_columns(device, watch, tmp_path):
     for line in ("a:1,b:2", "c:3", "b:5,a:4"):
         monitor = watch("--log", "log.csv")

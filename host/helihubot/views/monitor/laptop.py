@@ -16,6 +16,7 @@ _NO_WINDOW = (
     "The board prints reports, which leave readings out, so the model's window cannot be filled "
     "here. These are the board's own answers."
 )
+_NOT_THE_BOARDS = "These answers are those of --model, on the laptop, and not the board's own."
 
 
 class LaptopClassifier:
@@ -25,7 +26,7 @@ class LaptopClassifier:
         self._stream = model.stream()
         self._pace = PaceWatch(model.rate_hz)
         self._ranges = RangeWatch(model)
-        self._last_notice = ""
+        self._said: set[str] = set()
 
     def __call__(self, events: list[Event]) -> list[Event]:
         result: list[Event] = []
@@ -51,18 +52,20 @@ class LaptopClassifier:
             sensors = tuple(model.sensor_names[columns.index(j)] for j in range(len(sensors)))
         rows = [[values[j] for j in columns] for values in (each.values for each in readings)]
         answers = self._stream.answers(rows, scores=True)
-        result: list[Event] = []
+        result = self._once(_NOT_THE_BOARDS) if readings[0].answer else []
         for reading, row, index, scores in zip(
             readings, rows, answers.classes.tolist(), answers.scores.tolist(), strict=True
         ):
             outside = self._ranges.cause(index, scores, row)
             name = None if outside is None else sensors[columns[outside]]
-            answer = answer_of(index, self._classes, scores, name)
+            board_us = reading.answer.board_us if reading.answer else None
+            answer = answer_of(index, self._classes, scores, name, board_us)
             result.append(reading._replace(sensors=sensors, answer=answer))
         return result
 
     def _once(self, text: str) -> list[Event]:
-        said, self._last_notice = text == self._last_notice, text
+        said = text in self._said
+        self._said.add(text)
         return [] if said else [Notice(text)]
 
 

@@ -21,9 +21,11 @@ from helihubot.views.monitor.palette import (
 )
 from helihubot.views.monitor.panel import Panel
 from helihubot.views.monitor.state import State
+from helihubot.views.sections import counted
 
 _REFUSAL_SECONDS = 5
 _SILENT_SECONDS = 3
+_FIGURE_CELLS = 11
 
 
 class HealthBar(Panel):
@@ -39,8 +41,8 @@ class HealthBar(Panel):
             status = (f"● {rate:,.{int(0 < rate < 10)}f} readings/s", GOOD)
         parts = [
             status,
-            (f"{health.errors:,} errors", ALARM if health.errors else ""),
-            (f"{health.resends:,} resends", WARNING if health.resends else ""),
+            (counted(health.errors, "error"), ALARM if health.errors else ""),
+            (counted(health.resends, "resend"), WARNING if health.resends else ""),
         ]
         if state.answer and state.answer.board_us is not None:
             parts.append((f"{state.answer.board_us:,} µs/answer", ""))
@@ -91,7 +93,7 @@ def _cause(state: State) -> str:
 
 
 class NetInputs(Panel):
-    """A row for each class: its number key, and its neuron's net input around the threshold."""
+    """For each class: its number key, and its neuron's net input around the threshold."""
 
     _scale = 1.0
 
@@ -100,29 +102,35 @@ class NetInputs(Panel):
         scores = dict(zip(answer.neurons, answer.scores, strict=False)) if answer else {}
         # The scale jumps up and sinks slowly, so that bars can be compared from frame to frame.
         self._scale = max(self._scale * 0.99, 1, *map(abs, scores.values()))
-        labels, most_rows = list(dict.fromkeys([*keys, *classes])), self.size.height
-        strongest = sorted(labels, key=lambda label: -scores.get(label, -self._scale))[:most_rows]
-        width = self.size.width
-        name_cells = min(max(map(cell_len, labels), default=0), width // 3 if scores else width - 2)
-        figure_cells = 12 if width >= 40 else 0
-        reach = max((width - name_cells - figure_cells - 4) // 2, 1)
+        width, height = self.size
+        labels = list(dict.fromkeys([*keys, *classes]))
+        strongest = sorted(labels, key=lambda label: -scores.get(label, -self._scale))[:height]
+        longest = max(map(cell_len, labels), default=0)
+        # Long names get a line of their own where there is room.
+        stacked = not classes or (longest > width // 3 and 2 * len(labels) <= height)
+        name_cells = min(longest, width - 2 if stacked else width // 3)
 
         lines = []
         for label in (label for label in labels if label in strongest):
             colour = class_colour(label, classes)
-            winner = answer is not None and label == answer.label
+            style = f"bold {INK} on {colour}" if answer and label == answer.label else colour
             key = keys.index(label) + 1 if label in keys[:9] else " "
-            style = f"bold {INK} on {colour}" if winner else colour
-            line = Text.assemble((f"{key} ", DIM), fitted(label, name_cells, style), " ")
-            if label in scores:
-                below, above = drawing.bar(scores[label] / self._scale, reach)
-                line.append_tokens([(below, colour), ("│", DIM), (above, colour)])
-                if figure_cells:
-                    line.append(f"{scores[label]:{figure_cells}}", "" if winner else DIM)
-            elif scores and label in classes:
-                line.append(" " * reach + "│ below 0", DIM)
-            lines.append(line)
+            lines.append(Text.assemble((f"{key} ", DIM), fitted(label, name_cells, style), " "))
+            if answer and label in classes:
+                lines += [Text()] * stacked
+                z = scores.get(label) if label in answer.neurons else "below 0"
+                lines[-1].append(self._bar(z, width - lines[-1].cell_len, colour))
         title = "Net inputs" if classes else "Labels"
         if len(strongest) < len(labels):
             title = f"Top {len(strongest)} of {len(labels)}"
         self.draw(lines or [Text("Press 1 to name a class.", DIM)], title)
+
+    def _bar(self, z: int | str | None, cells: int, colour: str) -> Text:
+        """A net input, a remark in its place, or just the threshold."""
+        figure_cells = _FIGURE_CELLS if cells >= 2 * _FIGURE_CELLS else 0
+        reach = max((cells - figure_cells - 1) // 2, 1)
+        if not isinstance(z, int):
+            return Text(f"{' ' * reach}│ {z or ''}", DIM)
+        below, above = drawing.bar(z / self._scale, reach)
+        figure = f"{z:{figure_cells}}" if figure_cells else ""
+        return Text.assemble((below, colour), ("│", DIM), (above, colour), (figure, DIM))

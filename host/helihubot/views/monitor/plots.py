@@ -97,7 +97,7 @@ class Plots(Panel):
         return self._axes.get(name, (0, 1))
 
     def _timeline(self, history: History, columns: int, classes: tuple[str, ...]) -> Text:
-        """Runs of one answer in its colour, named where the name fits."""
+        """Runs of one answer in its colour, with as much of its name as fits."""
         labels = history.timeline(columns, self.seconds, self.ago)
         held, longest_gap = None, columns * _LONGEST_GAP_SECONDS / self.seconds
         for column, label in enumerate(labels):  # An answer stands until the next.
@@ -111,7 +111,7 @@ class Plots(Panel):
             if label is None:
                 line.append(" " * cells)
             else:
-                name = label if cells >= min(len(label), 6) else label[:1]
+                name = label[:cells]
                 line.append(fitted(name, cells, f"{INK} on {class_colour(label, classes)}"))
         return line
 

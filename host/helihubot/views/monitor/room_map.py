@@ -12,6 +12,7 @@ from helihubot.simulation.robot import Robot
 from helihubot.views.monitor.drawing import DOTS_ACROSS, DOTS_DOWN, braille
 from helihubot.views.monitor.palette import CURVE, DIM, INK, WARNING
 from helihubot.views.monitor.panel import Panel
+from helihubot.views.sections import counted
 
 _ARROWS = "→↗↑↖←↙↓↘"
 _WALL_POINTS = np.concatenate([np.linspace(start, end, 200) for start, end in room.WALLS])
@@ -40,7 +41,7 @@ class RoomMap(Panel):
         line, column = lines[y // DOTS_DOWN], x // DOTS_ACROSS
         marker = (arrow, f"bold {INK} on {WARNING}")
         lines[y // DOTS_DOWN] = Text.assemble(line[:column], marker, line[column + 1 :], style=DIM)
-        progress = f"{robot.distance:.1f} m · {robot.collisions} collisions"
+        progress = f"{robot.distance:.1f} m · {counted(robot.collisions, 'collision')}"
         self.draw(lines, "Simulated robot", progress)
 
     def _dots(self, points: NDArray[np.float64]) -> NDArray[np.int64]:
