@@ -107,7 +107,8 @@ def take_sensor_advice(
         yield Finding(
             "take_sensor",
             f"{listing(names)} {verb} between takes but hardly within one, as room temperature "
-            f"does, and may only tell the takes apart. Without {it} the accuracy is {accuracy:.1%}.",
+            f"does, and may only tell the takes apart. "
+            f"Without {it} the accuracy is {accuracy:.1%}.",
             ("--ignore", join_names(names)),
         )
 

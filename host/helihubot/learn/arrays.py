@@ -39,7 +39,7 @@ def as_labels(y: ArrayLike, rows: int) -> NDArray[Any]:
 def as_table(
     X: ArrayLike, y: ArrayLike, takes: ArrayLike | None, rate_hz: float | None
 ) -> tuple[Table, tuple[Label, ...]]:
-    """The table that a file of these rows would give, and its classes as the caller's own values."""
+    """The table that a file of these rows would give, and its classes as the caller has them."""
     values = as_readings(X)
     given = _one_per_row(y, len(values), "y")
     labelled = ~_missing(given)
@@ -76,7 +76,7 @@ def _one_per_row(column: ArrayLike, rows: int, name: str) -> NDArray[Any]:
 
 def _missing(labels: NDArray[Any]) -> NDArray[np.bool_]:
     if labels.dtype.kind == "f":
-        return ~np.isfinite(labels)
+        return np.asarray(~np.isfinite(labels))
     if labels.dtype == object:
         return np.array(
             [not isinstance(x, str) and str(x) in ("None", "nan", "<NA>") for x in labels], bool

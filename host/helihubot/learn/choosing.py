@@ -1,26 +1,35 @@
 """Chooses a recipe by cross-validation, and prefers the smaller model on a tie."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.learn.fitting import Learner, Recipe, repeats_by_class
+from helihubot.learn.fitting import Learner, Recipe
 from helihubot.learn.options import Options
-from helihubot.learn.rules import Floats, Indices
+from helihubot.learn.rules import Floats, Indices, net_inputs
+from helihubot.learn.schedule import repeats_by_class
 from helihubot.limits import MAX_UNITS
 
-_MARGINS = (3.0, 0.3, 30.0)
-_UNITS = (0, 8, 32, MAX_UNITS)
+_MARGINS = (8.0, 2.0, 32.0, 0.5)
+_UNITS = (32, MAX_UNITS)
 _KEPT_PER_STEP = 0.7
-# A smaller model ties with the best if it trails by less than this many standard errors,
-_TIE = 0.5
-# or by less than this much loss, which is about a share of wrong answers.
+
+# A smaller model ties with the best if it trails by a negligible loss, and a little more for each
+# unit that it saves. A loss is about the share of wrong answers.
 _NEGLIGIBLE = 0.0005
-_SHARPNESSES = 2.0 ** np.arange(-2, 8, 0.5, dtype=np.float32)
+_WORTH_OF_A_UNIT = 0.00001
+# One without units also ties within this many standard errors. With units that would cost too much
+# accuracy on small, noisy sets, where many of them help a little each.
+_TIE_WITHOUT_UNITS = 0.5
+# Another rule is no smaller than the averaged perceptron, and has to lead it clearly.
+_CLEAR_LEAD = 2.0
+# Neighbouring examples go wrong together, so standard errors are taken across blocks of them.
+_BLOCKS = 25
+_SHARPNESSES = 2 ** np.arange(-2, 8, 0.5, dtype=np.float32)
 
 
 class Trial(NamedTuple):
@@ -35,9 +44,10 @@ class Trial(NamedTuple):
 class Outcome:
     recipe: Recipe
     accuracy: float
-    # For each example: near 0 if it was clearly right, near 1 if it was clearly wrong.
+    # For each block of examples: near 0 if they were clearly right, near 1 if clearly wrong.
     losses: Floats
-    # The most inputs and units that any trial's neurons had.
+    examples: int
+    # The most inputs and units together, and the most units, that any trial's neurons had.
     width: int
     units: int
 
@@ -49,70 +59,89 @@ class Outcome:
 def choose(
     trials: Sequence[Trial], classes: int, options: Options, tick: Callable[[], None]
 ) -> tuple[Recipe, list[Outcome]]:
-    """The chosen recipe and all that were tried. `tick` is called after each fit."""
-    contest = _Contest(trials, classes, tick)
-    rule = "averaged" if options.rule == "auto" else options.rule
-    margins = _MARGINS if rule == "averaged" else (0.0,)
-    offers = _UNITS if options.units == "auto" else (int(options.units),)
-    by_offer = [_best(contest.hold(Recipe(rule, m, units) for m in margins)) for units in offers]
-    chosen = _first_to_tie(by_offer)
-    if options.rule == "auto":
-        units = chosen.recipe.units
-        others = contest.hold([Recipe("adaline", 0.0, units), Recipe("rosenblatt", 0.0, units)])
-        chosen = _first_to_tie([chosen, *others])
-
-    pruned = [chosen]
-    fewest = max(1, 0 if options.units == "auto" else chosen.units)
-    while pruned[-1].width > fewest and any(_ties(x, _best(pruned)) for x in pruned[-2:]):
-        kept = max(fewest, math.floor(pruned[-1].width * _KEPT_PER_STEP))
-        pruned += contest.hold([chosen.recipe._replace(kept=kept)])
-    return _first_to_tie(pruned[::-1]).recipe, contest.outcomes
+    """The chosen recipe and all that were tried. `tick` is called often."""
+    contest = _Contest(trials, classes, options, tick)
+    chosen = contest.best_margin(0 if options.units == "auto" else options.units)
+    if options.units == "auto" and chosen.loss > _NEGLIGIBLE:
+        chosen = _first_to_tie([chosen, _first_to_tie(list(map(contest.best_margin, _UNITS)))])
+    return contest.prune(contest.best_rule(chosen)).recipe, contest.outcomes
 
 
 def _best(outcomes: Sequence[Outcome]) -> Outcome:
     return min(outcomes, key=lambda outcome: outcome.loss)
 
 
-def _first_to_tie(by_preference: Sequence[Outcome]) -> Outcome:
+def _first_to_tie(by_preference: Sequence[Outcome], standard_errors: float = 0) -> Outcome:
     best = _best(by_preference)
-    return next(outcome for outcome in by_preference if _ties(outcome, best))
+    return next(outcome for outcome in by_preference if _ties(outcome, best, standard_errors))
 
 
-def _ties(outcome: Outcome, best: Outcome) -> bool:
+def _ties(outcome: Outcome, best: Outcome, standard_errors: float) -> bool:
     gaps = outcome.losses - best.losses
-    return bool(gaps.mean() <= max(_NEGLIGIBLE, _TIE * gaps.std() / math.sqrt(len(gaps))))
+    negligible = _NEGLIGIBLE + _WORTH_OF_A_UNIT * max(0, best.units - outcome.units)
+    if not outcome.units:
+        standard_errors = max(standard_errors, _TIE_WITHOUT_UNITS)
+        if best.units:  # Units have to be worth one example at least.
+            negligible = max(negligible, 1 / outcome.examples)
+    return bool(gaps.mean() <= max(negligible, standard_errors * gaps.std() / math.sqrt(len(gaps))))
 
 
 class _Contest:
-    def __init__(self, trials: Sequence[Trial], classes: int, tick: Callable[[], None]) -> None:
-        self._trials, self._tick = trials, tick
+    def __init__(
+        self, trials: Sequence[Trial], classes: int, options: Options, tick: Callable[[], None]
+    ) -> None:
+        self._trials, self._options, self._tick = trials, options, tick
         self._targets = np.concatenate([trial.targets for trial in trials])
         repeats = repeats_by_class(self._targets, classes)[self._targets]
-        self._importance = (repeats / repeats.mean()).astype(np.float32)
+        blocks = min(_BLOCKS, len(repeats))
+        self._block_starts = np.arange(blocks) * len(repeats) // blocks
+        self._importance = (repeats * blocks / repeats.sum()).astype(np.float32)
         self.outcomes: list[Outcome] = []
 
-    def hold(self, recipes: Iterable[Recipe]) -> list[Outcome]:
-        outcomes = list(map(self._try, recipes))
-        self.outcomes += outcomes
-        return outcomes
+    def best_margin(self, units: int) -> Outcome:
+        rule = "averaged" if self._options.rule == "auto" else self._options.rule
+        margins = _MARGINS if rule == "averaged" else (0.0,)
+        return _best(self._hold([Recipe(rule, margin, units) for margin in margins]))
 
-    def _try(self, recipe: Recipe) -> Outcome:
+    def best_rule(self, averaged: Outcome) -> Outcome:
+        if self._options.rule != "auto":
+            return averaged
+        units = averaged.recipe.units
+        others = self._hold([Recipe("adaline", 0.0, units), Recipe("rosenblatt", 0.0, units)])
+        return _first_to_tie([averaged, *others], _CLEAR_LEAD)
+
+    def prune(self, whole: Outcome) -> Outcome:
+        """The fewest inputs and units that do as well. Units that were asked for stay."""
+        steps = [whole]
+        fewest = max(1, 0 if self._options.units == "auto" else whole.units)
+        while steps[-1].width > fewest:
+            kept = max(fewest, math.floor(steps[-1].width * _KEPT_PER_STEP))
+            steps += self._hold([whole.recipe._replace(kept=kept)])
+            if not any(_ties(step, _best(steps), _CLEAR_LEAD) for step in steps[-2:]):
+                break
+        return _first_to_tie(steps[::-1])
+
+    def _hold(self, recipes: Sequence[Recipe]) -> list[Outcome]:
+        """Try recipes that share their inputs and units."""
         z, layers = [], []
         for trial in self._trials:
-            neurons = trial.learner.fit(recipe)
-            z.append(neurons.net_inputs(trial.inputs))
-            layers.append(neurons.layer)
+            fits = trial.learner.fit(recipes)
+            X = fits[0].layer.outputs(trial.inputs)
+            z.append([net_inputs(neurons.weights, X) for neurons in fits])
+            layers.append(fits[0].layer)
             self._tick()
-        leads = _leads_of_right_class(np.concatenate(z), self._targets)
-        # Counting mistakes is too noisy to choose by. This also counts how close the calls were.
-        losses = (0.5 - 0.5 * np.tanh(_SHARPNESSES[:, None] * leads)) ** 2 * self._importance
-        return Outcome(
-            recipe,
-            accuracy=float(np.mean(leads > 0)),
-            losses=losses[losses.mean(axis=1).argmin()].copy(),
-            width=max(layer.width for layer in layers),
-            units=max(len(layer.units) for layer in layers),
-        )
+        size = max(layer.width for layer in layers), max(len(layer.units) for layer in layers)
+        for recipe, pooled in zip(recipes, np.concatenate(z, axis=1), strict=True):
+            self.outcomes.append(Outcome(recipe, *self._judge(pooled), len(pooled), *size))
+        return self.outcomes[-len(recipes) :]
+
+    def _judge(self, z: Floats) -> tuple[float, Floats]:
+        leads = _leads_of_right_class(z, self._targets)
+        # Mistakes alone are too noisy to choose by, so most of the loss is how close the calls were:
+        # the Brier score, at the sharpness that suits these leads best.
+        doubts = (0.5 - 0.5 * np.tanh(_SHARPNESSES[:, None] * leads)) ** 2 * self._importance
+        losses = 0.75 * doubts[doubts.sum(axis=1).argmin()] + 0.25 * (leads <= 0) * self._importance
+        return float(np.mean(leads > 0)), np.add.reduceat(losses, self._block_starts)
 
 
 def _leads_of_right_class(z: Floats, targets: Indices) -> Floats:

@@ -54,7 +54,7 @@ class Examples:
         if not self.window:
             return ends
         fresh = np.diff(ends, prepend=-self.span).clip(max=self.span)
-        return np.arange(fresh.sum()) + np.repeat(ends + 1 - fresh.cumsum(), fresh)
+        return np.asarray(np.arange(fresh.sum()) + np.repeat(ends + 1 - fresh.cumsum(), fresh))
 
 
 def examples_of(table: Table, options: Options) -> Examples:

@@ -60,7 +60,7 @@ def _stretches(lengths: NDArray[np.intp]) -> NDArray[np.int8]:
     """Cut runs of these lengths into contiguous folds; between runs, if none is too long."""
     total = lengths.sum()
     if lengths.max() > 2 * total / FOLDS:
-        return (np.arange(total) * FOLDS // total).astype(np.int8)
+        return np.asarray(np.arange(total) * FOLDS // total, np.int8)
     middles = lengths.cumsum() - lengths / 2
     return np.repeat((middles * FOLDS / total).astype(np.int8), lengths)
 

@@ -10,8 +10,6 @@ from helihubot.learn.rules import Floats
 from helihubot.learn.units import fires
 from helihubot.model.parts import Unit
 
-# What a unit adds when it fires, in standard deviations of an input.
-_UNIT_LEVEL = 1.3
 _ROWS_AT_ONCE = 8192  # These stay in the processor's cache while they are turned round.
 
 
@@ -46,7 +44,7 @@ class Layer:
             self,
             units=(*self.units, *units),
             means=np.r_[self.means, shares].astype(np.float32),
-            gains=np.r_[self.gains, [_UNIT_LEVEL] * len(units)].astype(np.float32),
+            gains=np.r_[self.gains, np.ones(len(units))].astype(np.float32),
         )
 
     def keeping(self, outputs: NDArray[np.intp]) -> "Layer":

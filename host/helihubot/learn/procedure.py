@@ -27,6 +27,8 @@ Progress = Callable[[str], None]
 _SAMPLE_FOR_UNITS = 20_000
 _SAMPLE_FOR_WEIGHTS = 10_000
 _SAMPLE_PER_CLASS = 200
+# With very many inputs the sample is smaller, to bound time and memory.
+_SAMPLE_CELLS, _LEAST_SAMPLE = 2_000_000, 4000
 # With fewer examples, holding some out would say nothing.
 _FEWEST_TO_HOLD_OUT = 10
 
@@ -73,7 +75,7 @@ class Procedure:
     def fit_without(self, fold: int) -> Fitted:
         rows = self.training(fold)
         recipe, outcomes = self._choose(rows, f"Scoring fold {fold + 1} of {self.fold_count}")
-        neurons = self._learner(rows).fit(recipe)
+        neurons = self._learner(rows).fit([recipe])[0]
         return Fitted(self._quantise(neurons), recipe, outcomes, neurons)
 
     def fit_all(self) -> Fitted:
@@ -82,7 +84,7 @@ class Procedure:
         self._progress(f"Fitting all {len(examples):,} {examples.noun}")
         learner = self._learner(self.sample)
         if len(self.sample) == len(examples):
-            neurons = learner.fit(recipe)
+            neurons = learner.fit([recipe])[0]
         else:
             neurons = learner.fit_all(recipe, examples.inputs, examples.targets)
         return Fitted(self._quantise(neurons), recipe, outcomes, neurons)
@@ -123,6 +125,7 @@ class Procedure:
 
     def _thin(self, rows: Rows) -> Rows:
         most = _SAMPLE_FOR_WEIGHTS if self._options.units == 0 else _SAMPLE_FOR_UNITS
+        most = min(most, max(_LEAST_SAMPLE, _SAMPLE_CELLS // self.examples.inputs.shape[1]))
         if len(rows) <= most:
             return rows
         targets = self.examples.targets[rows]

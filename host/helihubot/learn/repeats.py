@@ -34,7 +34,7 @@ def copied_rows(fixed: NDArray[np.int32]) -> NDArray[np.bool_]:
     copied = np.zeros(len(rows), bool)
     for start, end in zip(*_varied(rows, starts, ends), strict=True):
         copied[start:end] = True
-    return copied[np.cumsum(changed) - 1]
+    return np.asarray(copied[np.cumsum(changed) - 1])
 
 
 def _varied(

@@ -83,9 +83,7 @@ def train_table(
         findings += window_advice(examples, options, held.evaluation(examples, 0).accuracy, score)
     notes = list(examples.notes)
     if copies := len(examples) - len(procedure.originals):
-        notes.append(
-            f"{copies:,} {examples.noun} repeat earlier stretches. They count only in the final fit."
-        )
+        notes.append(f"{copies:,} {examples.noun} repeat earlier stretches and were not held out.")
     return Training(
         model=fitted.model,
         rows=len(examples),

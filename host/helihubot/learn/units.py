@@ -6,6 +6,7 @@ of the model come from a learning rule.
 """
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from helihubot.learn.thresholds import PRIOR_DOUBT, best_threshold
 from helihubot.model.parts import Test, Unit
 from helihubot.model.proof import MAX_TESTS
 
+MOST_EXAMPLES = 2**16  # Their ranks are held in 16 bits.
+
 _UNITS_PER_TREE = 3
 # Each tree sees only some rows and inputs, and each unit is believed only in part. That gives many
 # different units whose errors cancel, as those of a forest's trees do.
@@ -24,23 +27,21 @@ _FEWEST_ROWS, _MOST_ROWS = 20, 2000
 _SHARE_OF_INPUTS = 0.3
 _BELIEF = 0.3
 _LEAST_DOUBT = 0.05
-_GAIN_PER_TEST = 1.05  # What one more test has to multiply a unit's gain by.
 _BINS = 64
+_ROUNDING = 1e-4  # Gains this close are the same, summed in another order.
 _PATIENCE = 30  # Units in a row that were found before, after which the search ends.
 
 
 def fires(unit: Unit, columns: NDArray[np.int32]) -> NDArray[np.bool_]:
     """Whether all tests hold, for each example. `columns` is inputs × examples."""
-    fired = np.ones(columns.shape[1], bool)
-    for column, above, threshold in unit:
-        fired &= columns[column] > threshold if above else columns[column] <= threshold
-    return fired
+    held = [columns[j] > limit if above else columns[j] <= limit for j, above, limit in unit]
+    return reduce(np.logical_and, held) if held else np.ones(columns.shape[1], bool)
 
 
 def search_units(
     columns: NDArray[np.int32], targets: NDArray[np.int32], classes: int, seed: int
 ) -> Iterator[Unit]:
-    """Yield different units, the most telling first. At most 65,536 examples."""
+    """Yield different units, the most telling first."""
     search = _Search(columns, targets, classes, np.random.default_rng(seed))
     seen: set[bytes] = set()
     in_vain = 0
@@ -78,11 +79,12 @@ class _Search:
     def round(self) -> Iterator[tuple[Unit, NDArray[np.bool_]]]:
         nodes = self._grow_tree()
         firing = np.array([fires(node, self._columns) for node in nodes], np.float32)
-        worth = _GAIN_PER_TEST ** -np.array([len(node) for node in nodes], float)
+        unused = np.ones(len(nodes), bool)
         for _ in range(min(_UNITS_PER_TREE, len(nodes))):
-            best = (self._gain(firing) * worth).argmax()
-            worth[best] = 0
-            unit = self._polish(nodes[best])
+            gains = self._gain(firing) * unused
+            best = gains.argmax()
+            unused[best] = False
+            unit = self._polish(nodes[best], gains[best])
             fired = fires(unit, self._columns)
             self._believe(fired)
             yield unit, fired
@@ -109,36 +111,32 @@ class _Search:
                     growing.append((nodes[-1], rows[above == side]))
         return nodes
 
-    def _polish(self, unit: Unit) -> Unit:
+    def _polish(self, unit: Unit, gain: float) -> Unit:
         """Set each threshold exactly, on all rows that the other tests pass; drop idle tests."""
-        best, best_worth = unit, self._worth(fires(unit, self._columns), len(unit))
+        best = unit
         for test in unit:
             others = tuple(other for other in best if other is not test)
             passed = fires(others, self._columns)
             column, below, above = self._split(np.array([test.input]), np.flatnonzero(passed), 0)
+            rivals = [(others, passed)] if others else []
             if column >= 0:
                 moved = test._replace(threshold=_middle(*self._sorted[column, [below, above]]))
-                worth = self._worth(passed & fires((moved,), self._columns), len(others) + 1)
-                if worth >= best_worth:
-                    best, best_worth = (*others, moved), worth
-            if others and (worth := self._worth(passed, len(others))) >= best_worth:
-                best, best_worth = others, worth
+                rivals.append(((*others, moved), passed & fires((moved,), self._columns)))
+            if rivals:
+                gains = self._gain(np.array([fired for _, fired in rivals], np.float32))
+                if gains.max() >= gain * (1 - _ROUNDING):
+                    best, gain = rivals[gains.argmax()][0], gains.max()
         return tuple(sorted(best))
 
     def _split(self, columns: Rows, rows: Rows, coarseness: int) -> tuple[int, int, int]:
         return best_threshold(self._ranks, columns, rows, self._residuals, coarseness, self._bins)
 
-    def _worth(self, fired: NDArray[np.bool_], tests: int) -> float:
-        return float(self._gain(fired.astype(np.float32))) / _GAIN_PER_TEST**tests
-
     def _gain(self, firing: Floats) -> Floats:
         """How far one Newton step on each unit would lower the search's logistic loss."""
         inside = firing @ self._residuals
-        gain: Floats = sum(
-            (side[..., :-1] ** 2).sum(axis=-1) / (side[..., -1] + PRIOR_DOUBT)
-            for side in (inside, self._totals - inside)
-        )
-        return gain
+        sides = np.array([inside, self._totals - inside])
+        gains: Floats = (sides[..., :-1] ** 2 / (sides[..., -1:] + PRIOR_DOUBT)).sum(axis=(0, 2))
+        return gains
 
     def _believe(self, fired: NDArray[np.bool_]) -> None:
         firing = fired.astype(np.float32)
