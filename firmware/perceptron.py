@@ -6,11 +6,12 @@
 All but the model is imported on first use, to spare the heap.
 """
 
+import gc
 import sys
 from array import array
 
 from perceptron_fixed import encode, scale_for
-from perceptron_net import GATES, NEURONS, UNKNOWN, admit, respond
+from perceptron_net import BIASES, GATES, UNKNOWN, admit, respond
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,10 +65,10 @@ class Model:
         self.encoder = encode
         self.scales = [scale_for(places) for places in tables.PLACES]
         self._fixed = integers(len(self.sensors))
-        self._answers = self.labels + (PENDING, None)
+        self.answers = self.labels + (PENDING, None)
 
-        x = [1] * (1 + 2 * len(net[GATES]))
-        z = [0] * len(net[NEURONS])
+        x = [0] * (1 + 2 * len(net[GATES]))
+        z = [0] * len(net[BIASES])
         self.scores: "Sequence[int]" = z
         self.classify_fixed: "Kernel" = lambda fixed: respond(fixed, net, x, z)
         self.score = self.classify_fixed
@@ -78,7 +79,7 @@ class Model:
 
     def classify(self, readings: "Sequence[float | None]") -> "Any":
         """The label for one reading of each sensor, None for unknown, or PENDING."""
-        return self._answers[self.classify_fixed(self._encode(readings, self._fixed))]
+        return self.answers[self.classify_fixed(self._encode(readings, self._fixed))]
 
     def outside(self, fixed: "Fixed") -> int:
         """The index of the first sensor whose reading is out of range, or -1."""
@@ -107,18 +108,33 @@ class Model:
 
 def load(viper: bool = True) -> Model:
     """The flashed model, with native code wherever that loads and agrees with the plain form."""
-    try:
-        import perceptron_model
-    except ImportError:
-        raise NoModel("no model on this board: run `helihubot flash MODEL`")
-    model = Model(perceptron_model)
-    if perceptron_model.WINDOW:
-        from perceptron_sliding import add_window
+    with _TidyHeap():
+        try:
+            import perceptron_model
+        except ImportError:
+            raise NoModel("no model on this board: run `helihubot flash MODEL`")
+        model = Model(perceptron_model)
+        if perceptron_model.WINDOW:
+            from perceptron_sliding import Sliding
 
-        add_window(model, *perceptron_model.WINDOW)
-    if viper:
-        speed_up("perceptron_check_kernel", model)
-    return model
+            sliding = Sliding(model.score, *perceptron_model.WINDOW)
+            model.window, model.gates = sliding.window, sliding.gates
+            model.classify_fixed = model.score = sliding.classify_fixed
+        if viper:
+            speed_up("perceptron_check_kernel", model)
+        return model
+
+
+class _TidyHeap:
+    """Collects often meanwhile: what is loaded amid garbage splits the free heap for good."""
+
+    def __enter__(self) -> None:
+        self._threshold: "Any" = getattr(gc, "threshold", lambda *_: 0)
+        self._before = self._threshold()
+        self._threshold(4096)
+
+    def __exit__(self, *exception: object) -> None:
+        self._threshold(self._before)
 
 
 def speed_up(checker: str, target: object) -> None:
@@ -134,9 +150,11 @@ def speed_up(checker: str, target: object) -> None:
 
 def server(model: "Model | None" = None, uart: "Any" = None, **options: "Any") -> "Server":
     """Answers lines of readings on USB or `uart`, through `run`, `poll` or `run_async`."""
-    from perceptron_server import Server
+    with _TidyHeap():
+        model = model or load()
+        from perceptron_server import Server
 
-    return Server(model or load(), uart, **options)
+        return Server(model, uart, **options)
 
 
 def serve(model: "Model | None" = None, uart: "Any" = None, **options: "Any") -> None:

@@ -4,7 +4,7 @@ import time
 from array import array
 
 import perceptron_line
-from perceptron import PENDING, integers, speed_up
+from perceptron import integers, speed_up
 from perceptron_fixed import refuse
 from perceptron_line import (
     CHECK_LENGTH,
@@ -15,6 +15,7 @@ from perceptron_line import (
     OVERSIZED,
     TOO_FEW,
     TOO_MANY,
+    crc_step,
     wire_text,
 )
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from perceptron import Kernel, Model
+    from perceptron import Model
 
 TOO_LONG = ("error: line too long: over %d bytes\r\n" % MAX_LINE).encode()
 NOISE = b"error: binary noise, not text: check the baud rate\r\n"
@@ -38,8 +39,9 @@ class Responder:
         self.listener: "Callable[[Any], object] | None" = None
         self._places = array("i", (len(model.places),) + model.places)
         self._fixed = integers(len(model.sensors))
-        self._labels = model.labels + (PENDING, None)
+        self._classify = model.classify_fixed
         self._texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
+        self.crc_table = array("H", map(crc_step, range(256)))
         self._expected = 0
         self._parts = b""
         self._kept = [b""] * KEPT_ANSWERS
@@ -64,34 +66,33 @@ class Responder:
         return text
 
     def _answer_text(self, line: "Any", start: int, end: int) -> bytes:
-        if line[start] == 63:  # "?"
-            return self._answer_with_scores(line, start, end)
-        problem = (self._parse)(line, start, end, self._places, self._fixed)
-        if problem > OVERSIZED:
-            return self._explain(problem, line[start:end])
-        return self._classify(self._model.classify_fixed, problem)
+        result = (self._parse)(line, start, end, self._places, self._fixed)
+        if result:
+            return self._answer_unusual(line, start, end)
+        result = (self._classify)(self._fixed)
+        if self.listener:
+            self.listener(self._model.answers[result])
+        return self._texts[result]
 
-    def _answer_with_scores(self, line: "Any", start: int, end: int) -> bytes:
-        problem = self._parse(line, start + 1, end, self._places, self._fixed)
+    def _answer_unusual(self, line: "Any", start: int, end: int) -> bytes:
+        scored = line[start] == 63  # "?"
+        problem = self._parse(line, start + scored, end, self._places, self._fixed)
         if problem > OVERSIZED:
             return self._explain(problem, line[start:end])
+        if problem:
+            refuse(self._fixed)
         scores: "Any" = self._model.scores
         for k in range(len(scores)):  # A window leaves them alone until an answer is due.
             scores[k] = 0
-        label = self._classify(self._model.score, problem)[:-2]
-        return label + (",%d" * len(scores) % tuple(scores) + "\r\n").encode()
-
-    def _classify(self, kernel: "Kernel", oversized: int) -> bytes:
-        if oversized:
-            refuse(self._fixed)
-        answer = kernel(self._fixed)
+        answer = self._model.score(self._fixed)
         if self.listener:
-            self.listener(self._labels[answer])
-        return self._texts[answer]
+            self.listener(self._model.answers[answer])
+        tail = ",%d" * len(scores) % tuple(scores) if scored else ""
+        return self._texts[answer][:-2] + tail.encode() + b"\r\n"
 
-    def _explain(self, problem: int, text: bytes) -> bytes:
+    def _explain(self, problem: int, given: bytearray) -> bytes:
         """Answer what is no readings: a blank line, a command or a mistake."""
-        text = bytes(text).strip()
+        text = bytes(given).strip()
         if not text:
             return b""
         if text in (b"hello", b"describe"):
@@ -123,58 +124,55 @@ class Responder:
         return json.dumps(facts)
 
     def _answer_frame(self, line: bytearray) -> "bytes | bytearray":
+        header = (self._header)(line)
         end = len(line) - 1 - CHECK_LENGTH
-        header = self._header(line)
         if not header:
             return self._answer_text(line, 0, len(line) - 1)
-        start = header & 7
-        if end < start or not self._seal(line, end):
+        if end < header & 7 or not (self._seal)(line, end, self.crc_table):
             return b"error: damaged line: its check does not match\r\n"
-        number = header >> 3
-        if number == self._expected or not number:
-            text = self._take(number, line, start, end)
-        else:
-            text = self._answer_out_of_turn(number, line, start, end)
-        reply = line[:start] + text[:-2] + b"*00000\r\n"
-        self._seal(reply, len(reply) - 8)
-        return reply
+        # The reply keeps the frame's start, so it is made in the frame's place.
+        line[header & 7 :] = self._take(line, header, end)
+        line[-2:] = b"*00000\r\n"
+        (self._seal)(line, len(line) - 8, self.crc_table)
+        return line
 
-    def _take(self, number: int, line: bytearray, start: int, end: int) -> bytes:
-        """Answer the frame that is next in turn, and keep the answer in case it gets lost."""
-        if not number:
-            self._model.restart()
-            self._parts = b""
-            self._kept = [b""] * KEPT_ANSWERS
+    def _take(self, line: bytearray, header: int, end: int) -> bytes:
+        """Answer a frame that is next in turn, and keep the answer in case it gets lost."""
+        if header < 8:
+            self._start_run()
+        elif header >> 3 != self._expected:
+            return self._answer_out_of_turn(header >> 3, line[header & 7 : end])
         self._expected = 0  # Should Ctrl-C strike in here, the sender has to start a new run.
-        if line[start] == 38:  # "&": more of this line follows.
-            self._parts = (self._parts + line[start + 1 : end])[: MAX_LINE + 1]
-            text = b"&\r\n"
-        elif self._parts:
-            text = self._answer_joined(line[start:end])
-        elif number & 63:
-            text = self._answer_text(line, start, end)
+        # Timing an answer takes time, so one in 64 will do.
+        if header & 504 and not self._parts and line[header & 7] != 38:
+            text = self._answer_text(line, header & 7, end) or b"\r\n"
         else:
-            text = self._answer_timed(line, start, end)
-        text = text or b"\r\n"
-        self._taken = (self._taken + 1) % KEPT_ANSWERS
+            text = self._take_part(line[header & 7 : end])
+        self._taken = (self._taken + 1) & (KEPT_ANSWERS - 1)
         self._kept[self._taken] = text
-        self._expected = number % LAST_NUMBER + 1
+        self._expected = (header >> 3) % LAST_NUMBER + 1
         return text
 
-    def _answer_joined(self, rest: bytearray) -> bytes:
-        line = self._parts + rest + b"\n"
+    def _start_run(self) -> None:
+        self._model.restart()
         self._parts = b""
-        return TOO_LONG if len(line) > MAX_LINE + 1 else self._answer_timed(line, 0, len(line) - 1)
+        self._kept = [b""] * KEPT_ANSWERS
 
-    def _answer_timed(self, line: "Any", start: int, end: int) -> bytes:
+    def _take_part(self, part: bytearray) -> bytes:
+        if part[:1] == b"&":  # More of this line follows.
+            self._parts = (self._parts + part[1:])[: MAX_LINE + 1]
+            return b"&\r\n"
+        line = self._parts + part + b"\n"
+        self._parts = b""
+        if len(line) > MAX_LINE + 1:
+            return TOO_LONG
         began = time.ticks_us()
-        text = self._answer_text(line, start, end)
+        text = self._answer_text(line, 0, len(line) - 1)
         self._microseconds = time.ticks_diff(time.ticks_us(), began)
-        return text
+        return text or b"\r\n"
 
-    def _answer_out_of_turn(self, number: int, line: bytearray, start: int, end: int) -> bytes:
-        text = bytes(line[start:end])
-        if text in (b"hello", b"describe"):
+    def _answer_out_of_turn(self, number: int, text: bytearray) -> bytes:
+        if bytes(text) in (b"hello", b"describe"):
             return self._explain(0, text)
         age = (self._expected - 1 - number) % LAST_NUMBER
         if self._expected and number <= LAST_NUMBER and age < KEPT_ANSWERS:

@@ -1,6 +1,7 @@
 """Adopts a model's viper kernel once it has agreed with the plain one: compilers have had bugs."""
 
 import sys
+from array import array
 
 from perceptron import integers
 from perceptron_fixed import scale_for
@@ -51,6 +52,26 @@ def adopt(model: "Model") -> None:
     model.encoder = native.encode
     model.scores = scores
     model.kernel = "viper"
+    if hasattr(native, "classify"):
+        _adopt_classify(model, native)
+
+
+def _adopt_classify(model: "Model", native: "Any") -> None:
+    count = len(model.sensors)
+    native.BIT_SCALES = array("i", native.BIT_SCALES)
+    native.singles = array("f", bytearray(4 * count))
+    native.encoded = integers(count)
+    native.kernel = lambda fixed: 0  # For now, so that no probe enters the window.
+    native.answers = model.answers
+    native.classify_carefully = lambda readings: None
+    for steps in (-1234, 77):
+        readings = [(steps + j + 1 / 3) / 10**places for j, places in enumerate(model.places)]
+        native.classify(readings)
+        if native.encoded != model.encode(readings):
+            return
+    native.kernel = model.classify_fixed
+    native.classify_carefully = model.classify
+    model.classify = native.classify  # type: ignore[method-assign]
 
 
 def _probes(gates: "Rows", width: int, count: int) -> "Iterator[Fixed]":
@@ -85,7 +106,7 @@ def _encode_agrees(model: "Model", native: "Any") -> bool:
 
 def _net_agrees(model: "Model", native: "Any", score: "Any", scores: "Any") -> bool:
     gates = model.net[GATES]
-    x = [1] * (1 + 2 * len(gates))
+    x = [0] * (1 + 2 * len(gates))
     z = [0] * len(scores)
     for fixed in _probes(gates, native.WIDTH, _PROBES):
         answer = respond(fixed, model.net, x, z)

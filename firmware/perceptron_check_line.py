@@ -23,17 +23,19 @@ _PROBES = (
 )
 
 
-def _results(module: "Any", probe: bytes) -> "tuple[Any, ...]":
+def _results(module: "Any", probe: bytes, crc_table: "Any") -> "tuple[Any, ...]":
     line = bytearray(probe + b"00000")
     end = len(probe) - 1
     fixed = array("i", [0, 0, 0])
     header = module.header(line)
     problem = module.parse(line, header & 7, end, array("i", [3, 3, 0, -2]), fixed)
-    return header, problem, fixed, module.seal(line, end), module.seal(line, end), line
+    sealed = [module.seal(line, end, crc_table) for _ in range(2)]
+    return header, problem, fixed, sealed, line
 
 
 def adopt(responder: "Responder") -> None:
     import perceptron_line_viper as native
 
-    if all(_results(native, probe) == _results(plain, probe) for probe in _PROBES):
+    table = responder.crc_table
+    if all(_results(native, probe, table) == _results(plain, probe, table) for probe in _PROBES):
         responder.use(native)

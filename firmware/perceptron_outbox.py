@@ -38,15 +38,19 @@ class Outbox:
             self._waiting = self._waiting[self._write(self._waiting) or 0 :]
 
     def _write_to_usb(self, data: bytes) -> int:
-        poll = self._poller.poll
         if not self._tells_when_full:
-            if not poll(0):  # Some ports never report room, and those never wait for a reader.
+            if not self._poller.poll(0):  # Ports that never report room never wait for a reader.
                 return self._usb.write(data)  # type: ignore[no-any-return]
             self._tells_when_full = True
         # Room is promised for one byte only, and a longer write may stall for half a second.
-        write = self._usb.write
+        poll = getattr(self._poller, "ipoll", self._poller.poll)  # `ipoll` makes no list.
+        write, byte = self._usb.write, bytearray(1)
         sent = 0
-        while sent < len(data) and poll(0):
-            write(data[sent : sent + 1])
+        for byte[0] in data:
+            for _ in poll(0):
+                break
+            else:
+                return sent
+            write(byte)
             sent += 1
         return sent

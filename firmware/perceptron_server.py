@@ -110,37 +110,41 @@ class Server:
                 send(TOO_LONG if too_long else self._responder.answer(line))
 
     def _run_on_usb(self) -> None:
-        readinto = unbuffered(sys.stdin).readinto
+        stdin = unbuffered(sys.stdin)
+        readinto, read_frame = stdin.readinto, stdin.readline
         write = unbuffered(sys.stdout).write
         answer = self._responder.answer
         byte = self._byte
         # A board's text stdin is the one quick reader that stops at CR as well as LF. A PC's does
         # not. It loses all that it read if that is not UTF-8, so noise is kept away from it.
-        readline: "Any" = None if hasattr(sys.stdin, "fileno") else sys.stdin.readline
-        limit = min(MAX_LINE - 1, max(256, 12 * len(self.model.sensors)))
-        while readinto(byte):
-            first = byte[0]
-            if first == 10 or first == 13:
-                continue
-            line = byte
-            if readline and (43 <= first <= 57 or first == 78 or first == 63):  # Number, N or ?.
+        read_text: "Any" = None if hasattr(sys.stdin, "fileno") else sys.stdin.readline
+        limit = min(MAX_LINE - 2, max(256, 12 * len(self.model.sensors)))
+        # One buffer serves every line: finding room for a new one can take as long as parsing.
+        line = bytearray(1)
+        while readinto(line):
+            if 43 <= line[0] <= 57 and read_text:  # The start of a number.
                 try:
-                    line = byte + readline(limit)
+                    line.extend(read_text(limit))
                 except UnicodeError:
                     write(NOISE)
                     continue
-                if line[-1] == 10:
-                    write(answer(line))
-                    continue
-            self._finish_line(bytearray(line), readinto, write)
+            elif line[0] == 78 and readinto(byte):  # "N"
+                line.append(byte[0])
+                if 48 <= byte[0] <= 57:  # A frame ends in LF, so the quickest reader will do.
+                    line.extend(read_frame(limit))
+            elif line[0] == 10 or line[0] == 13:
+                continue
+            if line[-1] == 10 and line[-2] != 13:
+                write(answer(line))
+            else:
+                self._finish_line(bytearray(line), readinto, write)
+            line[1:] = b""
 
     def _finish_line(self, data: bytearray, readinto: "Any", write: "Any") -> None:
         byte = self._byte
-        while readinto(byte):
-            data.extend(byte)
-            if byte[0] == 10 or byte[0] == 13:
-                break
+        while data[-1] != 10 and data[-1] != 13 and readinto(byte):
             if len(data) >= _BYTES_PER_POLL:
                 self._take_in(bytes(data), write)
                 data = bytearray()
+            data.extend(byte)
         self._take_in(bytes(data), write)

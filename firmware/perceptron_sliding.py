@@ -6,26 +6,24 @@ from perceptron_window import DUE, RINGS, STATISTICS, new_window, push, summaris
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from perceptron import Fixed, Model
+    from perceptron import Fixed, Kernel
     from perceptron_net import Rows
 
 
-def add_window(
-    model: "Model", size: int, hop: int, shifts: "tuple[int, ...]", gates: "Rows"
-) -> None:
-    window = integers(RINGS + len(gates) * (1 + size))
-    new_window(size, hop, shifts, window)
-    entering = integers(1 + len(gates))
-    statistics = integers(len(STATISTICS) * len(gates))
-    respond = model.score
+class Sliding:
+    def __init__(
+        self, respond: "Kernel", size: int, hop: int, shifts: "tuple[int, ...]", gates: "Rows"
+    ) -> None:
+        self.window = integers(RINGS + len(gates) * (1 + size))
+        new_window(size, hop, shifts, self.window)
+        self.gates = gates
+        self._respond = respond
+        self._entering = integers(1 + len(gates))
+        self._statistics = integers(len(STATISTICS) * len(gates))
 
-    def classify_fixed(fixed: "Fixed") -> int:
-        answer = push(window, entering, admit(fixed, gates, entering))
+    def classify_fixed(self, fixed: "Fixed") -> int:
+        answer = push(self.window, self._entering, admit(fixed, self.gates, self._entering))
         if answer != DUE:
             return answer
-        summarise(window, statistics)
-        return respond(statistics)
-
-    model.window = window
-    model.gates = gates
-    model.classify_fixed = model.score = classify_fixed
+        summarise(self.window, self._statistics)
+        return self._respond(self._statistics)

@@ -3,11 +3,14 @@
 A frame is `N<number> <text>*<check>`. The same source runs as bytecode, as viper and on the laptop.
 """
 
+# ruff: noqa: SIM109  Viper has no `in`.
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import MutableSequence
 
     ptr8 = bytearray
+    ptr16 = MutableSequence[int]
     ptr32 = MutableSequence[int]
 
 MAX_LINE = 4096
@@ -63,24 +66,25 @@ def parse(line: "ptr8", at: int, end: int, places: "ptr32", fixed: "ptr32") -> i
         digits = 0
         shift = places[found + 1]
         first = at
-        c = line[at]
-        while c >= ZERO and c <= NINE:
+        digit = line[at] ^ ZERO  # Below 10 for a digit only, which saves a comparison.
+        while digit < 10:
             if digits < 100_000_000:
-                digits = digits * 10 + c - ZERO
+                digits = digits * 10 + digit
             else:
                 shift += 1
             at += 1
-            c = line[at]
-        if c == POINT:
+            digit = line[at] ^ ZERO
+        if digit == POINT ^ ZERO:
             first += 1
             at += 1
-            c = line[at]
-            while c >= ZERO and c <= NINE:
+            digit = line[at] ^ ZERO
+            while digit < 10:
                 if digits < 100_000_000:
-                    digits = digits * 10 + c - ZERO
+                    digits = digits * 10 + digit
                     shift -= 1
                 at += 1
-                c = line[at]
+                digit = line[at] ^ ZERO
+        c = line[at]
         if at == first:
             return NOT_A_NUMBER + 8 * found
 
@@ -123,25 +127,33 @@ def parse(line: "ptr8", at: int, end: int, places: "ptr32", fixed: "ptr32") -> i
             digits = 0 - digits  # Some releases miscompile -digits.
         fixed[found] = digits
 
-        first = at
-        while c <= SPACE and (c == SPACE or c == TAB):
-            at += 1
-            c = line[at]
+        if c != COMMA:
+            first = at
+            while c == SPACE or c == TAB:
+                at += 1
+                c = line[at]
+            if at == first and at < end:
+                return NOT_A_NUMBER + 8 * found
         if c == COMMA:
             at += 1
             c = line[at]
-            while c <= SPACE and (c == SPACE or c == TAB):
-                at += 1
-                c = line[at]
-            if at == end:
-                return EMPTY + 8 * (found + 1)
-        elif at == first and at < end:
-            return NOT_A_NUMBER + 8 * found
+            if c < PLUS:
+                while c == SPACE or c == TAB:
+                    at += 1
+                    c = line[at]
+                if at == end:
+                    return EMPTY + 8 * (found + 1)
         found += 1
     return result if found == count else TOO_FEW + 8 * found
 
 
-def seal(line: "ptr8", end: int) -> int:
+def crc_step(byte: int) -> int:
+    """An entry of the table that `seal` takes, for the polynomial 0x1021."""
+    x = byte ^ byte >> 4
+    return (x << 12 ^ x << 5 ^ x) & 0xFFFF
+
+
+def seal(line: "ptr8", end: int, crc_table: "ptr16") -> int:
     """Write the check of line[:end] behind it. Return 1 if it stood there already, else 0.
 
     The check is a star, four hex digits of CRC-16/CCITT-FALSE and one of the length: a CRC alone
@@ -150,9 +162,7 @@ def seal(line: "ptr8", end: int) -> int:
     crc = 0xFFFF
     at = 0
     while at < end:
-        x = (crc >> 8) ^ line[at]
-        x ^= x >> 4
-        crc = (((x << 7 ^ x) << 5) ^ x ^ (crc << 8)) & 0xFFFF
+        crc = (crc & 255) << 8 ^ crc_table[crc >> 8 ^ line[at]]
         at += 1
     check = crc << 4 | end & 15
     differs = line[end] ^ STAR

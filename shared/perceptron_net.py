@@ -17,10 +17,11 @@ UNKNOWN = -1
 
 # The parts of a net.
 GATES = 0
-NEURONS = 1
-UNITS = 2
-UNIT_LEVEL = 3
-MIN_MARGIN = 4
+BIASES = 1
+WEIGHTS = 2
+UNITS = 3
+UNIT_LEVEL = 4
+MIN_MARGIN = 5
 
 
 def admit(readings: "Integers", gates: "Rows", x: "Buffer") -> int:
@@ -41,12 +42,12 @@ def admit(readings: "Integers", gates: "Rows", x: "Buffer") -> int:
     return 1
 
 
-def net_input(x: "Integers", weights: "Integers") -> int:
-    """z = w0 + w1*x1 + w2*x2 + ..., where x[0] is always 1."""
-    z = j = 0
+def net_input(z: int, weights: "Integers", x: "Integers") -> int:
+    """w0 + w1*x[1] + w2*x[2] + ..., where z comes in as w0."""
+    j = 0
     for w in weights:
-        z = x[j] * w + z
         j += 1
+        z = x[j] * w + z
     return z
 
 
@@ -104,7 +105,7 @@ def respond(
     k = len(z)
     while k:
         k -= 1
-        z[k] = net_input(x, net[NEURONS][k])
+        z[k] = net_input(net[BIASES][k], net[WEIGHTS][k], x)
     if len(net[UNITS]):
         add_units(x, net[UNITS], net[UNIT_LEVEL], z)
     return step(z, net[MIN_MARGIN])

@@ -104,13 +104,13 @@ def summarise(window: "ptr32", statistics: "ptr32") -> int:
             at += 1
 
         mean = (total + (size >> 1)) // size
-        spread = 0
+        above = 0
         at = first
         while at < end:
-            value = window[at] - mean
-            sign = value >> 31
-            spread += (value ^ sign) - sign  # abs(value), without a branch.
+            if window[at] > mean:
+                above += window[at] - mean
             at += 1
+        spread = above + (above - (total - mean * size))  # What lies above, plus what lies below.
 
         shift = window[first - 1]
         statistics[written] = total >> shift

@@ -1,8 +1,10 @@
 """Made-up models, and the arithmetic written out in the plainest way as a reference."""
 
 import random
-from decimal import ROUND_HALF_UP, Decimal, localcontext
+from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
+from itertools import pairwise
 
+from helihubot.model.export import MAIN_SOURCE, model_files, runtime_files
 from helihubot.model.parts import Sensor, Test, Window, all_inputs, input_bounds
 from helihubot.model.quantise import quantise
 
@@ -80,7 +82,7 @@ def as_floats(model, rows):
 
 
 def reference_fixed(text, places):
-    with localcontext(prec=5000):
+    with localcontext(Context(prec=5000)):
         return int(Decimal(text).scaleb(places).to_integral_value(ROUND_HALF_UP))
 
 
@@ -126,7 +128,7 @@ def _input(model, item, rows):
         "min": min(values),
         "max": max(values),
         "spread": sum(abs(value - mean) for value in values) >> shift,
-        "roughness": sum(abs(b - a) for a, b in zip(values, values[1:], strict=False)) >> shift,
+        "roughness": sum(abs(b - a) for a, b in pairwise(values)) >> shift,
     }[item.statistic]
 
 
@@ -145,3 +147,10 @@ def _winner(z, min_margin):
         return UNKNOWN if abs(z[0]) < min_margin else int(z[0] >= 0)
     second, best = sorted(z)[-2:]
     return UNKNOWN if best - second < min_margin else z.index(best)
+
+
+def install(board, model, *, serve=True):
+    """Put the exported files on an emulated board and, with `serve`, start its main.py."""
+    board.put(runtime_files() | model_files(model) | ({"main.py": MAIN_SOURCE} if serve else {}))
+    if serve and hasattr(board, "restart"):
+        board.restart()

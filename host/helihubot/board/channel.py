@@ -1,4 +1,4 @@
-"""Reaches the board's server and keeps in touch: through resets, stray Ctrl-Cs and pulled cables."""
+"""Keeps in touch with the board's server through resets, stray Ctrl-Cs and pulled cables."""
 
 import json
 import random
@@ -118,7 +118,7 @@ class Channel:
         while time.monotonic() < began + _GIVE_UP_S + 4 * patience_s:
             asked.add(number := next(self._numbers))
             # The line end closes whatever half line the board may hold. CR suits the REPL too.
-            self.port.write(b"\r" + frame(number, question)[:-1] + b"\r")
+            self.port.write(b"\r" + frame(number, question)[:-1] + b"\r\n")
             reply = self._await_reply(asked, patience_s)
             if isinstance(reply, bytes):
                 return reply
@@ -169,7 +169,6 @@ class Channel:
         self._drain()
         self.port.write(b"\x03")  # Drops what is left of a line at the prompt.
         self._await_prompt(0.5)
-        self._heard = b""
         self.port.write(_START_SERVER)
         self.line(0.5)  # Its echo, which is no sign that the REPL is still in charge.
 

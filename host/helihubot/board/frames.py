@@ -1,10 +1,9 @@
 """Readings as text, and text in checked frames."""
 
-import math
 from collections.abc import Iterable
 from decimal import ROUND_DOWN, Context, Decimal
 
-from helihubot.shared.perceptron_line import CHECK_LENGTH, header, seal
+from helihubot.shared.perceptron_line import CHECK_LENGTH, crc_step, header, seal
 
 # What a frame adds to the text of a part: `N999 &`, the check and the line's end.
 OVERHEAD = len("N999 &") + CHECK_LENGTH + 1
@@ -13,11 +12,12 @@ OVERHEAD = len("N999 &") + CHECK_LENGTH + 1
 _NINE_DIGITS = Context(prec=9, rounding=ROUND_DOWN)
 # Too large for any sensor: the board answers unknown, and counts it in its window.
 _MISSING = "9e99"
+_CRC_TABLE = [crc_step(byte) for byte in range(256)]
 
 
 def frame(number: int, text: bytes) -> bytes:
     line = bytearray(b"N%d %s%s\n" % (number, text, bytes(CHECK_LENGTH)))
-    seal(line, len(line) - 1 - CHECK_LENGTH)
+    seal(line, len(line) - 1 - CHECK_LENGTH, _CRC_TABLE)
     return bytes(line)
 
 
@@ -28,7 +28,7 @@ def unframe(line: bytes) -> tuple[int, bytes] | None:
         return None
     buffer = bytearray(line)
     number, start = divmod(header(buffer), 8)
-    return (number, line[start:end]) if 0 < start <= end and seal(buffer, end) else None
+    return (number, line[start:end]) if 0 < start <= end and seal(buffer, end, _CRC_TABLE) else None
 
 
 def reading_line(values: Iterable[float]) -> str:
@@ -37,7 +37,7 @@ def reading_line(values: Iterable[float]) -> str:
 
 
 def _number(value: float) -> str:
-    if not math.isfinite(value):
+    if not abs(value) < 1e31:
         return _MISSING
     text = repr(float(value)).removesuffix(".0")
     if len(text) < 11:

@@ -120,6 +120,9 @@ class Link:
         while self.pending:
             yield from self.receive(1)
 
+    def is_error(self, answer: Answer) -> bool:
+        return answer.label.startswith("error:") and answer.label not in self.board.labels
+
     def refresh_health(self) -> None:
         """Ask the board for its time per answer. Does nothing while readings are under way."""
         if not self._flight:
@@ -193,7 +196,7 @@ class Link:
         if reading.starts_take:
             self._position = 0
         answer = self._decode(text, reading.text.startswith(b"?"))
-        if text in self._labels or not answer.label.startswith("error:"):
+        if not self.is_error(answer):
             self._position += 1
             self._history.append(reading)
         answers.append(answer)

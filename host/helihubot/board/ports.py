@@ -87,6 +87,9 @@ class Port:
             with suppress(OSError):
                 self.serial.rts = False
         with suppress(OSError):
+            if connection := getattr(self.serial, "_socket", None):
+                connection.close()  # pyserial would sleep for 0.3 s after this.
+                self.serial.is_open = False
             self.serial.close()
 
     def _read_waiting(self) -> bytes:
@@ -121,7 +124,7 @@ def _the_only_board() -> str:
         return str(ports[0].device)
     if not ports:
         raise BoardError(
-            "no board found. Plug one in with a USB cable that carries data, or name it with --port."
+            "no board found. Plug one in with a USB cable that carries data, or give --port."
         )
     raise BoardError(f"several boards are attached. Choose one with --port:{_listed(ports)}")
 

@@ -10,7 +10,7 @@ from helihubot.cli.output import say
 from helihubot.errors import HelihubotError, UsageError
 
 COMMANDS = {
-    "demo": "train, flash and drive a simulated robot",
+    "demo": "train a simulated robot, and watch it drive",
     "init": "write a robot program to start from",
     "record": "capture labelled readings from a board",
     "inspect": "describe data files or a model",

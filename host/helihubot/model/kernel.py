@@ -11,11 +11,29 @@ from helihubot.model.integer import Model
 from helihubot.model.parts import Test
 from helihubot.model.sources import body_lines, native_source
 from helihubot.model.tables import Gate, net_of, window_gates
+from helihubot.shared.float_bits import bit_scales
+from helihubot.shared.perceptron_fixed import scale_for
 from helihubot.shared.perceptron_window import DUE, STATISTICS
 
 # A second argument or a global would cost a third of a small model's time. So a caller who wants
 # the net inputs puts this before the readings. `encode` never makes it.
 _WITH_SCORES = -0x3A5C0DE7
+
+# `Model.classify` for the usual case. The board gives the module the globals that this uses.
+_CLASSIFY = """\
+@micropython.viper
+def classify(readings):
+    floats = singles
+    try:
+        if int(len(readings)) == {0}:
+            for j in range({0}):
+                floats[j] = readings[j]
+            if encode_bits(floats, BIT_SCALES, encoded):
+                return answers[kernel(encoded)]
+    except TypeError:
+        pass
+    return classify_carefully(readings)
+"""
 
 
 def kernel_source(model: Model) -> str:
@@ -29,6 +47,9 @@ def kernel_source(model: Model) -> str:
     if model.window:
         parts.append(native_source("perceptron_window", "summarise"))
         parts.append(_function("classify_fixed", _slide(model)))
+    if table := bit_scales([scale_for(sensor.places) for sensor in model.sensors]):
+        parts.append(f"BIT_SCALES = {table}\n")
+        parts += [native_source("float_bits", "encode_bits"), _CLASSIFY.format(len(model.sensors))]
     return "\n\n".join(parts)
 
 

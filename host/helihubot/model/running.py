@@ -16,7 +16,7 @@ from helihubot.model.integer import Model
 from helihubot.model.parts import Label, Window
 from helihubot.model.tables import net_of, window_gates
 from helihubot.model.windows import empty_window
-from helihubot.shared.perceptron_net import admit, respond
+from helihubot.shared.perceptron_net import WEIGHTS, admit, respond
 from helihubot.shared.perceptron_window import DUE, STATISTICS, push, restart, summarise
 
 # In the order that WAIT (-2) and UNKNOWN (-1) index from the end of a list.
@@ -41,18 +41,23 @@ class Answers(NamedTuple):
         return np.array(choices, object if mixed else None).take(self.classes)
 
 
+def net_arrays(model: Model) -> tuple[Any, ...]:
+    """The net as Numba takes it."""
+    *tables, level, min_margin = net_of(model)
+    return (*(np.array(table, np.int32) for table in tables), level, min_margin)
+
+
 class Stream:
     """Answers batch after batch as if they were one, which matters to a model with a window."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        net = net_of(model)
-        self._net = (*(np.array(table, np.int32) for table in net[:3]), net.level, net.min_margin)
+        self._net = net_arrays(model)
         self._scaling = scaling(model.sensors)
         used = [model.sensors[j] for j in model.used_sensors]
         self._window = empty_window(model.window or Window(1, 1), used)
         self._gates = np.array(window_gates(model.sensors, model.used_sensors), np.int32)
-        self._cost_per_row = 8 * len(model.sensors) + self._net[1].size + len(net.units) // 2
+        self._cost_per_row = 8 * len(model.sensors) + self._net[WEIGHTS].size + 5 * len(model.units)
         if model.window:
             self._cost_per_row += 4 * len(used) * model.window.size // model.window.hop
         self._spent = 0
@@ -88,7 +93,7 @@ class Stream:
         used = len(model.used_sensors)
         lengths = len(model.sensors), 1 + used, len(STATISTICS) * used, 1 + 2 * len(model.inputs)
         # Padded, so that two threads never write to one cache line.
-        buffers = tuple(np.ones(n + 32, np.int32)[:n] for n in (*lengths, len(model.weights)))
+        buffers = tuple(np.zeros(n + 32, np.int32)[:n] for n in (*lengths, len(model.weights)))
         window = (model.window is not None, self._window, self._gates)
         run = _answer_rows_compiled if self._spent > _WORTH_COMPILING else _answer_rows
         run(values, rows[0], rows[1], self._scaling, window, self._net, buffers, *answers)

@@ -10,6 +10,7 @@ import helihubot.shared
 
 SHARED = Path(helihubot.shared.__file__).parent
 FIRMWARE = Path(helihubot.firmware.__file__).parent
+_POINTERS = ("ptr8", "ptr16", "ptr32")
 
 
 class _InlineConstants(ast.NodeTransformer):
@@ -40,7 +41,7 @@ def native_source(module: str, *names: str) -> str:
         emitter = "native"
         for argument in functions[name].args.args:
             annotation = argument.annotation
-            if isinstance(annotation, ast.Constant) and annotation.value in ("ptr8", "ptr32"):
+            if isinstance(annotation, ast.Constant) and annotation.value in _POINTERS:
                 argument.annotation = ast.Name(str(annotation.value))
                 emitter = "viper"
         functions[name].decorator_list = [ast.Attribute(ast.Name("micropython"), emitter)]
@@ -48,6 +49,6 @@ def native_source(module: str, *names: str) -> str:
 
 
 def body_lines(module: str, name: str) -> list[str]:
-    """A shared function's statements up to its one `return`, to be written out in place of a call."""
+    """A shared function's statements up to its one `return`, to stand in place of a call."""
     statements = shared_functions(module)[name].body[:-1]
     return ast.unparse(ast.Module(statements, [])).splitlines()

@@ -21,7 +21,8 @@ class Gate(NamedTuple):
 
 class Net(NamedTuple):
     gates: tuple[Gate, ...]
-    neurons: tuple[Sequence[int], ...]
+    biases: tuple[int, ...]
+    weights: tuple[tuple[int, ...], ...]
     units: Sequence[int]
     level: int
     min_margin: int
@@ -58,16 +59,22 @@ def net_of(model: Model) -> Net:
         for test in (unit * MAX_TESTS)[:MAX_TESTS]:  # A short unit repeats a test.
             units += _as_greater_than(model, test)
         units += weights
-    neurons = tuple(map(_narrowest, model.weights))
-    return Net(tuple(gates), neurons, _narrowest(units), model.unit_level, model.min_margin)
+    return Net(
+        gates=tuple(gates),
+        biases=tuple(row[0] for row in model.weights),
+        weights=tuple(row[1:] for row in model.weights),
+        units=_narrowest(units),
+        level=model.unit_level,
+        min_margin=model.min_margin,
+    )
 
 
 def board_bytes(model: Model) -> int:
     """The size of the model's numbers on the board: ranges, weights and thresholds."""
     net = net_of(model)
     gates = len(net.gates) + (len(model.used_sensors) if model.window else 0)
-    arrays = (_narrowest(values) for values in (*net.neurons, net.units))
-    return 4 * len(Gate._fields) * gates + sum(len(row) * row.itemsize for row in arrays)
+    words = len(Gate._fields) * gates + sum(map(len, model.weights))
+    return 4 * words + len(net.units) * _narrowest(net.units).itemsize
 
 
 def _as_greater_than(model: Model, test: Test) -> tuple[int, int]:

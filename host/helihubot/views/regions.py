@@ -13,6 +13,7 @@ from helihubot.jit import compiled_in_place
 from helihubot.learn.examples import any_in_window, refused, spans_labels
 from helihubot.model.fixed_point import encode
 from helihubot.model.integer import Model
+from helihubot.model.running import net_arrays
 from helihubot.model.tables import net_of
 from helihubot.model.windows import window_features
 from helihubot.shared.perceptron_net import respond
@@ -83,11 +84,11 @@ class _Net:
         net = net_of(model)
         self.columns = np.array([gate.column for gate in net.gates])
         self.bounds = [(gate.low, gate.high) for gate in net.gates]
-        self._tables = (*(np.array(part, np.int32) for part in net[:3]), net.level, net.min_margin)
+        self._tables = net_arrays(model)
         self._buffers = (
             np.zeros(self.columns.max() + 1, np.int32),
-            np.ones(1 + 2 * len(net.gates), np.int32),
-            np.zeros(len(net.neurons), np.int32),
+            np.zeros(1 + 2 * len(net.gates), np.int32),
+            np.zeros(len(net.biases), np.int32),
         )
 
     def answers(self, anchor: Integers, varied: list[int], values: Any) -> NDArray[np.int8]:

@@ -1,0 +1,50 @@
+import argparse
+import os
+import stat
+import sys
+
+from helihubot.cli.data_options import add_data_options, read_data
+from helihubot.cli.output import say
+from helihubot.cli.port_options import add_port_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", nargs="*", help="files or folders; - (the default) is stdin"
+    )
+    parser.add_argument("--scores", action="store_true", help="append each neuron's net input")
+    parser.add_argument("--model", metavar="MODEL", help="fail unless the board holds this model")
+    add_port_options(parser)
+    add_data_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from helihubot.board.ports import Port
+
+    checksum = None
+    if args.model:
+        from helihubot.model.storage import load
+
+        checksum = load(args.model).checksum
+    args.data = args.data or ["-"]
+    # A file is read whole, as `predict` reads it. A pipe or a keyboard is answered as it goes.
+    whole = args.label or args.sensors or args.ignore or args.data != ["-"]
+    live = not whole and not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)
+    with Port(args.port, args.baud) as port:
+        from helihubot.board.frames import reading_line
+        from helihubot.board.link import Link
+        from helihubot.board.piping import classify_live
+        from helihubot.views.answers import answer_line
+
+        link = Link(port, checksum, on_notice=say)
+        if live:
+            answers = classify_live(link, sys.stdin.buffer, args.scores, say)
+        else:
+            board = link.board
+            table = read_data(args, sensors=board.sensors, classes=board.labels, labelled=False)
+            answers = link.classify(map(reading_line, table.values), args.scores, table.takes)
+        failed = False
+        for answer in answers:
+            print(answer_line(*answer), flush=live)
+            failed |= link.is_error(answer)
+    return int(failed)

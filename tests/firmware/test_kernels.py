@@ -1,0 +1,195 @@
+"""Reference = laptop = plain kernel = viper kernel, on 32-bit MicroPython."""
+
+import ast
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from helihubot.model.export import model_files, runtime_files
+from tests.emulator.boards import CortexM0
+from tests.emulator.fixtures import start_or_skip
+from tests.models import as_floats, fixed_rows, install, made_up_model, reference_answers
+
+RUN = """
+import micropython, perceptron
+from array import array
+results, j = [], 0
+for viper in (True, False):
+    model = perceptron.load(viper)
+    rows = [array("i", row) for row in {rows}]
+    quick = [0] * len(rows)
+    micropython.heap_lock()
+    for j in range(len(rows)):
+        quick[j] = model.classify_fixed(rows[j])
+    micropython.heap_unlock()
+    model.restart()
+    scored = []
+    for row in rows:
+        for k in range(len(model.scores)):
+            model.scores[k] = 0
+        scored.append((model.score(row), list(model.scores)))
+    results.append((model.kernel, quick, scored))
+print(results)
+"""
+
+
+@pytest.fixture(scope="module")
+def board():
+    with start_or_skip(CortexM0) as board:
+        board.put(runtime_files())
+        yield board
+
+
+@settings(max_examples=30)
+@given(
+    sensors=st.sampled_from([1, 2, 5, 34]),
+    classes=st.sampled_from([2, 3, 5]),
+    units=st.sampled_from([0, 1, 12]),
+    window=st.none() | st.tuples(st.integers(2, 9), st.integers(1, 11)),
+    min_margin=st.sampled_from([0, 0.7]),
+    seed=st.integers(0, 10**6),
+)
+@example(sensors=2, classes=32, units=3, window=None, min_margin=0.2, seed=0)
+@example(sensors=3, classes=2, units=128, window=None, min_margin=0, seed=0)
+def test_all_forms_agree(board, sensors, window, seed, **shape):
+    model = made_up_model(
+        min(sensors, 4) if window else sensors, window=window, seed=seed, wild=True, **shape
+    )
+    rows = fixed_rows(model, 40, seed)
+    expected = reference_answers(model, rows)
+    classes = [index for index, _ in expected]
+
+    laptop = model.answers(as_floats(model, rows), scores=True)
+    assert list(zip(laptop.classes.tolist(), laptop.scores.tolist(), strict=True)) == expected
+    board.put(model_files(model))
+    results = ast.literal_eval(board.run(RUN.format(rows=rows)))
+    assert results == [("viper", classes, expected), ("bytecode", classes, expected)]
+
+
+def test_extreme_integers_are_unknown_and_ties_go_to_the_first(board):
+    model = made_up_model(2, 3)
+    tied = model.__class__(**{**vars(model), "weights": ((0, 0, 0), (5, 0, 0), (5, 0, 0))})
+    board.put(model_files(tied))
+    extremes = [-(2**30), 2**30 - 1, 0]
+    rows = [[5, 5], *([value, 5] for value in extremes)]
+    results = ast.literal_eval(board.run(RUN.format(rows=rows)))
+    assert [quick for _, quick, _ in results] == [[1, -1, -1, -1]] * 2
+
+
+def test_classify_takes_what_robots_pass_and_names_what_it_cannot(board):
+    model = made_up_model(3, 3, labels=["a", "b", "c"])
+    board.put(model_files(model))
+    rows = fixed_rows(model, 60, strays=0.2)
+    whole = [[1000, 2000, 3000]] * 3
+    expected = [[*"abc", None][index] for index, _ in reference_answers(model, rows + whole)]
+    for viper in (True, False):
+        answers, refused, messages = ast.literal_eval(
+            board.run(f"""
+            import perceptron
+            from array import array
+            model = perceptron.load({viper})
+            rows = {as_floats(model, rows)} + [(1, 2, 3), array("H", [1, 2, 3]), b"\\1\\2\\3"]
+            bad = [None, float("nan"), float("inf"), 4294967.706, 10**40, -1]
+            messages = []
+            for wrong in ([1, 2], [1, 2, 3, 4], ["1", 2, 3], 5):
+                try:
+                    model.classify(wrong)
+                except (TypeError, ValueError) as error:
+                    messages.append(str(error))
+            refused = [model.classify([1, value, 1]) for value in bad]
+            print(([model.classify(row) for row in rows], refused, messages))
+        """)
+        )
+        assert answers == expected
+        assert refused == [None] * 6
+        assert ["expected 3 readings" in text for text in messages] == [True, True, False, False]
+        assert all("3 numbers" in text for text in messages[2:])
+
+
+def test_classify_rounds_floats_alike_with_and_without_viper_and_allocates_nothing(board):
+    board.put(model_files(made_up_model(1, 2)))
+    output = board.run("""
+        import micropython, perceptron, sys
+        from array import array
+        import perceptron_model_viper as native
+        model = perceptron.load()
+        readings = [0.438]
+        micropython.heap_lock()
+        model.classify(readings)
+        micropython.heap_unlock()
+        differences = 0
+        for n in range(-3005, 3005, 5):
+            model.classify([n / 10000])
+            differences += native.encoded != model.encode([n / 10000])
+        print(differences, native.encoded[0])
+    """)
+    assert output.split() == ["0", "300"]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("z1 += v *", "z1 -= v *"),
+        ("outside |= (v", "outside |= (1 + v"),
+        ("def respond(", "def respond(("),
+        ("import micropython", "raise ValueError('incompatible .mpy arch')"),
+    ],
+)
+def test_a_miscompiled_kernel_is_dropped(board, right, wrong):
+    model = made_up_model(6, 3)
+    files = model_files(model)
+    assert right in files["perceptron_model_viper.py"]
+    files["perceptron_model_viper.py"] = files["perceptron_model_viper.py"].replace(right, wrong)
+    board.put(files)
+    rows = fixed_rows(model, 10)
+    kernel, _, scored = ast.literal_eval(board.run(RUN.format(rows=rows)))[0]
+    assert (kernel, scored) == ("bytecode", reference_answers(model, rows))
+
+
+def test_a_miscompiled_window_is_dropped(board):
+    files = model_files(made_up_model(2, 3, window=(8, 4)))
+    source = files["perceptron_model_viper.py"]
+    board.put(files | {"perceptron_model_viper.py": source.replace("total += value", "total += 1")})
+    assert board.run("import perceptron; print(perceptron.load().kernel)") == "bytecode\n"
+
+
+def test_two_loaded_models_keep_their_own_windows(board):
+    board.put(model_files(made_up_model(1, 2, window=(2, 1))))
+    output = board.run("""
+        import perceptron
+        a, b = perceptron.load(), perceptron.load()
+        print([model.classify([1]) is perceptron.PENDING for model in (a, b, a, b)])
+    """)
+    assert output == "[True, True, False, False]\n"
+
+
+@pytest.mark.parametrize("runtime", ["m0_fat", "unix_micropython"])
+def test_boards_without_usable_viper_answer_in_bytecode(request, runtime):
+    board = request.getfixturevalue(runtime)
+    model = made_up_model(3, 4, units=5, window=(4, 2), wild=True)
+    install(board, model, serve=False)
+    rows = fixed_rows(model, 30)
+    kernel, _, scored = ast.literal_eval(board.run(RUN.format(rows=rows)))[0]
+    assert (kernel, scored) == ("bytecode", reference_answers(model, rows))
+
+
+def test_the_longest_window_of_the_widest_sensor_does_not_overflow(board):
+    model = next(
+        model
+        for seed in range(100)
+        for model in [made_up_model(1, 2, window=(512, 1), seed=seed, wild=True)]
+        if model.sensors[0].clamp_high - model.sensors[0].clamp_low == 2**20
+    )
+    low, high = model.sensors[0].low, model.sensors[0].high
+    board.put(model_files(model))
+    for rows in ([[low], [high]] * 257, [[high]] * 513):
+        results = ast.literal_eval(
+            board.run(
+                RUN.format(rows=rows).replace(
+                    "print(results)", "print([r[2][-2:] for r in results])"
+                ),
+                reset=True,
+            )
+        )
+        assert results == [reference_answers(model, rows)[-2:]] * 2

@@ -1,0 +1,233 @@
+"""The line protocol as a person or another microcontroller meets it."""
+
+import ast
+import json
+import random
+import subprocess
+import time
+
+import pytest
+
+from helihubot.board.frames import frame, unframe
+from helihubot.model.export import runtime_files
+from tests.emulator.boards import CortexM0, CortexM0Fat, UnixMicroPython
+from tests.emulator.fixtures import start_or_skip
+from tests.models import install, made_up_model, reference_lines
+
+MODEL = made_up_model(3, 3, labels=["wall", "Tür, links", "two\nlines"])
+GOOD = b"0.512,3,4.25"
+(SCORED,) = reference_lines(MODEL, [[512, 3000, 4250]], scores=True)
+SCORED = SCORED.replace("\n", "\\x0a").encode()
+ANSWER = SCORED.rsplit(b",", 3)[0]
+POLLING = "import perceptron\nserver = perceptron.server()\nwhile True: server.poll()"
+
+
+@pytest.fixture(
+    scope="module",
+    params=[(CortexM0, None), (CortexM0, POLLING), (CortexM0Fat, None), (UnixMicroPython, None)],
+    ids=["viper", "polled", "bytecode", "unix"],
+)
+def terminal(request):
+    kind, program = request.param
+    with start_or_skip(kind) as board:
+        install(board, MODEL)
+        if program:
+            board.put({"main.py": program})
+            board.restart()
+        with board.terminal() as terminal:
+            yield terminal
+
+
+def ask(terminal, data):
+    terminal.write(data)
+    return terminal.read_until(b"\r\n")[:-2]
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r", b"\n\n \n"])
+@pytest.mark.parametrize(
+    "text", [GOOD, b" .512\t+3 425e-2", b"0.51150000000000001, 3.0, 4.2504999999999999"]
+)
+def test_spellings_and_line_ends(terminal, text, ending):
+    assert ask(terminal, text + ending) == ANSWER
+    assert ask(terminal, b"?" + text + ending) == SCORED
+
+
+def test_a_line_in_pieces(terminal):
+    terminal.write(b"0.512,3,4.")
+    time.sleep(0.3)
+    assert ask(terminal, b"25\n") == ANSWER
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"1,2", b"too few values: expected 3, got 2"),
+        (b"1,2,3,4", b"too many"),
+        (b"1,,3", b"value 2 is empty"),
+        (b"1,2,nan", b"value 3 is not a number"),
+        (b"NaN,2,3", b"value 1 is not a number"),
+        (b"N", b"value 1 is not a number"),
+        (b"1,\xff\xfe,3", b"noise"),
+        (bytes(random.Random(0).choices(range(128, 256), k=900)), b"noise"),
+        (b"\0\1\2", b"noise"),
+        (b"1," * 10_000, b"too long"),
+        (b"N5 1,2,3*00000", b"damaged"),
+    ],
+    ids=lambda value: value[:8].hex(),
+)
+def test_a_bad_line_gets_one_error_and_the_next_is_answered(terminal, line, cause):
+    reply = ask(terminal, line + b"\n")
+    assert reply.startswith(b"error: ")
+    assert cause in reply
+    assert ask(terminal, GOOD + b"\r") == ANSWER
+
+
+def test_the_longest_line_is_answered(terminal):
+    assert ask(terminal, GOOD.ljust(4096, b"0") + b"\n") == ANSWER
+    assert b"4096" in ask(terminal, GOOD.ljust(4097, b"0") + b"\n")
+
+
+@pytest.mark.parametrize("value", [b"4294967706", b"4294967.706", b"1e99999999999", b"0", b"-1"])
+def test_readings_out_of_range_are_unknown(terminal, value):
+    assert ask(terminal, value + b",3,4\n") == b"unknown"
+
+
+def test_frames_are_answered_in_kind_in_order_and_again_on_request(terminal):
+    def exchange(number, text, ending=b"\n"):
+        return unframe(ask(terminal, frame(number, text)[:-1] + ending))
+
+    assert exchange(0, GOOD) == (0, ANSWER)
+    assert exchange(2, GOOD) == (2, b"error: out of turn: resend from N1")
+    assert exchange(1, b"&0.512,3,", b"\r\n") == (1, b"&")
+    assert exchange(2, b"4.25") == (2, ANSWER)
+    assert exchange(3, b"0,0,0") == (3, b"unknown")
+    assert exchange(2, b"4.25") == (2, ANSWER)
+    assert exchange(1234, b"hello")[1].split()[:2] == [b"ready", MODEL.checksum[:16].encode()]
+    assert json.loads(exchange(1235, b"describe")[1])["labels"] == list(MODEL.labels)
+
+
+FAKE_UART = """
+import perceptron
+class UART:
+    received = sent = b""
+    room = 10**6
+    def any(self):
+        return len(self.received)
+    def read(self, count):
+        assert count <= len(self.received), "this read would wait"
+        data, self.received = self.received[:count], self.received[count:]
+        return data
+    def write(self, data):
+        data = data[:self.room]
+        self.sent += data
+        return len(data) or None
+uart = UART()
+"""
+
+
+def test_poll_returns_on_half_a_line_and_debounces(m0):
+    install(m0, MODEL, serve=False)
+    counts, changes, sent = ast.literal_eval(
+        m0.run(
+            FAKE_UART
+            + f"""
+changes, counts = [], []
+server = perceptron.server(uart=uart, on_change=changes.append, debounce=2)
+good, bad = {GOOD} + b"\\r", b"0,0,0\\n"
+for data in (good[:5], b"", good[5:], bad + good + good + good, b"x\\n", bad + bad):
+    uart.received += data
+    counts.append(server.poll())
+print((counts, changes, uart.sent))
+"""
+        )
+    )
+    assert counts == [0, 0, 1, 4, 0, 2]
+    assert changes == [ANSWER.decode().replace("\\x0a", "\n"), None]
+    assert sent.split(b"\r\n")[:3] == [ANSWER, b"unknown", ANSWER]
+
+
+def test_a_reader_that_stops_costs_answers_but_neither_time_nor_heap(m0):
+    install(m0, MODEL, serve=False)
+    answered, growth, sent = ast.literal_eval(
+        m0.run(
+            FAKE_UART
+            + """
+import gc
+server = perceptron.server(uart=uart)
+server.poll()
+uart.room = answered = 0
+gc.collect()
+before = gc.mem_alloc()
+for _ in range(500):
+    uart.received = b"0,0,0\\n"
+    answered += server.poll()
+gc.collect()
+growth = gc.mem_alloc() - before
+uart.room = 5
+for _ in range(200):
+    server.poll()
+print((answered, growth, uart.sent))
+"""
+        )
+    )
+    assert answered == 500
+    assert growth < 2000
+    assert set(sent.splitlines(keepends=True)) == {b"unknown\r\n"}
+
+
+def test_a_full_usb_buffer_does_not_stall_poll(unix_micropython):
+    install(unix_micropython, MODEL, serve=False)
+    unix_micropython.put(
+        {
+            "main.py": """
+import perceptron
+server = perceptron.server()
+answered = 0
+while answered < 400:
+    answered += server.poll()
+open("done", "w").close()
+"""
+        }
+    )
+    command = [unix_micropython.executable, "main.py"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "pipesize": 4096}
+    with subprocess.Popen(command, cwd=unix_micropython.folder, **pipes) as robot:
+        robot.stdin.write((b"?" + GOOD + b"\n") * 400)  # Their answers would fill the pipe twice.
+        robot.stdin.flush()
+        assert robot.wait(20) == 0
+    assert (unix_micropython.folder / "done").exists()
+
+
+@pytest.mark.parametrize("program", ["import perceptron\nperceptron.serve()", POLLING])
+@pytest.mark.parametrize("before", [b"", b"0.5,3", b"N12 0.5", b"\xff" * 300])
+def test_ctrl_c_reaches_the_repl(m0, program, before):
+    install(m0, MODEL, serve=False)
+    m0.put({"main.py": program})
+    m0.restart()
+    with m0.terminal() as terminal:
+        assert ask(terminal, GOOD + b"\n") == ANSWER
+        terminal.write(before + b"\x03")
+        assert b"KeyboardInterrupt" in terminal.read_until(b">>> ")
+
+
+def test_a_miscompiled_parser_is_dropped(m0):
+    install(m0, MODEL, serve=False)
+    source = runtime_files()["perceptron_line_viper.py"]
+    m0.put({"perceptron_line_viper.py": source.replace("0 - digits", "digits")})
+    output = m0.run(
+        "import perceptron; print(perceptron.server()._responder.answer(bytearray(b'-1,1,1\\n')))"
+    )
+    assert output == "b'unknown\\r\\n'\n"
+
+
+def test_the_board_imports_only_built_ins():
+    built_in = {"array", "asyncio", "gc", "json", "micropython", "select", "sys", "time"}
+    for name, source in runtime_files().items():
+        module = ast.parse(source)
+        module.body = [n for n in module.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
+        imported = {
+            getattr(node, "module", None) or node.names[0].name
+            for node in ast.walk(module)
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        }
+        assert {m for m in imported if not m.startswith("perceptron")} <= built_in, name
