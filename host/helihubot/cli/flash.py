@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     from helihubot.board.ports import Port
     from helihubot.model.storage import load
 
-    if not (args.model or args.program or args.remove_model or args.start):
+    if not (args.model or args.program or args.remove_model or args.replace_main or args.start):
         raise UsageError("there is nothing to flash. Name a MODEL, a --program FILE, or both.")
     if args.model and args.remove_model:
         raise UsageError("--remove-model contradicts MODEL. Leave one of them out.")

@@ -28,8 +28,8 @@ def serves(board, model):
 
 def hold_heap(board, free_bytes):
     """A boot.py that leaves only so much."""
-    hold = f"import gc\ngc.collect()\nheld = bytearray(gc.mem_free() - {free_bytes})"
-    board.put({"boot.py": hold})
+    hold = f"held = [bytearray(1000) for _ in range((gc.mem_free() - {free_bytes}) // 1040)]"
+    board.put({"boot.py": f"import gc\ngc.collect()\n{hold}"})
 
 
 @pytest.mark.parametrize("kind, kernel", [(CortexM0, "viper"), (CortexM0Fat, "bytecode")])
@@ -138,7 +138,7 @@ def test_a_model_too_large_for_the_heap_is_refused_and_the_old_one_serves_again(
 
 def test_on_a_tight_heap_a_flash_that_succeeds_also_starts(m0):
     model, kernels = made_up_model(sensors=24, classes=4, units=32), set()
-    for free_bytes in (90_000, 44_000, 34_000):
+    for free_bytes in (70_000, 38_000, 27_000):
         hold_heap(m0, free_bytes)
         try:
             kernel = flash_board(m0, model).kernel
