@@ -1,6 +1,7 @@
 """Finds the command, runs it, and turns failures into messages and exit statuses."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -51,6 +52,7 @@ def main(arguments: list[str] | None = None) -> int:
         args = _parse(sys.argv[1:] if arguments is None else arguments)
         status = args.run(args) or 0
         sys.stdout.flush()
+        gc.freeze()  # Saves the interpreter a tenth of a second of tidying up as it exits.
         return status
     except HelihubotError as error:
         say(f"error: {error}")

@@ -14,7 +14,7 @@ _BOUNDARIES = 8
 _NEAR_BOUNDARY = 400
 
 
-def probes(model: Model) -> tuple[Rows, NDArray[np.int64]]:
+def probes(model: Model) -> tuple[Rows, NDArray[np.integer]]:
     """Rows of readings, and their takes: range limits, and ties in rounding and between classes."""
     random = np.random.default_rng(0)
     low, high = np.array([(s.clamp_low, s.clamp_high) for s in model.sensors], float).T
@@ -25,9 +25,10 @@ def probes(model: Model) -> tuple[Rows, NDArray[np.int64]]:
         rows: Rows = np.rint((low + high) / 2 + random.uniform(-1, 1, (count, len(low))) * reach)
         return rows.clip(low, high)
 
+    takes: list[Rows]
     if model.window:
         length = model.window.size + min(3 * model.window.hop, model.window.size)
-        swinging = np.where(np.arange(length)[:, None] % 2, low, high)
+        swinging = np.resize([low, high], (length, len(low)))
         takes = [scattered(length), swinging, np.tile(low, (length, 1)), np.tile(high, (length, 1))]
         takes.append((scattered(length) + 0.5).clip(low, high))
         takes.append(np.vstack([scattered(length), *_limits(model, scattered(2)[0])]))

@@ -68,7 +68,7 @@ def quantise(
             break
         scale *= 0.97
 
-    live_units = np.flatnonzero(unit_weights.any(axis=0))
+    live_units = np.flatnonzero(unit_weights.any(axis=0)).tolist()
     tested = {test.input for index in live_units for test in units[index]}
     # One input always stays, so that a row of missing readings is still refused.
     kept = sorted(tested.union(np.flatnonzero(weights[:, 1:].any(axis=0)).tolist())) or [0]

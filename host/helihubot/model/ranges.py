@@ -13,6 +13,7 @@ from helihubot.model.proof import MAX_PLACES, SMALL_INT
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 
 _SAMPLE_ROWS = 4096
+_ROWS_TO_TELL_GLITCHES = 100
 _ENOUGH_STEPS = 1000  # Across a sensor's whole span.
 _ENOUGH_BULK_STEPS = 100  # Across most of its readings, however far the outliers lie.
 _WIDEST_WHOLE_SPAN = 2**16  # Whole numbers up to a 16-bit ADC's keep their values.
@@ -69,26 +70,37 @@ def _fit_sensor(
         least, most = max(least, stated[0]), min(most, stated[1])
     span = most - least
     low, high = stated or (least - span, most + span)
-    magnitude = max(abs(low), abs(high))
-    if magnitude >= MAX_FIXED * 10.0**MAX_PLACES:
+    floor, ceiling = _fences(sample.clip(least, most))
+    near_least, near_most = max(least, floor), min(most, ceiling)
+    widest = min(_WIDEST_SPAN, SMALL_INT // (4 * window.size)) if window else _WIDEST_SPAN
+    clamps = (near_least, near_most) if stated else (max(low, floor), min(high, ceiling))
+    # A glitch too large to fit beside the usual readings is refused, not accepted at their cost.
+    magnitude = max(map(abs, stated or clamps))
+    if max(magnitude / MAX_FIXED, (near_most - near_least) / widest) >= 10.0**MAX_PLACES:
         raise DataError(
             f"{name!r} reaches {max(least, most, key=abs):g}, which is too large for a reading. "
             "Remove such rows, or leave the sensor out with --ignore."
         )
-    widest = min(_WIDEST_SPAN, SMALL_INT // (4 * window.size)) if window else _WIDEST_SPAN
-    places = _places(sample.clip(least, most), span, magnitude, widest)
-    fixed_low, fixed_high, fixed_least, fixed_most = (
-        steps_of(bound, places) for bound in (low, high, least, most)
+    places = _places(sample.clip(near_least, near_most), near_most - near_least, magnitude, widest)
+    fixed_low, fixed_least, fixed_high, clamp_low, clamp_high = (
+        int(math.copysign(min(abs(steps_of(bound, places)), MAX_FIXED), bound))
+        for bound in (low, least, high, *clamps)
     )
-    if stated:
-        if span and fixed_least == fixed_most:
-            raise DataError(
-                f"--range of {name!r} is too wide to tell its readings apart. Narrow it."
-            )
-        return Sensor(name, places, fixed_low, fixed_high, fixed_least, fixed_most)
-    if fixed_low <= 0 < fixed_least and _stayed_above_zero(sample, least, span):
-        fixed_low = 1
-    return Sensor(name, places, fixed_low, fixed_high, fixed_low, fixed_high)
+    if stated and span and clamp_low == clamp_high:
+        raise DataError(f"--range of {name!r} is too wide to tell its readings apart. Narrow it.")
+    zero_is_new = not stated and fixed_low <= 0 < fixed_least
+    if zero_is_new and _stayed_above_zero(sample, least, near_most - near_least):
+        fixed_low, clamp_low = 1, max(1, clamp_low)
+    return Sensor(name, places, fixed_low, fixed_high, clamp_low, clamp_high)
+
+
+def _fences(sample: NDArray[np.float64]) -> tuple[float, float]:
+    """Where to clamp, so that a rare glitch does not use up the bits of every other reading."""
+    rare = max(1, len(sample) // 1000)
+    if len(sample) < _ROWS_TO_TELL_GLITCHES or sample[rare] == sample[-1 - rare]:
+        return -math.inf, math.inf
+    width = float(sample[-1 - rare] - sample[rare])
+    return float(sample[rare]) - 8 * width, float(sample[-1 - rare]) + 8 * width
 
 
 def _places(sample: NDArray[np.float64], span: float, magnitude: float, widest: int) -> int:
@@ -100,12 +112,15 @@ def _places(sample: NDArray[np.float64], span: float, magnitude: float, widest: 
     if whole and span < _WIDEST_WHOLE_SPAN:
         places = 0
     else:
-        places = places_for(span or magnitude, _ENOUGH_STEPS)
+        places = min(places_for(span or magnitude, _ENOUGH_STEPS), MAX_PLACES)
+        last_digit_fits = span * 10.0 ** (places + 1) < _WIDEST_WHOLE_SPAN
+        if last_digit_fits and _has_places(sample, places + 1) and not _has_places(sample, places):
+            places += 1
         distinct = np.unique(sample)
         # A sensor that rests at one value still has a bulk among its distinct ones.
         for ordered in (sample, distinct):
             if bulk := float(ordered[len(ordered) * 3 // 4] - ordered[len(ordered) // 4]):
-                places = max(places, places_for(bulk, _ENOUGH_BULK_STEPS))
+                places = max(places, min(places_for(bulk, _ENOUGH_BULK_STEPS), MAX_PLACES))
                 break
         while magnitude * 10.0**places > _EXACT_IN_SINGLE and span * 10.0**places >= _ENOUGH_STEPS:
             places -= 1
@@ -115,6 +130,10 @@ def _places(sample: NDArray[np.float64], span: float, magnitude: float, widest: 
     while span * 10.0**places > widest or magnitude * 10.0**places > MAX_FIXED:
         places -= 1
     return max(places, -MAX_PLACES)
+
+
+def _has_places(sample: NDArray[np.float64], places: int) -> bool:
+    return bool((sample.round(places) == sample).mean() > 0.99)
 
 
 def _stayed_above_zero(sample: NDArray[np.float64], least: float, span: float) -> bool:

@@ -5,11 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import helihubot.firmware
-import helihubot.shared
-
-SHARED = Path(helihubot.shared.__file__).parent
-FIRMWARE = Path(helihubot.firmware.__file__).parent
+SHARED = Path(import_module("helihubot.shared").__path__[0])
+FIRMWARE = Path(import_module("helihubot.firmware").__path__[0])
 _POINTERS = ("ptr8", "ptr16", "ptr32")
 
 

@@ -5,12 +5,12 @@ import json
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from helihubot.errors import ModelError
 from helihubot.files import write_atomically
 from helihubot.model.integer import Model
-from helihubot.model.parts import Input, Sensor, Test, Window
+from helihubot.model.parts import Input, Label, Sensor, Test, Window
 
 FORMAT = "helihubot-model"
 VERSION = 1
@@ -84,6 +84,10 @@ def _typed(value: Any, *types: type[Value]) -> Value:
     return value  # type: ignore[no-any-return]
 
 
+def _label(value: Any) -> Label:
+    return cast(Label, _typed(value, str, int, float, bool))
+
+
 def _integers(values: Any) -> tuple[int, ...]:
     return tuple(_typed(value, int) for value in values)
 
@@ -96,7 +100,7 @@ def _model_from(fields: dict[str, Any]) -> Model:
             Sensor(_typed(sensor["name"], str), *_integers(sensor[name] for name in bounds))
             for sensor in fields["sensors"]
         ),
-        labels=tuple(_typed(label, str, int, float, bool) for label in fields["labels"]),
+        labels=tuple(map(_label, fields["labels"])),
         inputs=tuple(
             Input(_typed(item["sensor"], int), item["statistic"], _typed(item["centre"], int))
             for item in fields["inputs"]

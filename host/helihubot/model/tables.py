@@ -54,7 +54,7 @@ def net_of(model: Model) -> Net:
             bounds = input_bounds(input_, sensor, model.window)
             column = first + STATISTICS.index(input_.statistic)
             gates.append(Gate(column, *bounds, *bounds, input_.centre))
-    units = []
+    units: list[int] = []
     for unit, weights in zip(model.units, model.unit_weights, strict=True):
         for test in (unit * MAX_TESTS)[:MAX_TESTS]:  # A short unit repeats a test.
             units += _as_greater_than(model, test)

@@ -1,0 +1,97 @@
+"""predict, classify and verify, as a user calls them."""
+
+import csv
+import subprocess
+
+import pytest
+
+from helihubot.model.export import model_files
+from tests.models import as_text, fixed_rows, install, made_up_model, reference_lines
+from tests.support import COMMAND, cli, real_data
+
+
+def save(folder, model, rows):
+    model.save(folder / "model.json")
+    lines = [",".join(model.sensor_names), *(as_text(model, row) for row in rows)]
+    (folder / "data.csv").write_text("\n".join(lines) + "\n")
+    return folder / "model.json", folder / "data.csv"
+
+
+@pytest.mark.parametrize("window", [None, (6, 3)])
+def test_board_and_laptop_print_the_same(m0, tmp_path, window):
+    model = made_up_model(4, 3, units=6, window=window, wild=True, min_margin=0.1)
+    rows = fixed_rows(model, 60)
+    path, data = save(tmp_path, model, rows)
+    expected = reference_lines(model, rows, scores=True)
+    cli("flash", path, "--port", m0.port)
+    assert cli("predict", path, data, "--scores").stdout.splitlines() == expected
+    classify = ("classify", "--port", m0.port, "--scores")
+    assert cli(*classify, data).stdout.splitlines() == expected
+    assert cli(*classify, "-", input=data.read_text()).stdout.splitlines() == expected
+    assert "viper kernel equals" in cli("verify", path, data, "--port", m0.port).stdout
+
+
+def test_missing_readings_and_17_digits_keep_both_in_step(unix_micropython, tmp_path):
+    model = made_up_model(2, 2)
+    path, data = save(tmp_path, model, [])
+    with data.open("a") as file:
+        file.write("0.12349999999999999,2\n0.1235,2\n,2\n1,nan\n" + "1,2\n" * 30)
+    install(unix_micropython, model)
+    rows = [[123, 2000], [124, 2000], [0, 0], [0, 0], *[[1000, 2000]] * 30]
+    expected = reference_lines(model, rows, scores=True)
+    assert cli("predict", path, data, "--scores").stdout.splitlines() == expected
+    classify = ("classify", "--scores", "--port", unix_micropython.port)
+    assert cli(*classify, data).stdout.splitlines() == expected
+    assert cli(*classify, input=data.read_text()).stdout.splitlines() == expected
+
+
+def test_a_pipe_is_answered_line_by_line(unix_micropython):
+    model = made_up_model(2, 3)
+    install(unix_micropython, model)
+    command = [*COMMAND, "classify", "--port", unix_micropython.port]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, text=True, bufsize=1) as process:
+        for line, answer in [("1,2", *reference_lines(model, [[1000, 2000]])), ("1,2,3", "error")]:
+            print(line, file=process.stdin)
+            assert process.stdout.readline().startswith(answer)
+    assert process.returncode == 1
+
+
+def test_odd_labels_stay_text(m0, tmp_path):
+    labels = ["=1+1", 'Tür, "auf"', "two\nlines\x1b[2J"]
+    model = made_up_model(2, 3, labels=labels, seed=3)
+    path, data = save(tmp_path, model, fixed_rows(model, 60, strays=0))
+    install(m0, model)
+    printed = cli("predict", path, data, "--scores").stdout
+    assert printed == cli("classify", data, "--scores", "--port", m0.port).stdout
+    cells = list(csv.reader(printed.splitlines()))
+    assert {len(row) for row in cells} == {4}
+    assert {row[0] for row in cells} == {"'=1+1", 'Tür, "auf"', "two\\nlines\\x1b[2J"}
+
+
+def test_verify_catches_a_net_input_that_is_one_off(m0_fat, tmp_path):
+    model = made_up_model(3, 2)
+    path, _ = save(tmp_path, model, [])
+    install(m0_fat, model)
+    bias = model.weights[0][0]
+    source = model_files(model)["perceptron_model.py"].replace(f"({bias},)", f"({bias + 1},)")
+    m0_fat.put({"perceptron_model.py": source})
+    assert "Different" in cli("verify", path, "--port", m0_fat.port, status=1).stdout
+
+
+def test_verify_and_classify_notice_another_model(unix_micropython, tmp_path):
+    install(unix_micropython, made_up_model(seed=1))
+    path, data = save(tmp_path, made_up_model(), [[1] * 4])
+    for command in (["verify", path], ["classify", data, "--model", path]):
+        assert "different model" in cli(*command, "--port", unix_micropython.port, status=1).stderr
+
+
+def test_all_wall_following_readings_are_exact_in_viper(m0, tmp_path):
+    data = real_data("wall_following/sensor_readings_24.data")
+    cli("train", data, "-o", path := tmp_path / "model.json")
+    assert "viper" in cli("flash", path, "--port", m0.port).stdout
+    assert "5,456 rows" in cli("verify", path, data, "--port", m0.port).stdout
+
+
+@pytest.mark.parametrize("arguments", [[], ["fly"], ["predict"], ["classify", "--baud", "0"]])
+def test_wrong_usage_exits_with_2(arguments):
+    assert "usage:" in cli(*arguments, status=2).stderr
