@@ -5,6 +5,7 @@ import threading
 import zlib
 from collections.abc import Callable
 from functools import cache, wraps
+from importlib import import_module
 from pathlib import Path
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar
@@ -39,6 +40,11 @@ def compiled_in_place(function: Callable[Parameters, Result]) -> Callable[Parame
     return compiled(function, _nrt=False)
 
 
+def start_loading() -> None:
+    """Import Numba in the background, while the caller waits for something else."""
+    threading.Thread(target=import_module, args=["numba"]).start()
+
+
 def _compile(function: Any, options: dict[str, Any]) -> Any:
     import numba
 
@@ -55,7 +61,32 @@ def _compile(function: Any, options: dict[str, Any]) -> Any:
         machine_code.enable_caching()
     except RuntimeError:
         print("No folder for compiled code is writable: set NUMBA_CACHE_DIR.", file=sys.stderr)
+    else:
+        _skip_compiler_when_cached(machine_code)
     return machine_code
+
+
+def _skip_compiler_when_cached(machine_code: Any) -> None:
+    """Numba imports its whole compiler before it looks in the cache, which doubles start-up time.
+
+    Cached code needs only Numba's runtime. This leans on private names, so it does nothing where
+    they have gone.
+    """
+    from numba.core.runtime import rtsys
+
+    store: Any = getattr(machine_code, "_cache", None)
+    if not hasattr(store, "_load_overload"):
+        return
+    load_with_compiler = store.load_overload
+
+    def load(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        try:
+            return store._load_overload(signature, context)
+        except OSError:
+            return load_with_compiler(signature, context)
+
+    store.load_overload = load
 
 
 def _callees(function: FunctionType) -> set[FunctionType]:

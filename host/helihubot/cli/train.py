@@ -13,6 +13,7 @@ from helihubot.cli.data_options import add_data_options, read_data
 from helihubot.cli.output import say
 from helihubot.cli.progress import Progress
 from helihubot.errors import DataError, HelihubotError, UsageError
+from helihubot.jit import start_loading
 
 if TYPE_CHECKING:
     from helihubot.learn.options import Options
@@ -74,6 +75,7 @@ def sensor_range(text: str) -> tuple[str, tuple[float, float]]:
 def run(args: argparse.Namespace) -> None:
     _check_outputs(args)
     options = _options(args)
+    start_loading()
     table = read_data(args)
 
     from helihubot.learn.training import train_table

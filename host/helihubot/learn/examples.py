@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ from helihubot.model.parts import Sensor, Window
 from helihubot.model.ranges import fit_sensors
 from helihubot.model.windows import window_features
 
-Rows = NDArray[np.intp]
+Rows = NDArray[np.signedinteger[Any]]
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def examples_of(table: Table, options: Options) -> Examples:
         problem = f"never lasts for a whole window of {window.size} rows. Use a shorter --window"
         _check_classes(table, table.targets[ends], problem)
     else:
-        ends = np.flatnonzero(usable)
+        ends = np.flatnonzero(usable).astype(np.int32)  # Half the memory of plain indices.
         inputs = fixed if usable.all() else fixed[ends]
     targets = table.targets[ends]
     return Examples(table, sensors, ranges, window, fixed, inputs, targets, ends, tuple(notes))

@@ -6,20 +6,23 @@ from collections.abc import Iterator
 import numpy as np
 
 from helihubot.data.names import listing
+from helihubot.learn.examples import Examples
 from helihubot.learn.procedure import Procedure
 from helihubot.learn.results import Evaluation, Finding
 from helihubot.learn.rules import Floats
 from helihubot.learn.scoring import HeldOut
+from helihubot.model.integer import Model
 
 _FEWEST_PER_CLASS = 10
 _FEWEST_IN_ALL = 40
 # To beat guessing, the mean recall must lie this many standard errors above it.
 _BEYOND_CHANCE = 2.5
 _WEAK_RECALL = 0.5
+_SLOW = 0.9
 
 
-def verdicts(procedure: Procedure, held: HeldOut | None) -> Iterator[Finding]:
-    yield from _too_small(procedure, scored=held is not None)
+def verdicts(procedure: Procedure, model: Model, held: HeldOut | None) -> Iterator[Finding]:
+    yield from _too_small(procedure, model, scored=held is not None)
     if held is None:
         return
     evaluation = held.evaluation(procedure.examples, 0.0)
@@ -44,7 +47,7 @@ def persistence(series: Floats) -> float:
     return float((centred[1:] * centred[:-1]).sum() / energy) if energy else 0.0
 
 
-def _too_small(procedure: Procedure, scored: bool) -> Iterator[Finding]:
+def _too_small(procedure: Procedure, model: Model, scored: bool) -> Iterator[Finding]:
     examples = procedure.examples
     counts = np.bincount(examples.targets[procedure.originals])
     what = "rows"
@@ -64,6 +67,23 @@ def _too_small(procedure: Procedure, scored: bool) -> Iterator[Finding]:
             f"The data is too small to judge the model on {listing(scarce)}, with fewer than "
             f"{_FEWEST_PER_CLASS} {what}. Record at least 50 of each class.",
         )
+    elif _seen_once(examples, model):
+        yield Finding(
+            "too_small",
+            "The data is too small to judge the model by: each class is one unbroken stretch of "
+            "slowly changing readings, so held-out rows resemble the rest whatever the labels "
+            "mean. Record each class again in separate takes.",
+        )
+
+
+def _seen_once(examples: Examples, model: Model) -> bool:
+    if examples.window or examples.table.takes[-1] >= len(model.labels):
+        return False
+    starts = np.flatnonzero(np.diff(examples.targets, prepend=-1))
+    if len(starts) > len(model.labels):
+        return False
+    runs = np.split(examples.inputs, starts[1:])
+    return all(persistence(run[:, j]) > _SLOW for run in runs for j in model.used_sensors)
 
 
 def _beats_guessing(held: HeldOut, evaluation: Evaluation) -> bool:

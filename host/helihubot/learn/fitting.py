@@ -49,7 +49,7 @@ class Learner:
         self._classes, self._options = classes, options
         self._schedule = Schedule(targets, classes, options)
         self._orders = list(self._schedule.orders())
-        self._plain = Layer.standardising(inputs)
+        self._plain = Layer.standardising(inputs, targets)
         self._fits: dict[Recipe, Neurons] = {}
         self._rankings: dict[Recipe, NDArray[np.intp]] = {}
 
@@ -57,7 +57,7 @@ class Learner:
         """The recipes may differ in rule and margin only if they keep all inputs and units."""
         if new := [recipe for recipe in recipes if recipe not in self._fits]:
             layer = self._layer(new[0])
-            X = layer.outputs(self._inputs)
+            X = layer.outputs(self._inputs, tamed=True)
             for recipe in new:
                 epochs = ([(X, self._targets, order)] for order in self._orders)
                 fit = self._schedule.run(recipe.rule, recipe.margin, X, epochs)
@@ -72,10 +72,10 @@ class Learner:
         def batches(order: Indices) -> Iterator[Batch]:
             cells = len(order) * max(layer.width, inputs.shape[1])
             for rows in np.array_split(order, math.ceil(cells / _CELLS_AT_ONCE)):
-                X = layer.outputs(inputs.take(rows, axis=0))
+                X = layer.outputs(inputs.take(rows, axis=0), tamed=True)
                 yield X, targets.take(rows), np.arange(len(rows), dtype=np.int32)
 
-        sample, epochs = layer.outputs(self._inputs), map(batches, schedule.orders())
+        sample, epochs = layer.outputs(self._inputs, tamed=True), map(batches, schedule.orders())
         return Neurons(layer, *schedule.run(recipe.rule, recipe.margin, sample, epochs))
 
     @cached_property
@@ -96,6 +96,6 @@ class Learner:
         whole = recipe._replace(kept=None)
         if whole not in self._rankings:
             asked_for = 0 if self._options.units == "auto" else len(layer.units)
-            X, weights = layer.outputs(self._inputs), self.fit([whole])[0].weights
+            X, weights = layer.outputs(self._inputs, tamed=True), self.fit([whole])[0].weights
             self._rankings[whole] = by_importance(X, weights, spared=asked_for)
         return layer.keeping(np.sort(self._rankings[whole][: recipe.kept]))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.learn.examples import Rows
+from helihubot.limits import MAX_CLASSES
 
 FOLDS = 5
 # A take with more of a class than this cannot be held out whole: too little would be left.
@@ -23,8 +24,9 @@ def deal(
 ) -> Folds:
     """Hold out whole takes where the classes have several, else stretches within each class."""
     runs = _Runs(targets, takes, np.diff(ends) > hop if hop else False)
-    pairs, pair_of_run = np.unique(runs.takes * runs.classes + runs.targets, return_inverse=True)
-    pair_takes, pair_targets = np.divmod(pairs, runs.classes)
+    pairs = np.unique(runs.pairs)
+    pair_of_run = np.searchsorted(pairs, runs.pairs).astype(np.int32)
+    pair_takes, pair_targets = np.divmod(pairs, MAX_CLASSES)
     sizes = np.bincount(pair_of_run, runs.lengths)
     shares = sizes / np.bincount(pair_targets, sizes)[pair_targets]
     cut = np.isin(pair_takes, pair_takes[shares > _MOST_OF_A_CLASS])
@@ -34,12 +36,15 @@ def deal(
     pair_folds = np.zeros(len(pairs), np.int8)
     if not cut.all():
         pair_folds[~cut] = _deal_takes(pair_takes[~cut], pair_targets[~cut], shares[~cut], count)
-    numbers = np.repeat(pair_folds[pair_of_run], runs.lengths)
+    pair_of_example = np.repeat(pair_of_run, runs.lengths)
+    numbers = pair_folds.take(pair_of_example)
     for pair in np.flatnonzero(cut):
-        own = pair_of_run == pair
-        numbers[np.repeat(own, runs.lengths)] = _stretches(runs.lengths[own])
-    in_use = np.bincount(numbers) > 0
-    return Folds((in_use.cumsum() - 1).astype(np.int8)[numbers], whole_takes=not cut.any())
+        own = np.flatnonzero(pair_of_run == pair)
+        numbers[np.flatnonzero(pair_of_example == pair)] = _stretches(runs.lengths[own])
+    for fold in reversed(range(count)):
+        if fold not in numbers:
+            numbers -= numbers > fold
+    return Folds(numbers, whole_takes=not cut.any())
 
 
 class _Runs:
@@ -50,13 +55,12 @@ class _Runs:
     ) -> None:
         breaks = (targets[1:] != targets[:-1]) | (takes[1:] != takes[:-1]) | gaps
         starts = np.flatnonzero(np.r_[True, breaks])
-        self.lengths = np.diff(starts, append=len(targets))
-        self.targets = targets[starts]
-        self.takes = takes[starts].astype(np.int64)
-        self.classes = int(self.targets.max()) + 1
+        self.lengths = np.diff(starts, append=len(targets)).astype(np.int32)
+        # The take and the class of each run, as one number.
+        self.pairs = takes[starts] * MAX_CLASSES + targets[starts]
 
 
-def _stretches(lengths: NDArray[np.intp]) -> NDArray[np.int8]:
+def _stretches(lengths: NDArray[np.int32]) -> NDArray[np.int8]:
     """Cut runs of these lengths into contiguous folds; between runs, if none is too long."""
     total = lengths.sum()
     if lengths.max() > 2 * total / FOLDS:
@@ -66,7 +70,7 @@ def _stretches(lengths: NDArray[np.intp]) -> NDArray[np.int8]:
 
 
 def _deal_takes(
-    takes: NDArray[np.int64], targets: NDArray[np.int64], shares: NDArray[np.float64], count: int
+    takes: NDArray[np.int32], targets: NDArray[np.int32], shares: NDArray[np.float64], count: int
 ) -> NDArray[np.int8]:
     """A fold for each share that a take has of a class. Each take gets one fold."""
     take_of = np.unique(takes, return_inverse=True)[1]

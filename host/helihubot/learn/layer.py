@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.learn.rules import Floats
+from helihubot.learn.rules import Floats, Indices
 from helihubot.learn.units import fires
 from helihubot.model.parts import Unit
 
+_FAR_OUT = 6  # In standard deviations of one input, beyond 3 of all the others.
+_SPIKE = 5  # In widths of the range that holds the middle 80% of every class.
 _ROWS_AT_ONCE = 8192  # These stay in the processor's cache while they are turned round.
 
 
@@ -25,8 +27,8 @@ class Layer:
     gains: NDArray[np.float32]
 
     @classmethod
-    def standardising(cls, inputs: NDArray[np.int32]) -> "Layer":
-        values = np.ascontiguousarray(inputs.T, np.float64)
+    def standardising(cls, inputs: NDArray[np.int32], targets: Indices) -> "Layer":
+        values = _without_spikes(np.ascontiguousarray(inputs.T), targets)
         means, spreads = values.mean(axis=1), values.std(axis=1)
         centres = np.rint(means).astype(np.int32)
         varying = np.flatnonzero(spreads)
@@ -54,8 +56,11 @@ class Layer:
         units = tuple(self.units[at - first_unit] for at in outputs[outputs >= first_unit])
         return Layer(self.centres, columns, units, self.means[outputs], self.gains[outputs])
 
-    def outputs(self, inputs: NDArray[np.int32]) -> NDArray[np.float32]:
-        """Examples × `width`."""
+    def outputs(self, inputs: NDArray[np.int32], *, tamed: bool = False) -> NDArray[np.float32]:
+        """Examples × `width`. For learning, `tamed` shortens those that lie very far out.
+
+        They keep their direction, but one update on them no longer undoes all the others.
+        """
         result = np.empty((len(inputs), self.width), np.float32)
         for start in range(0, len(inputs), _ROWS_AT_ONCE):
             columns = np.ascontiguousarray(inputs[start : start + _ROWS_AT_ONCE].T)
@@ -65,6 +70,10 @@ class Layer:
                 block[row] = fires(unit, columns)
             block -= self.means[:, None]
             block *= self.gains[:, None]
+            if tamed:
+                lengths = np.einsum("ij,ij->j", block, block)
+                far = np.flatnonzero(lengths > (longest := _FAR_OUT**2 + 9 * self.width))
+                block[:, far] *= np.sqrt(longest / lengths[far])
             result[start : start + _ROWS_AT_ONCE] = block.T
         return result
 
@@ -74,3 +83,17 @@ class Layer:
         slopes = np.zeros((len(weights), len(self.centres)))
         slopes[:, self.columns] = raw[:, : len(self.columns)]
         return weights[:, 0] - raw @ self.means, slopes, raw[:, len(self.columns) :]
+
+
+def _without_spikes(columns: NDArray[np.int32], targets: Indices) -> Floats:
+    """Clip what is far out for every class, such as a timeout, lest it set an input's scale."""
+    lows, highs = [], []
+    for target in np.flatnonzero(np.bincount(targets)):
+        ordered = np.sort(columns.compress(targets == target, axis=1))
+        tenth = ordered.shape[1] // 10
+        lows.append(ordered[:, tenth])
+        highs.append(ordered[:, -1 - tenth])
+    low, high = (np.array(bounds, float)[..., None] for bounds in (lows, highs))
+    low, high = low.min(axis=0), high.max(axis=0)
+    room = np.where(high > low, _SPIKE * (high - low), np.inf)
+    return np.asarray(columns.clip(low - room, high + room))

@@ -7,6 +7,7 @@ the learners that lack one also make the choice for the final model.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,13 +51,15 @@ class Procedure:
         copies = any_in_window(copied_rows(examples.fixed), examples.ends, examples.span)
         # A copy under a label of its own is all that this class has.
         originals = np.bincount(examples.targets[~copies], minlength=len(labels))
-        self.originals = np.flatnonzero(~copies | (originals == 0)[examples.targets])
+        self.originals = np.flatnonzero(~copies | (originals == 0)[examples.targets]).astype(
+            np.int32
+        )
         self._folds = np.full(len(examples), -1, np.int8)
         self._folds[self.originals], self.whole_takes = self._deal(self.originals)
         self.sample = self._thin(self.originals)
         self._learners: dict[bytes, Learner] = {}
 
-    @property
+    @cached_property
     def fold_count(self) -> int:
         """0 if there are too few examples to hold any out."""
         if len(self.originals) < _FEWEST_TO_HOLD_OUT:
@@ -65,7 +68,7 @@ class Procedure:
         return count if all(self._can_learn(self.training(fold)) for fold in range(count)) else 0
 
     def held_out(self, fold: int) -> Rows:
-        return np.flatnonzero(self._folds == fold)
+        return np.flatnonzero(self._folds == fold).astype(np.int32)
 
     def training(self, fold: int) -> Rows:
         """The part of the sample that may be learned from while `fold` is held out."""
@@ -131,7 +134,7 @@ class Procedure:
         targets = self.examples.targets[rows]
         chances = np.maximum(most / len(rows), _SAMPLE_PER_CLASS / np.bincount(targets))
         draws = np.random.default_rng(self._options.seed).random(len(rows), np.float32)
-        return rows[draws < chances[targets]]
+        return rows[draws < chances.astype(np.float32).take(targets)]
 
     def _quantise(self, neurons: Neurons) -> Model:
         intercept, coef, unit_coef = neurons.layer.unfold(neurons.weights)

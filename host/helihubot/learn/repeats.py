@@ -19,9 +19,11 @@ def copied_rows(fixed: NDArray[np.int32]) -> NDArray[np.bool_]:
 
     stretches = rows
     for half in (1, 2, 4):  # Hash each row with the seven that follow.
-        stretches = (stretches[:-half] ^ stretches[:-half] >> 31) * _MIXER + stretches[half:]
-    ordered = np.sort(stretches)
-    if (ordered[1:] != ordered[:-1]).all():
+        mixed = stretches[:-half] >> 31
+        mixed ^= stretches[:-half]
+        mixed *= _MIXER
+        stretches = np.add(mixed, stretches[half:], out=mixed)
+    if _all_differ(np.sort(stretches)):
         return np.zeros(len(fixed), bool)
 
     _, firsts, kinds = np.unique(stretches, return_index=True, return_inverse=True)
@@ -35,6 +37,10 @@ def copied_rows(fixed: NDArray[np.int32]) -> NDArray[np.bool_]:
     for start, end in zip(*_varied(rows, starts, ends), strict=True):
         copied[start:end] = True
     return np.asarray(copied[np.cumsum(changed) - 1])
+
+
+def _all_differ(ordered: NDArray[np.uint64]) -> bool:
+    return bool((ordered[1:] != ordered[:-1]).all())
 
 
 def _varied(

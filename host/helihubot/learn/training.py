@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from helihubot.data.table import Table
 from helihubot.learn.advice import take_sensor_advice, window_advice
@@ -36,7 +37,8 @@ def train(
     """
     settings = Options(**options)
     table, labels = _table_of(X, y, takes, rate_hz)
-    return Procedure(examples_of(table, settings), labels, settings, _silent).fit_all().model
+    with _one_thread():
+        return Procedure(examples_of(table, settings), labels, settings, _silent).fit_all().model
 
 
 def train_and_score(
@@ -65,12 +67,23 @@ def train_table(
     progress: Progress = _silent,
 ) -> Training:
     """`labels` stand in the model for the table's classes. `progress` often hears of the stage."""
-    options = options or Options()
+    with _one_thread():
+        return _train_table(table, options or Options(), labels or table.classes, progress)
+
+
+def _one_thread() -> Any:
+    """The matrix products are small: more threads would spend their time waiting for each other."""
+    return threadpool_limits(1, "blas")
+
+
+def _train_table(
+    table: Table, options: Options, labels: tuple[Label, ...], progress: Progress
+) -> Training:
     examples = examples_of(table, options)
-    procedure = Procedure(examples, labels or table.classes, options, progress)
+    procedure = Procedure(examples, labels, options, progress)
     held = cross_validate(procedure)
     fitted = procedure.fit_all()
-    findings = list(verdicts(procedure, held))
+    findings = list(verdicts(procedure, fitted.model, held))
 
     def score(variant: Table, settings: Options) -> float | None:
         trial = examples_of(variant, settings)

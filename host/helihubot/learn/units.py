@@ -28,6 +28,8 @@ _SHARE_OF_INPUTS = 0.3
 _BELIEF = 0.3
 _LEAST_DOUBT = 0.05
 _BINS = 64
+# A test is idle unless it adds this share of its unit's gain, and this much more.
+_IDLE_SHARE, _IDLE_GAIN = 0.02, 0.3
 _ROUNDING = 1e-4  # Gains this close are the same, summed in another order.
 _PATIENCE = 30  # Units in a row that were found before, after which the search ends.
 
@@ -118,14 +120,15 @@ class _Search:
             others = tuple(other for other in best if other is not test)
             passed = fires(others, self._columns)
             column, below, above = self._split(np.array([test.input]), np.flatnonzero(passed), 0)
-            rivals = [(others, passed)] if others else []
+            moved = test
             if column >= 0:
                 moved = test._replace(threshold=_middle(*self._sorted[column, [below, above]]))
-                rivals.append(((*others, moved), passed & fires((moved,), self._columns)))
-            if rivals:
-                gains = self._gain(np.array([fired for _, fired in rivals], np.float32))
-                if gains.max() >= gain * (1 - _ROUNDING):
-                    best, gain = rivals[gains.argmax()][0], gains.max()
+            firing = np.array([passed & fires((moved,), self._columns), passed], np.float32)
+            when_moved, when_dropped = self._gain(firing)
+            if when_moved >= gain * (1 - _ROUNDING):
+                best, gain = (*others, moved), when_moved
+            if others and when_dropped >= gain * (1 - _IDLE_SHARE) - _IDLE_GAIN:
+                best, gain = others, when_dropped
         return tuple(sorted(best))
 
     def _split(self, columns: Rows, rows: Rows, coarseness: int) -> tuple[int, int, int]:
