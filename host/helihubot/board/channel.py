@@ -127,6 +127,8 @@ class Channel:
                     f"the board on {self.port.name} has no model. Run `helihubot flash MODEL`."
                 )
             if reply:
+                if b"KeyboardInterrupt" in self._heard:
+                    self._on_notice("Noise on the link stopped the board's program; serving anew.")
                 self._start_server()
                 stop_at = time.monotonic() + _CLEAN_UP_S
             elif time.monotonic() > stop_at:

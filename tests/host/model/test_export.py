@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import helihubot
+from helihubot.board.bundle import compile_module
+from helihubot.model.export import model_files, runtime_files
 from helihubot.model.standalone import standalone_source
 from tests.models import as_floats, fixed_rows, made_up_model, reference_lines
 from tests.support import cli, real_data
@@ -39,6 +41,15 @@ def test_the_standalone_file_has_no_imports_and_answers_alike(m0, window):
     assert [label or "unknown" for label in ast.literal_eval(output)] == reference_lines(
         model, rows
     )
+
+
+@pytest.mark.parametrize("architecture", ["armv6m", "armv7emsp", "xtensa", "xtensawin", "rv32imc"])
+def test_native_code_compiles_for_every_kind_of_board(architecture):
+    model = made_up_model(34, 5, units=20, window=(8, 2), wild=True, min_margin=0.2)
+    for files in (runtime_files(), model_files(model), model_files(made_up_model(64, 10, 64))):
+        for name, source in files.items():
+            if name.endswith("_viper.py"):
+                assert compile_module(name, source, architecture), name
 
 
 def test_the_default_wall_follower_runs_on_a_microbit(microbit, tmp_path):
