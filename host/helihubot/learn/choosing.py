@@ -20,7 +20,7 @@ _KEPT_PER_STEP = 0.7
 
 # A smaller model ties with the best if it trails by a negligible loss, and a little more for each
 # unit that it saves. A loss is about the share of wrong answers.
-_NEGLIGIBLE, _NEGLIGIBLE_IN_FEW = 0.0005, 0.002
+_NEGLIGIBLE = 0.0005
 _WORTH_OF_A_UNIT = 0.00001
 # One without units also ties within this many standard errors. With units that would cost too much
 # accuracy on small, noisy sets, where many of them help a little each.
@@ -78,8 +78,7 @@ def _first_to_tie(by_preference: Sequence[Outcome], standard_errors: float = 0) 
 
 def _ties(outcome: Outcome, best: Outcome, standard_errors: float) -> bool:
     gaps = outcome.losses - best.losses
-    negligible = min(max(_NEGLIGIBLE, 1 / outcome.examples), _NEGLIGIBLE_IN_FEW)
-    negligible += _WORTH_OF_A_UNIT * max(0, best.units - outcome.units)
+    negligible = _NEGLIGIBLE + _WORTH_OF_A_UNIT * max(0, best.units - outcome.units)
     if not outcome.units:
         standard_errors = max(standard_errors, _TIE_WITHOUT_UNITS)
         if best.units:  # Units have to be worth one example at least.

@@ -28,8 +28,7 @@ _SHARE_OF_INPUTS = 0.3
 _BELIEF = 0.3
 _LEAST_DOUBT = 0.05
 _BINS = 64
-# A test is idle unless it adds this share of its unit's gain, and this much more.
-_IDLE_SHARE, _IDLE_GAIN = 0.02, 0.3
+_IDLE_GAIN = 0.2  # A test that adds less to its unit's gain only trims off a stray row.
 _ROUNDING = 1e-4  # Gains this close are the same, summed in another order.
 _PATIENCE = 30  # Units in a row that were found before, after which the search ends.
 
@@ -127,7 +126,7 @@ class _Search:
             when_moved, when_dropped = self._gain(firing)
             if when_moved >= gain * (1 - _ROUNDING):
                 best, gain = (*others, moved), when_moved
-            if others and when_dropped >= gain * (1 - _IDLE_SHARE) - _IDLE_GAIN:
+            if others and when_dropped >= gain - _IDLE_GAIN:
                 best, gain = others, when_dropped
         return tuple(sorted(best))
 

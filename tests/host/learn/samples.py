@@ -21,7 +21,7 @@ def corridor(rows=900, seed=0):
 
 
 def drift(rows=1500, run=50, seed=0):
-    """Sensors that wander, under labels that change now and then and have nothing to do with them."""
+    """Sensors that wander, under labels that change now and then but have nothing to do with it."""
     random = np.random.default_rng(seed)
     X = random.normal(size=(rows, 6)).cumsum(axis=0).round(2)
     return X, random.permutation(np.arange(rows // run) % 2).repeat(run)
