@@ -20,7 +20,7 @@ GATES = 0
 BIASES = 1
 WEIGHTS = 2
 UNITS = 3
-UNIT_LEVEL = 4
+UNIT_LEVEL = 4  # 0 without units.
 MIN_MARGIN = 5
 
 
@@ -75,13 +75,15 @@ def add_units(x: "Buffer", units: "Integers", level: int, z: "Buffer") -> None:
 
 def step(z: "Integers", min_margin: int) -> int:
     """One neuron: class 1 if z >= 0, else 0. Several: the largest wins, and the first on a tie."""
-    if len(z) == 1:
+    k = len(z) - 1
+    if not k:
         if -min_margin < z[0] < min_margin:
             return UNKNOWN
         return 1 if z[0] >= 0 else 0
-    best = 0
-    for k in range(1, len(z)):
-        if z[k] > z[best]:
+    best = k
+    while k:
+        k -= 1
+        if z[k] >= z[best]:
             best = k
     if min_margin:
         for k in range(len(z)):
@@ -106,6 +108,6 @@ def respond(
     while k:
         k -= 1
         z[k] = net_input(net[BIASES][k], net[WEIGHTS][k], x)
-    if len(net[UNITS]):
+    if net[UNIT_LEVEL]:
         add_units(x, net[UNITS], net[UNIT_LEVEL], z)
     return step(z, net[MIN_MARGIN])

@@ -19,6 +19,7 @@ from tests.support import DATA, cli
 EMLEARN_LINEAR = {(4, 1): 1625, (24, 1): 5365, (60, 1): 12075, (24, 4): 27425}
 EMLEARN_FOREST = 8500
 EMLEARN_WINDOW = 4_743_000
+M2CGEN_STATED = 138_525  # For 24 × 4, measured with those. The count varies with the numbers.
 
 # One tick is 1,000 instructions. The calling loop is counted, as in the peers' figures.
 TIMER = """
@@ -112,7 +113,7 @@ def linear_models(board):
         floats = timed(board, "model.classify", readings, 100)
         board.run(TIMER, reset=True)
         load(board, viper=False)
-        plain = timed(board, "model.classify_fixed", f"model.encode({readings})", 50, locked=True)
+        plain = timed(board, "model.classify_fixed", f"model.encode({readings})", 50)
         emlearn = EMLEARN_LINEAR.get((sensors, neurons))
         met = ours * 8 <= peer and (not emlearn or ours * 2 <= emlearn)
         beside = f"{emlearn:,} ({emlearn / ours:.1f}×)" if emlearn else ""
@@ -124,7 +125,13 @@ def linear_models(board):
             extra = [
                 ["`classify_fixed`", ours, "2,700", verdict(ours <= 2700)],
                 ["`classify` on floats", floats, f"{peer // 2:,}", verdict(floats * 2 <= peer)],
-                ["`classify_fixed` without viper", plain, f"{peer:,}", verdict(plain < peer)],
+                [
+                    "`classify_fixed` without viper",
+                    plain,
+                    M2CGEN_STATED,
+                    verdict(plain < M2CGEN_STATED),
+                ],
+                ["The same, beside m2cgen in this run", plain, peer, verdict(plain < peer)],
             ]
     header = ["Sensors × neurons", "`classify_fixed`", "emlearn", "m2cgen", "2× and 8×"]
     print_table("Instructions a call", [*header, "`classify`", "No viper"], rows)

@@ -64,7 +64,7 @@ def net_of(model: Model) -> Net:
         biases=tuple(row[0] for row in model.weights),
         weights=tuple(row[1:] for row in model.weights),
         units=_narrowest(units),
-        level=model.unit_level,
+        level=model.unit_level if model.units else 0,
         min_margin=model.min_margin,
     )
 
