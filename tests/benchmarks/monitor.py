@@ -59,6 +59,7 @@ def feed(device, seconds):
     while waiting or sent < seconds * LINES_A_SECOND:
         time.sleep(0.002)
         due = min(int((time.monotonic() - start) * LINES_A_SECOND), seconds * LINES_A_SECOND)
+        due = min(due, sent + 20)  # When this thread is late, a wire would not have burst.
         waiting += b"".join(map(line, range(sent, due)))
         sent = due
         with contextlib.suppress(BlockingIOError):

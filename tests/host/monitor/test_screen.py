@@ -71,10 +71,13 @@ async def test_all_is_on_the_screen(wire, tmp_path, size):
     device, source = wire
     async with looking_at(source, tmp_path, nearest_model(), size) as user:
         device.print(*["3,0.5,2.5"] * 3, "ValueError: [bold]x[/] \x1b[2J")
-        screen = await user.sees("Answer: bow", *large("bow"), "ValueError: [bold]x[/] \\x1b[2J")
+        screen = await user.sees(
+            "Answer: bow", "│━", *large("bow"), "ValueError: [bold]x[/] \\x1b[2J"
+        )
         assert all(text in screen for text in ("left", "front", "right", "readings/s", "resends"))
-        assert re.search(r"1 port +╺?━+│ ", screen)
-        assert re.search(r"2 bow +│━+", screen)
+        # The net inputs are -100, 150 and -50.
+        port, bow, starboard = filter(any, re.findall(r"(━*)│(━*)", screen))
+        assert len(bow[1]) > len(port[0]) > len(starboard[0]) > 0
         device.print("3,0,2.5")
         await user.sees(*large("unknown"), "front = 0 is out of range")
         device.print("3,0.5,2.5")

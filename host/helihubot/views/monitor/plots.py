@@ -26,6 +26,7 @@ Axis = tuple[float, float]
 _SPANS = (5, 15, 30, 60, SECONDS)
 _AXIS_CELLS = 7
 _CORNER_CELLS = 2
+_LEGIBLE_CELLS = 10
 _LONGEST_GAP_SECONDS = 2.5
 _NOTHING_YET = "No readings yet.\nA board that only answers needs --source."
 
@@ -97,7 +98,7 @@ class Plots(Panel):
         return self._axes.get(name, (0, 1))
 
     def _timeline(self, history: History, columns: int, classes: tuple[str, ...]) -> Text:
-        """Runs of one answer in its colour, with as much of its name as fits."""
+        """Runs of one answer in its colour, each with its name or its initial."""
         labels = history.timeline(columns, self.seconds, self.ago)
         held, longest_gap = None, columns * _LONGEST_GAP_SECONDS / self.seconds
         for column, label in enumerate(labels):  # An answer stands until the next.
@@ -111,7 +112,7 @@ class Plots(Panel):
             if label is None:
                 line.append(" " * cells)
             else:
-                name = label[:cells]
+                name = label if cells > min(len(label), _LEGIBLE_CELLS) else label[:1]
                 line.append(fitted(name, cells, f"{INK} on {class_colour(label, classes)}"))
         return line
 

@@ -1,5 +1,6 @@
 """The Textual screen. It draws what the session has gathered; it may skip frames, never data."""
 
+import time
 from typing import ClassVar
 
 from rich.text import Text
@@ -20,7 +21,10 @@ from helihubot.views.monitor.room_map import RoomMap
 from helihubot.views.monitor.session import Session
 from helihubot.views.monitor.state import State
 
-_FRAME_SECONDS = 0.1
+_FRAME_SECONDS = 0.05
+_LONGEST_FRAME_SECONDS = 0.4
+# Drawing may take this share of a processor. The rest belongs to the readings.
+_DRAWING_SHARE = 0.15
 _LOG_LINES = 1000
 
 
@@ -60,6 +64,7 @@ class MonitorScreen(App[None]):
         self._messages = RichLog(max_lines=_LOG_LINES, wrap=True, min_width=20)
         self._messages.border_title = "Log"
         self._messages.can_focus = False
+        self._drawn_at = self._spent = 0.0
 
     def compose(self) -> ComposeResult:
         yield self._health
@@ -79,11 +84,21 @@ class MonitorScreen(App[None]):
 
     def on_mount(self) -> None:
         self.session.deliver_to(self.state.add)
-        self.set_interval(_FRAME_SECONDS, self._draw)
+        self.set_interval(_FRAME_SECONDS, self._draw_if_affordable)
 
-    def _draw(self) -> None:
+    def _draw_if_affordable(self) -> None:
         if self.session.failure:
             self.exit()
+        waited, spent = time.monotonic() - self._drawn_at, time.thread_time() - self._spent
+        affordable = spent < _DRAWING_SHARE * waited and not self.session.behind
+        if affordable or waited > _LONGEST_FRAME_SECONDS:
+            self._drawn_at, self._spent = time.monotonic(), time.thread_time()
+            self._draw()
+
+    def on_key(self) -> None:
+        self._drawn_at = 0.0
+
+    def _draw(self) -> None:
         state = self.state
         with state.lock:
             self._health.show(state, self.session.source, self.session.finished)

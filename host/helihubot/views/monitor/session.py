@@ -19,7 +19,7 @@ from helihubot.views.monitor.files import Labeller, Log
 Sink = Callable[[list[Event]], None]
 
 # Waiting this long makes batches, which cost far less a reading.
-_GATHER_SECONDS = 0.02
+_GATHER_SECONDS = 0.04
 # A source that is still busy so long after the stop is waiting for a board that has gone.
 _LAST_WORDS_SECONDS = 2.0
 _LARGEST_BATCH = 2000
@@ -76,6 +76,10 @@ class Session:
     @property
     def stopping(self) -> bool:
         return self._stop.is_set()
+
+    @property
+    def behind(self) -> bool:
+        return len(self._waiting) > _LARGEST_BATCH
 
     def deliver_to(self, sink: Sink) -> None:
         """Hand every event since the start, and from now on, to `sink` in another thread."""
