@@ -25,7 +25,10 @@ _WORTH_OF_A_UNIT = 0.00001
 # One without units also ties within this many standard errors. With units that would cost too much
 # accuracy on small, noisy sets, where many of them help a little each.
 _TIE_WITHOUT_UNITS = 0.5
-# Another rule is no smaller than the averaged perceptron, and has to lead it clearly.
+# Thresholds suffer more than weights when sensors drift between recordings, which held-out rows
+# seldom show. So units have to gain this much, or else lead clearly; and gain one example at least.
+_WORTH_OF_ANY_UNITS = 0.01
+# In standard errors. Another rule, being no smaller, also has to lead the averaged one clearly.
 _CLEAR_LEAD = 2.0
 # Neighbouring examples go wrong together, so standard errors are taken across blocks of them.
 _BLOCKS = 25
@@ -78,12 +81,16 @@ def _first_to_tie(by_preference: Sequence[Outcome], standard_errors: float = 0) 
 
 def _ties(outcome: Outcome, best: Outcome, standard_errors: float) -> bool:
     gaps = outcome.losses - best.losses
-    negligible = _NEGLIGIBLE + _WORTH_OF_A_UNIT * max(0, best.units - outcome.units)
+    error = gaps.std() / math.sqrt(len(gaps))
+    allowed = [
+        standard_errors * error,
+        _NEGLIGIBLE + _WORTH_OF_A_UNIT * max(0, best.units - outcome.units),
+    ]
     if not outcome.units:
-        standard_errors = max(standard_errors, _TIE_WITHOUT_UNITS)
-        if best.units:  # Units have to be worth one example at least.
-            negligible = max(negligible, 1 / outcome.examples)
-    return bool(gaps.mean() <= max(negligible, standard_errors * gaps.std() / math.sqrt(len(gaps))))
+        allowed.append(_TIE_WITHOUT_UNITS * error)
+    if best.units and not outcome.units:
+        allowed += [min(_WORTH_OF_ANY_UNITS, _CLEAR_LEAD * error), 1 / outcome.examples]
+    return bool(gaps.mean() <= max(allowed))
 
 
 class _Contest:
