@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,24 +11,20 @@ from helihubot.learn.fitting import Learner, Recipe
 from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats, Indices, net_inputs
 from helihubot.learn.schedule import repeats_by_class
+from helihubot.learn.ties import (
+    CLEAR_LEAD,
+    NEGLIGIBLE,
+    Outcome,
+    best_of,
+    first_to_tie,
+    smallest_as_good,
+    ties,
+)
 from helihubot.limits import MAX_UNITS
 
 _MARGINS = (8.0, 2.0, 32.0, 0.5)
 _UNITS = (32, MAX_UNITS)
 _KEPT_PER_STEP = 0.7
-
-# A smaller model ties with the best if it trails by a negligible loss, and a little more for each
-# unit that it saves. A loss is about the share of wrong answers.
-_NEGLIGIBLE = 0.0005
-_WORTH_OF_A_UNIT = 0.00001
-# One without units also ties within this many standard errors. With units that would cost too much
-# accuracy on small, noisy sets, where many of them help a little each.
-_TIE_WITHOUT_UNITS = 0.5
-# Thresholds suffer more than weights when sensors drift between recordings, which held-out rows
-# seldom show. So units have to gain this much, or else lead clearly; and gain one example at least.
-_WORTH_OF_ANY_UNITS = 0.01
-# In standard errors. Another rule, being no smaller, also has to lead the averaged one clearly.
-_CLEAR_LEAD = 2.0
 # Neighbouring examples go wrong together, so standard errors are taken across blocks of them.
 _BLOCKS = 25
 _SHARPNESSES = 2 ** np.arange(-2, 8, 0.5, dtype=np.float32)
@@ -43,54 +38,15 @@ class Trial(NamedTuple):
     targets: Indices
 
 
-@dataclass(frozen=True)
-class Outcome:
-    recipe: Recipe
-    accuracy: float
-    # For each block of examples: near 0 if they were clearly right, near 1 if clearly wrong.
-    losses: Floats
-    examples: int
-    # The most inputs and units together, and the most units, that any trial's neurons had.
-    width: int
-    units: int
-
-    @property
-    def loss(self) -> float:
-        return float(self.losses.mean())
-
-
 def choose(
     trials: Sequence[Trial], classes: int, options: Options, tick: Callable[[], None]
 ) -> tuple[Recipe, list[Outcome]]:
     """The chosen recipe and all that were tried. `tick` is called often."""
     contest = _Contest(trials, classes, options, tick)
     chosen = contest.best_margin(0 if options.units == "auto" else options.units)
-    if options.units == "auto" and chosen.loss > _NEGLIGIBLE:
-        chosen = _first_to_tie([chosen, _first_to_tie(list(map(contest.best_margin, _UNITS)))])
+    if options.units == "auto" and chosen.loss > NEGLIGIBLE:
+        chosen = first_to_tie([chosen, smallest_as_good(list(map(contest.best_margin, _UNITS)))])
     return contest.prune(contest.best_rule(chosen)).recipe, contest.outcomes
-
-
-def _best(outcomes: Sequence[Outcome]) -> Outcome:
-    return min(outcomes, key=lambda outcome: outcome.loss)
-
-
-def _first_to_tie(by_preference: Sequence[Outcome], standard_errors: float = 0) -> Outcome:
-    best = _best(by_preference)
-    return next(outcome for outcome in by_preference if _ties(outcome, best, standard_errors))
-
-
-def _ties(outcome: Outcome, best: Outcome, standard_errors: float) -> bool:
-    gaps = outcome.losses - best.losses
-    error = gaps.std() / math.sqrt(len(gaps))
-    allowed = [
-        standard_errors * error,
-        _NEGLIGIBLE + _WORTH_OF_A_UNIT * max(0, best.units - outcome.units),
-    ]
-    if not outcome.units:
-        allowed.append(_TIE_WITHOUT_UNITS * error)
-    if best.units and not outcome.units:
-        allowed += [min(_WORTH_OF_ANY_UNITS, _CLEAR_LEAD * error), 1 / outcome.examples]
-    return bool(gaps.mean() <= max(allowed))
 
 
 class _Contest:
@@ -108,14 +64,14 @@ class _Contest:
     def best_margin(self, units: int) -> Outcome:
         rule = "averaged" if self._options.rule == "auto" else self._options.rule
         margins = _MARGINS if rule == "averaged" else (0.0,)
-        return _best(self._hold([Recipe(rule, margin, units) for margin in margins]))
+        return best_of(self._hold([Recipe(rule, margin, units) for margin in margins]))
 
     def best_rule(self, averaged: Outcome) -> Outcome:
         if self._options.rule != "auto":
             return averaged
         units = averaged.recipe.units
         others = self._hold([Recipe("adaline", 0.0, units), Recipe("rosenblatt", 0.0, units)])
-        return _first_to_tie([averaged, *others], _CLEAR_LEAD)
+        return first_to_tie([averaged, *others], CLEAR_LEAD)
 
     def prune(self, whole: Outcome) -> Outcome:
         """The fewest inputs and units that do as well. Units that were asked for stay."""
@@ -124,9 +80,9 @@ class _Contest:
         while steps[-1].width > fewest:
             kept = max(fewest, math.floor(steps[-1].width * _KEPT_PER_STEP))
             steps += self._hold([whole.recipe._replace(kept=kept)])
-            if not any(_ties(step, _best(steps), _CLEAR_LEAD) for step in steps[-2:]):
+            if not any(ties(step, best_of(steps), CLEAR_LEAD) for step in steps[-2:]):
                 break
-        return _first_to_tie(steps[::-1])
+        return smallest_as_good(steps[::-1])
 
     def _hold(self, recipes: Sequence[Recipe]) -> list[Outcome]:
         """Try recipes that share their inputs and units."""
