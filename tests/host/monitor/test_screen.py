@@ -194,3 +194,22 @@ async def test_the_virtual_board_steers_the_simulated_robot(tmp_path):
     assert set(screen) & set("→↗↑↖←↙↓↘")
     assert robot.distance > 0.1
     assert feed.equal_answers == feed.answers == len(rows_of(tmp_path / "log.csv"))
+
+
+@asynchronous
+async def test_the_log_follows_the_board_unless_it_is_scrolled_up(wire, tmp_path):
+    device, source = wire
+    async with looking_at(source, tmp_path) as user:
+        device.print(*"abcdefghijklmnopqrstuvwxy")
+        await user.sees("│y ")
+        await user.press("l")
+        await user.sees("│s ", "│y ")
+        await user.press("l")
+        await user.sees("│y ", gone=["│s "])
+        log = user.pilot.app.query_one("LogPane")
+        log.scroll_home(animate=False)
+        await user.sees("│a ")
+        device.print("z", *["tilt:1"] * 3)
+        await user.sees("tilt", "│a ")
+        log.scroll_end(animate=False)
+        await user.sees("│z ")

@@ -4,10 +4,11 @@ import time
 
 from rich.cells import cell_len
 from rich.text import Text
+from textual.widgets import RichLog
 
 from helihubot.text import printable
 from helihubot.views.monitor import drawing
-from helihubot.views.monitor.events import UNKNOWN, Answer, Source
+from helihubot.views.monitor.events import UNKNOWN, Answer, Notice, Printed, Source
 from helihubot.views.monitor.files import Labeller
 from helihubot.views.monitor.palette import (
     ALARM,
@@ -26,6 +27,7 @@ from helihubot.views.sections import counted
 _REFUSAL_SECONDS = 5
 _SILENT_SECONDS = 3
 _FIGURE_CELLS = 11
+_LOG_LINES = 1000
 
 
 class HealthBar(Panel):
@@ -134,3 +136,23 @@ class NetInputs(Panel):
         below, above = drawing.bar(z / self._scale, reach)
         figure = f"{z:{figure_cells}}" if figure_cells else ""
         return Text.assemble((below, colour), ("│", DIM), (above, colour), (figure, DIM))
+
+
+class LogPane(RichLog, can_focus=False):
+    """Keeps the newest line in view, until the user scrolls up."""
+
+    def __init__(self) -> None:
+        super().__init__(max_lines=_LOG_LINES, wrap=True, min_width=20, auto_scroll=False)
+        self.border_title = "Log"
+        self._followed_to = 0.0
+
+    def show(self, messages: list[Printed | Notice]) -> None:
+        if messages:
+            lines = (
+                Text(printable(message.text), WARNING if isinstance(message, Notice) else "")
+                for message in messages
+            )
+            self.write(Text("\n").join(lines))
+        # Every frame, since the end also moves when the pane is resized.
+        if min(self._followed_to, self.max_scroll_y) <= self.scroll_y:
+            self.scroll_y = self.scroll_target_y = self._followed_to = self.max_scroll_y

@@ -3,19 +3,16 @@
 import time
 from typing import ClassVar
 
-from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
-from textual.widgets import Footer, RichLog
+from textual.widgets import Footer
 
 from helihubot.errors import HelihubotError
 from helihubot.simulation.robot import MOVES, Robot
-from helihubot.text import printable
 from helihubot.views.monitor.dialogs import ChooseSensors, NameClass
 from helihubot.views.monitor.events import Notice
-from helihubot.views.monitor.palette import WARNING
-from helihubot.views.monitor.panels import CurrentClass, HealthBar, NetInputs
+from helihubot.views.monitor.panels import CurrentClass, HealthBar, LogPane, NetInputs
 from helihubot.views.monitor.plots import Axis, Plots
 from helihubot.views.monitor.room_map import RoomMap
 from helihubot.views.monitor.session import Session
@@ -25,7 +22,6 @@ _FRAME_SECONDS = 0.05
 _LONGEST_FRAME_SECONDS = 0.4
 # Drawing may take this share of a processor. The rest belongs to the readings.
 _DRAWING_SHARE = 0.15
-_LOG_LINES = 1000
 
 
 class MonitorScreen(App[None]):
@@ -61,9 +57,7 @@ class MonitorScreen(App[None]):
         self._room = RoomMap(robot) if robot else None
         if robot:
             self._net_inputs.styles.height = len(MOVES) + 2
-        self._messages = RichLog(max_lines=_LOG_LINES, wrap=True, min_width=20)
-        self._messages.border_title = "Log"
-        self._messages.can_focus = False
+        self._messages = LogPane()
         self._drawn_at = self._spent = 0.0
 
     def compose(self) -> ComposeResult:
@@ -108,13 +102,7 @@ class MonitorScreen(App[None]):
         self._net_inputs.show(state.answer, self._keys())
         if self._room:
             self._room.show()
-        if messages:
-            lines = (
-                Text(printable(message.text), WARNING if isinstance(message, Notice) else "")
-                for message in messages
-            )
-            following = self._messages.is_vertical_scroll_end
-            self._messages.write(Text("\n").join(lines), scroll_end=following)
+        self._messages.show(messages)
 
     def _keys(self) -> list[str]:
         """The class of each number key: those that the user named, then the model's."""
@@ -166,4 +154,3 @@ class MonitorScreen(App[None]):
 
     def action_tall_log(self) -> None:
         self._messages.toggle_class("tall")
-        self._messages.scroll_end(animate=False)
