@@ -45,7 +45,8 @@ def window_advice(
         windowed = score(table, replace(options, window=size, hop=hop, units=0, min_margin=0))
     except DataError:  # Missing readings can leave a class without a window.
         return
-    if windowed is not None and windowed - accuracy >= max(_CLEARLY_BETTER, (1 - accuracy) / 3):
+    to_beat = max(accuracy, np.bincount(examples.targets).max() / len(examples))
+    if windowed is not None and windowed - to_beat >= max(_CLEARLY_BETTER, (1 - to_beat) / 3):
         yield Finding(
             "window",
             f"The rows seem to be in time order, and a window of {size} readings does clearly "

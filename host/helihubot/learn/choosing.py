@@ -15,6 +15,7 @@ from helihubot.learn.ties import (
     CLEAR_LEAD,
     NEGLIGIBLE,
     Outcome,
+    beats_guessing,
     best_of,
     first_to_tie,
     smallest_as_good,
@@ -45,7 +46,9 @@ def choose(
     contest = _Contest(trials, classes, options, tick)
     chosen = contest.best_margin(0 if options.units == "auto" else options.units)
     if options.units == "auto" and chosen.loss > NEGLIGIBLE:
-        chosen = first_to_tie([chosen, smallest_as_good(list(map(contest.best_margin, _UNITS)))])
+        with_units = smallest_as_good(list(map(contest.best_margin, _UNITS)))
+        if beats_guessing(with_units, contest.guess()):
+            chosen = first_to_tie([chosen, with_units])
     return contest.prune(contest.best_rule(chosen)).recipe, contest.outcomes
 
 
@@ -83,6 +86,13 @@ class _Contest:
             if not any(ties(step, best_of(steps), CLEAR_LEAD) for step in steps[-2:]):
                 break
         return smallest_as_good(steps[::-1])
+
+    def guess(self) -> Outcome:
+        """What always answering the commonest class would score."""
+        counts = np.bincount(self._targets, minlength=2)
+        z = np.zeros((len(self._targets), len(counts)), np.float32)
+        z[:, counts.argmax()] = 1
+        return Outcome(self.outcomes[0].recipe, *self._judge(z), len(z), width=0, units=0)
 
     def _hold(self, recipes: Sequence[Recipe]) -> list[Outcome]:
         """Try recipes that share their inputs and units."""

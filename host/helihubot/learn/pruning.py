@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from helihubot.learn.rules import Floats, leads, net_inputs
 
 _RIDGE = 0.01
+# The comparison takes cubic time. Columns past this many are ranked by their own part alone.
+_MOST_COMPARED = 256
 
 
 def by_importance(X: Floats, weights: Floats, spared: int = 0) -> NDArray[np.intp]:
@@ -14,14 +16,19 @@ def by_importance(X: Floats, weights: Floats, spared: int = 0) -> NDArray[np.int
     This takes away, one at a time, the column whose part in the net inputs the others can best take
     over. Of two columns that say the same, one therefore goes early and the other stays.
     """
+    if not X.shape[1]:
+        return np.zeros(0, np.intp)
     # Close calls count most: elsewhere the net inputs may move without changing an answer.
     closeness = np.exp(-leads(net_inputs(weights, X))).astype(np.float32)
-    weighted = (X - closeness @ X / closeness.sum()) * np.sqrt(closeness)[:, None]
-    overlap = (weighted.T @ weighted).astype(float) / closeness.sum()
-    inverse = np.linalg.inv(overlap + _RIDGE * np.eye(len(overlap)))
-    w = weights[:, 1:].astype(float)
-    left = list(range(X.shape[1] - spared))
-    dropped = []
+    weighted = (X - closeness @ X / closeness.sum()) * np.sqrt(closeness / closeness.sum())[:, None]
+    parts = (weights[:, 1:] ** 2).sum(axis=0) * (weighted**2).sum(axis=0)
+    parts[len(parts) - spared :] = np.inf
+    compared, slight = np.split(np.argsort(-parts, kind="stable"), [_MOST_COMPARED])
+
+    weighted = weighted[:, compared]
+    inverse = np.linalg.inv(weighted.T @ weighted + _RIDGE * np.eye(len(compared)))
+    w = weights[:, 1 + compared].astype(float)
+    left, dropped = list(range(spared, len(compared))), []
     while left:
         losses = (w[:, left] ** 2).sum(axis=0) / inverse[left, left]
         column = left.pop(int(losses.argmin()))
@@ -29,4 +36,4 @@ def by_importance(X: Floats, weights: Floats, spared: int = 0) -> NDArray[np.int
         takeover = inverse[column] / inverse[column, column]
         w -= np.outer(w[:, column], takeover)
         inverse -= np.outer(inverse[column], takeover)
-    return np.array([*range(X.shape[1] - spared, X.shape[1]), *reversed(dropped)], np.intp)
+    return np.concatenate([compared[[*range(spared), *reversed(dropped)]], slight])

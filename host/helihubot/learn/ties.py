@@ -68,6 +68,12 @@ def ties(outcome: Outcome, best: Outcome, standard_errors: float) -> bool:
     return gap <= max(allowed)
 
 
+def beats_guessing(outcome: Outcome, guess: Outcome) -> bool:
+    """Between models that do not, the better score is chance."""
+    gap, error = _gap(guess, outcome)
+    return gap > min(guess.loss / 10, CLEAR_LEAD * error)
+
+
 def _gap(outcome: Outcome, other: Outcome) -> tuple[float, float]:
     """How much more `outcome` loses than `other`, and the standard error of that."""
     gaps = outcome.losses - other.losses

@@ -21,6 +21,7 @@ def procedure_of(X, y, takes=None, **options):
 def test_noise_is_called_guessing():
     training = train_and_score(*blobs(200, 2, 30, distance=0))
     assert training.held_out.accuracy < 0.6
+    assert not training.model.units
     assert "guessing" in findings(training)
 
 
