@@ -1,7 +1,7 @@
 """Chooses a recipe by cross-validation, and prefers the smaller model on a tie."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -78,11 +78,19 @@ class _Contest:
 
     def prune(self, whole: Outcome) -> Outcome:
         """The fewest inputs and units that do as well. Units that were asked for stay."""
-        steps = [whole]
         fewest = max(1, 0 if self._options.units == "auto" else whole.units)
-        while steps[-1].width > fewest:
-            kept = max(fewest, math.floor(steps[-1].width * _KEPT_PER_STEP))
-            steps += self._hold([whole.recipe._replace(kept=kept)])
+        counts = _falling(whole.width, fewest)
+        pruned = self._shrink(whole, (whole.recipe._replace(kept=count) for count in counts))
+        if not pruned.units or self._options.units != "auto":
+            return pruned
+        # A useful unit may still hold a test of an idle sensor, which keeps that sensor in use.
+        counts = _falling(pruned.inputs, 1)
+        return self._shrink(pruned, (pruned.recipe._replace(inputs=count) for count in counts))
+
+    def _shrink(self, start: Outcome, ever_smaller: Iterable[Recipe]) -> Outcome:
+        steps = [start]
+        for recipe in ever_smaller:
+            steps += self._hold([recipe])
             if not any(ties(step, best_of(steps), CLEAR_LEAD) for step in steps[-2:]):
                 break
         return smallest_as_good(steps[::-1])
@@ -92,7 +100,7 @@ class _Contest:
         counts = np.bincount(self._targets, minlength=2)
         z = np.zeros((len(self._targets), len(counts)), np.float32)
         z[:, counts.argmax()] = 1
-        return Outcome(self.outcomes[0].recipe, *self._judge(z), len(z), width=0, units=0)
+        return Outcome(self.outcomes[0].recipe, *self._judge(z), len(z))
 
     def _hold(self, recipes: Sequence[Recipe]) -> list[Outcome]:
         """Try recipes that share their inputs and units."""
@@ -103,7 +111,7 @@ class _Contest:
             z.append([net_inputs(neurons.weights, X) for neurons in fits])
             layers.append(fits[0].layer)
             self._tick()
-        size = max(layer.width for layer in layers), max(len(layer.units) for layer in layers)
+        size = np.max([(x.width, len(x.units), len(x.used_inputs)) for x in layers], 0).tolist()
         for recipe, pooled in zip(recipes, np.concatenate(z, axis=1), strict=True):
             self.outcomes.append(Outcome(recipe, *self._judge(pooled), len(pooled), *size))
         return self.outcomes[-len(recipes) :]
@@ -115,6 +123,12 @@ class _Contest:
         doubts = (0.5 - 0.5 * np.tanh(_SHARPNESSES[:, None] * leads)) ** 2 * self._importance
         losses = 0.75 * doubts[doubts.sum(axis=1).argmin()] + 0.25 * (leads <= 0) * self._importance
         return float(np.mean(leads > 0)), np.add.reduceat(losses, self._block_starts)
+
+
+def _falling(count: int, fewest: int) -> Iterator[int]:
+    while count > fewest:
+        count = max(fewest, math.floor(count * _KEPT_PER_STEP))
+        yield count
 
 
 def _leads_of_right_class(z: Floats, targets: Indices) -> Floats:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from helihubot.learn.layer import Layer
 from helihubot.learn.options import Options
-from helihubot.learn.pruning import by_importance
+from helihubot.learn.pruning import by_importance, inputs_by_effect
 from helihubot.learn.results import Curve, Rule
 from helihubot.learn.rules import Floats, Indices
 from helihubot.learn.schedule import Batch, Schedule
@@ -29,6 +29,8 @@ class Recipe(NamedTuple):
     units: int
     # How many of the inputs and units they keep; None for all.
     kept: int | None = None
+    # How many different inputs those may read; None for all.
+    inputs: int | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,10 @@ class Learner:
         return self._plain.with_units(list(islice(found, wanted)), self._inputs)
 
     def _layer(self, recipe: Recipe) -> Layer:
+        if recipe.inputs is not None:
+            [wider] = self.fit([recipe._replace(inputs=None)])
+            ranked = inputs_by_effect(wider.layer, wider.weights, self._inputs)
+            return wider.layer.reading_only(set(ranked[: recipe.inputs]), self._inputs)
         layer = self._plain
         if recipe.units:
             width = min(self._with_units.width, layer.width + recipe.units)

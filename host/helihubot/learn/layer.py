@@ -1,6 +1,6 @@
 """What the neurons see: standardised inputs, then step units."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,6 +39,10 @@ class Layer:
     def width(self) -> int:
         return len(self.means)
 
+    @property
+    def used_inputs(self) -> set[int]:
+        return {test.input for unit in self.units for test in unit}.union(self.columns.tolist())
+
     def with_units(self, units: Sequence[Unit], inputs: NDArray[np.int32]) -> "Layer":
         columns = np.ascontiguousarray(inputs.T)
         shares = [np.count_nonzero(fires(unit, columns)) / len(inputs) for unit in units]
@@ -55,6 +59,12 @@ class Layer:
         columns = self.columns[outputs[outputs < first_unit]]
         units = tuple(self.units[at - first_unit] for at in outputs[outputs >= first_unit])
         return Layer(self.centres, columns, units, self.means[outputs], self.gains[outputs])
+
+    def reading_only(self, allowed: Collection[int], inputs: NDArray[np.int32]) -> "Layer":
+        """The layer without the other inputs, and without its units' tests of them."""
+        shortened = (tuple(test for test in unit if test.input in allowed) for unit in self.units)
+        plain = self.keeping(np.flatnonzero([column in allowed for column in self.columns]))
+        return plain.with_units(list(dict.fromkeys(filter(None, shortened))), inputs)
 
     def outputs(self, inputs: NDArray[np.int32], *, tamed: bool = False) -> NDArray[np.float32]:
         """Examples × `width`. For learning, `tamed` shortens those that lie very far out.

@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from helihubot.learn.layer import Layer
 from helihubot.learn.rules import Floats, leads, net_inputs
+from helihubot.learn.units import fires
 
 _RIDGE = 0.01
 # The comparison takes cubic time. Columns past this many are ranked by their own part alone.
@@ -37,3 +39,17 @@ def by_importance(X: Floats, weights: Floats, spared: int = 0) -> NDArray[np.int
         w -= np.outer(w[:, column], takeover)
         inverse -= np.outer(inverse[column], takeover)
     return np.concatenate([compared[[*range(spared), *reversed(dropped)]], slight])
+
+
+def inputs_by_effect(layer: Layer, weights: Floats, inputs: NDArray[np.int32]) -> list[int]:
+    """The inputs in use, by how far their weights and tests move the net inputs, furthest first."""
+    strengths = np.linalg.norm(weights[:, 1:], axis=0)
+    effects = np.zeros(inputs.shape[1])
+    effects[layer.columns] = strengths[: len(layer.columns)]
+    columns = np.ascontiguousarray(inputs.T)
+    for unit, strength in zip(layer.units, strengths[len(layer.columns) :], strict=True):
+        fired = fires(unit, columns)
+        for test in unit:
+            without = fires(tuple(other for other in unit if other != test), columns)
+            effects[test.input] += strength * (without != fired).std()
+    return sorted(layer.used_inputs, key=lambda column: -effects[column])

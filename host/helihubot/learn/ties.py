@@ -27,9 +27,10 @@ class Outcome:
     # For each block of examples: near 0 if they were clearly right, near 1 if clearly wrong.
     losses: Floats
     examples: int
-    # The most inputs and units together, and the most units, that any trial's neurons had.
-    width: int
-    units: int
+    # The most that any trial had: weights of a neuron, units, and different inputs in use.
+    width: int = 0
+    units: int = 0
+    inputs: int = 0
 
     @property
     def loss(self) -> float:
