@@ -113,6 +113,7 @@ def load(viper: bool = True) -> Model:
             import perceptron_model
         except ImportError:
             raise NoModel("no model on this board: run `helihubot flash MODEL`")
+        del sys.modules["perceptron_model"]  # Or its arrays would stay in the heap twice.
         model = Model(perceptron_model)
         if perceptron_model.WINDOW:
             from perceptron_sliding import Sliding

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 TOO_LONG = ("error: line too long: over %d bytes\r\n" % MAX_LINE).encode()
 NOISE = b"error: binary noise, not text: check the baud rate\r\n"
+_SENSORS_DESCRIBED = 16
 
 
 class Responder:
@@ -95,8 +96,9 @@ class Responder:
         text = bytes(given).strip()
         if not text:
             return b""
-        if text in (b"hello", b"describe"):
-            return (self._hello() if text == b"hello" else self._describe()).encode() + b"\r\n"
+        reply = self._answer_question(text)
+        if reply:
+            return reply
         if max(text) > 126 or min(text) < 9:
             return NOISE
         before = problem >> 3
@@ -109,19 +111,36 @@ class Responder:
             cause = "value %d is %s" % (before + 1, "empty" if problem == EMPTY else "not a number")
         return ("error: %s\r\n" % cause).encode()
 
+    def _answer_question(self, text: bytes) -> bytes:
+        if text == b"hello":
+            return self._hello().encode() + b"\r\n"
+        first = text[9:] or b"0"
+        if text[:9].rstrip() == b"describe" and first.isdigit() and len(first) < 4:
+            return self._describe(int(first)).encode() + b"\r\n"
+        return b""
+
     def _hello(self) -> str:
         model = self._model
         state = (model.checksum, model.kernel, self._room, self._expected, self._microseconds)
         return "ready %s %s %d %d %d" % state
 
-    def _describe(self) -> str:
+    def _describe(self, first: int) -> str:
+        """A few sensors at a time: all of them at once might not fit in the heap."""
         import json
 
         model = self._model
-        window = None if model.window is None else list(model.window[:2])
-        facts = {"sensors": model.sensors, "labels": model.labels, "window": window}
-        facts["rate_hz"] = model.rate_hz
-        return json.dumps(facts)
+        end = first + _SENSORS_DESCRIBED
+        return json.dumps(
+            {
+                "count": len(model.sensors),
+                "sensors": model.sensors[first:end],
+                "labels": model.labels,
+                "places": model.places[first:end],
+                "ranges": [gate[:3] for gate in model.gates if first <= gate[0] < end],
+                "window": None if model.window is None else list(model.window[:2]),
+                "rate_hz": model.rate_hz,
+            }
+        )
 
     def _answer_frame(self, line: bytearray) -> "bytes | bytearray":
         header = (self._header)(line)
@@ -172,8 +191,9 @@ class Responder:
         return text or b"\r\n"
 
     def _answer_out_of_turn(self, number: int, text: bytearray) -> bytes:
-        if bytes(text) in (b"hello", b"describe"):
-            return self._explain(0, text)
+        reply = self._answer_question(bytes(text))
+        if reply:
+            return reply
         age = (self._expected - 1 - number) % LAST_NUMBER
         if self._expected and number <= LAST_NUMBER and age < KEPT_ANSWERS:
             kept = self._kept[(self._taken - age) % KEPT_ANSWERS]

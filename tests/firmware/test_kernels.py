@@ -183,13 +183,16 @@ def test_the_longest_window_of_the_widest_sensor_does_not_overflow(board):
     )
     low, high = model.sensors[0].low, model.sensors[0].high
     board.put(model_files(model))
-    for rows in ([[low], [high]] * 257, [[high]] * 513):
-        results = ast.literal_eval(
-            board.run(
-                RUN.format(rows=rows).replace(
-                    "print(results)", "print([r[2][-2:] for r in results])"
-                ),
-                reset=True,
-            )
-        )
-        assert results == [reference_answers(model, rows)[-2:]] * 2
+    for pair in ([[low], [high]], [[high], [high]]):
+        for viper in (True, False):
+            code = f"""
+                import micropython, perceptron
+                from array import array
+                model, answer = perceptron.load({viper}), None
+                for row in [array("i", row) for row in {pair}] * 257:
+                    micropython.heap_lock()
+                    answer = model.score(row)
+                    micropython.heap_unlock()
+                print((answer, list(model.scores)))
+            """
+            assert ast.literal_eval(board.run(code)) == reference_answers(model, pair * 257)[-1]

@@ -40,6 +40,8 @@ class Greeting:
 class Description:
     sensors: tuple[str, ...]
     labels: tuple[str, ...]
+    places: tuple[int, ...]
+    ranges: dict[int, tuple[int, int]]  # Of the used sensors, by index, in fixed point.
     window: tuple[int, int] | None  # Size and hop.
     rate_hz: float | None
 
@@ -87,10 +89,18 @@ class Channel:
         return Greeting(checksum, kernel, *map(int, numbers))
 
     def describe(self, patience_s: float) -> Description:
-        facts = json.loads(self._ask(b"describe", patience_s), strict=False)
-        window = facts["window"] and tuple(facts["window"])
+        facts = json.loads(self._ask(b"describe", patience_s))
+        while (known := len(facts["sensors"])) < facts["count"]:
+            more = json.loads(self._ask(b"describe %d" % known, patience_s))
+            for name in ("sensors", "places", "ranges"):
+                facts[name] += more[name]
         return Description(
-            tuple(facts["sensors"]), tuple(facts["labels"]), window, facts["rate_hz"]
+            sensors=tuple(facts["sensors"]),
+            labels=tuple(facts["labels"]),
+            places=tuple(facts["places"]),
+            ranges={sensor: (low, high) for sensor, low, high in facts["ranges"]},
+            window=facts["window"] and tuple(facts["window"]),
+            rate_hz=facts["rate_hz"],
         )
 
     def _ask(self, question: bytes, patience_s: float) -> bytes:

@@ -8,8 +8,7 @@ from typing import BinaryIO
 from helihubot.board.channel import Description
 from helihubot.board.frames import reading_line
 from helihubot.board.link import Answer, Link
-from helihubot.data.live import LineParser, Reading
-from helihubot.data.names import match_names
+from helihubot.data.live import LineParser, Reading, columns_for
 
 _READ_AHEAD = 64
 _LONGEST_LINE = 2**16
@@ -50,10 +49,9 @@ def _read(source: BinaryIO, lines: "queue.Queue[bytes]") -> None:
 
 
 def _in_board_order(reading: Reading, board: Description) -> list[float]:
-    """Whatever fits the model in no way goes as it is, and the board says what is wrong."""
+    """Bare values that do not fit the model go as they are, and the board says what is wrong."""
     values = reading.values
-    columns = match_names(board.sensors, reading.names)
-    if reading.named and None not in columns:
-        return [values[j] for j in columns if j is not None]
+    if reading.named:
+        return [values[j] for j in columns_for(board.sensors, reading.names)]
     labelled = len(values) == len(board.sensors) + 1 and reading.cells[-1] in board.labels
     return values[:-1] if labelled else values

@@ -50,7 +50,8 @@ def literal(value: object) -> str:
     if isinstance(value, tuple):
         return f"({','.join(map(literal, value))}{',' if len(value) == 1 else ''})"
     if isinstance(value, array):
-        return f"array({value.typecode!r},[{','.join(map(str, value))}])"
+        # As a list, it would for a moment take five times the heap, and in one piece.
+        return f"array({value.typecode!r},{value.tobytes()!r})"
     return ascii(value)
 
 

@@ -96,7 +96,8 @@ class Stream:
         buffers = tuple(np.zeros(n + 32, np.int32)[:n] for n in (*lengths, len(model.weights)))
         window = (model.window is not None, self._window, self._gates)
         run = _answer_rows_compiled if self._spent > _WORTH_COMPILING else _answer_rows
-        run(values, rows[0], rows[1], self._scaling, window, self._net, buffers, *answers)
+        with np.errstate(over="ignore"):  # An infinite product is refused like any large one.
+            run(values, rows[0], rows[1], self._scaling, window, self._net, buffers, *answers)
 
     def _as_rows(self, X: Any) -> NDArray[np.float64]:
         names = self._model.sensor_names

@@ -61,7 +61,7 @@ def test_a_recording_keeps_its_pace_and_its_takes(tmp_path):
 def test_a_second_device_is_bridged_by_name(tmp_path):
     model = nearest_model()
     with VirtualBoard(model) as board, Device() as device:
-        options = ["--port", board.port, "--source", device.port, "--model", saved(model, tmp_path)]
+        options = ["--port", board.port, "--source", device.port]
         with subprocess.Popen([*COMMAND, "monitor", *options], stdout=subprocess.PIPE) as monitor:
             try:
                 device.accept()

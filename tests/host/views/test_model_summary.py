@@ -60,7 +60,7 @@ def test_a_model_reads_in_the_users_words_and_units(capsys):
     print_model(wall_follower(), as_json=False)
     text = " ".join(capsys.readouterr().out.split())
     assert "2 of 3 sensors and 1 step unit." in text
-    assert "take 68 bytes" in text  # Two gates of 24, and 3 + 7 numbers of 2.
+    assert "take 74 bytes" in text  # Two gates of 24, 3 weights of 4, and a unit of 7 × 2.
     assert "left 0.01 -0.50 to 9.00 0.10 to 4.00" in text
     assert re.search(r"Not used[^.]*: rear\.", text)
     assert "From 0 up the answer is turn; below 0 it is go." in text

@@ -62,7 +62,7 @@ class Bridge(Source):
             on_notice=self.tell,
         )
         self.board = self._link.board
-        self._ranges = RangeWatch(model) if model else None
+        self._ranges = RangeWatch(self.board.places, self.board.ranges, bool(self.board.window))
         self._unanswered: deque[Event] = deque()
         self._starts_take = True
         self._timed_at = time.monotonic()
@@ -126,6 +126,6 @@ class Bridge(Source):
         if self._link.is_error(answer):
             return Answer("error", classes)
         index = {WAIT: -2, UNKNOWN: -1}.get(answer.label) or classes.index(answer.label)
-        outside = self._ranges.cause(index, answer.scores, reading.values) if self._ranges else None
+        outside = self._ranges.cause(index, answer.scores, reading.values)
         name = None if outside is None else reading.sensors[outside]
         return answer_of(index, classes, answer.scores, name, self._link.health.board_us or None)

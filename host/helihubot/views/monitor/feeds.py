@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.board.channel import Description
+from helihubot.data.live import columns_for
 from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.model.integer import Model
 from helihubot.simulation.robot import RATE_HZ, SONARS, Robot
 from helihubot.views.monitor.bridge import Feed
 from helihubot.views.monitor.events import Break, Event, Notice, Reading, answer_of
-from helihubot.views.monitor.laptop import columns_for
 from helihubot.views.monitor.pace import PaceWatch
 from helihubot.views.monitor.session import Session
 

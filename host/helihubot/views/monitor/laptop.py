@@ -1,13 +1,14 @@
 """Classifying live readings on the laptop, so that a model can be tried before it is flashed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from helihubot.data.names import default_names, listing, match_names
+from helihubot.data.live import columns_for
+from helihubot.data.names import default_names
 from helihubot.errors import DataError
 from helihubot.model.fixed_point import steps_of
 from helihubot.model.integer import Model
-from helihubot.shared.perceptron_fixed import NO_READING
+from helihubot.shared.perceptron_fixed import MAX_FIXED
 from helihubot.shared.perceptron_net import UNKNOWN
 from helihubot.views.monitor.events import Break, Event, Notice, Reading, answer_of
 from helihubot.views.monitor.pace import PaceWatch
@@ -25,7 +26,9 @@ class LaptopClassifier:
         self._classes = model.label_texts
         self._stream = model.stream()
         self._pace = PaceWatch(model.rate_hz)
-        self._ranges = RangeWatch(model)
+        ranges = {j: (model.sensors[j].low, model.sensors[j].high) for j in model.used_sensors}
+        places = [sensor.places for sensor in model.sensors]
+        self._ranges = RangeWatch(places, ranges, windowed=model.window is not None)
         self._said: set[str] = set()
 
     def __call__(self, events: list[Event]) -> list[Event]:
@@ -73,36 +76,24 @@ def _kind(event: Event) -> tuple[tuple[str, ...], bool] | None:
     return (event.sensors, event.reported) if isinstance(event, Reading) else None
 
 
-def columns_for(wanted: Sequence[str], sensors: Sequence[str]) -> list[int]:
-    """Where a model's sensors stand in a reading: by name, or in order if either has no names."""
-    columns = match_names(wanted, sensors)
-    unnamed = default_names(len(wanted))
-    if None not in columns and (len(sensors) == len(wanted) or tuple(wanted) != unnamed):
-        return [column for column in columns if column is not None]
-    if len(sensors) == len(wanted) and unnamed in (tuple(wanted), tuple(sensors)):
-        return list(range(len(wanted)))
-    raise DataError(
-        f"the model takes {len(wanted)} sensors ({listing(wanted)}), but the readings have "
-        f"{len(sensors)} ({listing(sensors)}). Check the model, or name bare columns with --names."
-    )
-
-
 class RangeWatch:
     """Tells which sensor made a model answer unknown."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(
+        self, places: Sequence[int], ranges: Mapping[int, tuple[int, int]], windowed: bool
+    ) -> None:
+        self._places = places
+        self._ranges = ranges
+        self._windowed = windowed
         self._last: int | None = None
 
     def cause(self, index: int, scores: Sequence[int], row: Sequence[float]) -> int | None:
         if index != UNKNOWN or any(scores):
             return None
-        model = self._model
-        for j, (sensor, value) in enumerate(zip(model.sensors, row, strict=True)):
-            steps = steps_of(value, sensor.places)
-            accepted = sensor.low <= steps <= sensor.high or j not in model.used_sensors
-            if steps == NO_READING or not accepted:
+        for j, (places, value) in enumerate(zip(self._places, row, strict=True)):
+            low, high = self._ranges.get(j, (-MAX_FIXED, MAX_FIXED))
+            if not low <= steps_of(value, places) <= high:
                 self._last = j
                 return j
         # A window stays unknown for as long as it holds a refused reading.
-        return self._last if model.window else None
+        return self._last if self._windowed else None
