@@ -16,6 +16,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 SET_UP = re.compile(r"^(make|python -m pip|\.ci/run)\b.*$", re.MULTILINE)
 SHELL = """
 set -eo pipefail
+python() {{ {python} "$@"; }}
 helihubot() {{
     case "$1" in
         flash | classify | verify | record) {command} "$@" --port {port} ;;
@@ -56,7 +57,8 @@ def test_examples_run(page, m0, simulated, tmp_path):
     else:
         shutil.copy(simulated / "readings.csv", tmp_path)
     script = SET_UP.sub("", blocks(page, "sh")).replace("--seconds 10", "--seconds 3")
-    script = SHELL.format(command=shlex.join(COMMAND), port=m0.port) + script
+    python, command = shlex.quote(sys.executable), shlex.join(COMMAND)
+    script = SHELL.format(python=python, command=command, port=m0.port) + script
     result = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
