@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from helihubot.errors import DataError
 from helihubot.learn.arrays import as_labels, as_readings
 from helihubot.learn.rules import Floats, Indices, net_inputs, neuron_count
+from helihubot.learn.shuffling import shuffled
 from helihubot.limits import MAX_CLASSES
 
 Self = TypeVar("Self", bound="Estimator")
@@ -128,9 +129,7 @@ class Estimator(ABC):
 
     def _order(self, rows: int, shuffle: bool) -> Indices:
         order = np.arange(rows, dtype=np.int32)
-        if shuffle:
-            self._random.shuffle(order)
-        return order
+        return shuffled(order, self._random) if shuffle else order
 
     def _keep(self, weights: Floats) -> None:
         if not np.isfinite(weights).all():

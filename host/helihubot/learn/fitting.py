@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,6 +51,7 @@ class Learner:
         self._schedule = Schedule(targets, classes, options)
         self._orders = list(self._schedule.orders())
         self._plain = Layer.standardising(inputs, targets)
+        self._with_units: Layer | None = None
         self._fits: dict[Recipe, Neurons] = {}
         self._rankings: dict[Recipe, NDArray[np.intp]] = {}
 
@@ -80,8 +80,7 @@ class Learner:
         sample, epochs = layer.outputs(self._inputs, tamed=True), map(batches, schedule.orders())
         return Neurons(layer, *schedule.run(recipe.rule, recipe.margin, sample, epochs))
 
-    @cached_property
-    def _with_units(self) -> Layer:
+    def _search_units(self) -> Layer:
         rows = self._schedule.rows[:: math.ceil(len(self._schedule.rows) / MOST_EXAMPLES)]
         columns = np.ascontiguousarray(self._inputs[rows].T)
         found = search_units(columns, self._targets[rows], self._classes, self._options.seed)
@@ -95,6 +94,7 @@ class Learner:
             return wider.layer.reading_only(set(ranked[: recipe.inputs]), self._inputs)
         layer = self._plain
         if recipe.units:
+            self._with_units = self._with_units or self._search_units()
             width = min(self._with_units.width, layer.width + recipe.units)
             layer = self._with_units.keeping(np.arange(width))
         if recipe.kept is None:

@@ -36,11 +36,10 @@ def deal(
     pair_folds = np.zeros(len(pairs), np.int8)
     if not cut.all():
         pair_folds[~cut] = _deal_takes(pair_takes[~cut], pair_targets[~cut], shares[~cut], count)
-    pair_of_example = np.repeat(pair_of_run, runs.lengths)
-    numbers = pair_folds.take(pair_of_example)
+    numbers = np.repeat(pair_folds[pair_of_run], runs.lengths)
     for pair in np.flatnonzero(cut):
-        own = np.flatnonzero(pair_of_run == pair)
-        numbers[np.flatnonzero(pair_of_example == pair)] = _stretches(runs.lengths[own])
+        own = pair_of_run == pair
+        np.place(numbers, np.repeat(own, runs.lengths), _stretches(runs.lengths.compress(own)))
     for fold in reversed(range(count)):
         if fold not in numbers:
             numbers -= numbers > fold
@@ -54,8 +53,8 @@ class _Runs:
         self, targets: NDArray[np.int32], takes: NDArray[np.int32], gaps: NDArray[np.bool_] | bool
     ) -> None:
         breaks = (targets[1:] != targets[:-1]) | (takes[1:] != takes[:-1]) | gaps
-        starts = np.flatnonzero(np.r_[True, breaks])
-        self.lengths = np.diff(starts, append=len(targets)).astype(np.int32)
+        starts = np.flatnonzero(np.r_[True, breaks]).astype(np.int32)
+        self.lengths = np.diff(starts, append=np.int32(len(targets)))
         # The take and the class of each run, as one number.
         self.pairs = takes[starts] * MAX_CLASSES + targets[starts]
 

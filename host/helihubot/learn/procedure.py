@@ -115,8 +115,9 @@ class Procedure:
 
     def _deal(self, rows: Rows) -> tuple[NDArray[np.int8], bool]:
         examples = self.examples
-        ends, hop = examples.ends[rows], examples.window.hop if examples.window else None
-        return deal(examples.targets[rows], examples.table.takes[ends], ends, hop)
+        which = rows if len(rows) < len(examples) else slice(None)  # Spares copies of big data.
+        ends, hop = examples.ends[which], examples.window.hop if examples.window else None
+        return deal(examples.targets[which], examples.table.takes[ends], ends, hop)
 
     def _apart(self, rows: Rows, held: Rows) -> Rows:
         if not self.examples.window:

@@ -14,18 +14,10 @@ def copied_rows(fixed: NDArray[np.int32]) -> NDArray[np.bool_]:
     rows = np.einsum("ij,j->i", fixed.view(np.uint32), factors)
     changed = np.r_[True, rows[1:] != rows[:-1]]  # A robot at rest repeats its row: count it once.
     rows = rows[changed]
-    if len(rows) < 2 * _SHORTEST:
+    if len(rows) < 2 * _SHORTEST or _all_differ(_hash_stretches(rows)):
         return np.zeros(len(fixed), bool)
 
-    stretches = rows
-    for half in (1, 2, 4):  # Hash each row with the seven that follow.
-        mixed = stretches[:-half] >> 31
-        mixed ^= stretches[:-half]
-        mixed *= _MIXER
-        stretches = np.add(mixed, stretches[half:], out=mixed)
-    if _all_differ(np.sort(stretches)):
-        return np.zeros(len(fixed), bool)
-
+    stretches = _hash_stretches(rows)
     _, firsts, kinds = np.unique(stretches, return_index=True, return_inverse=True)
     distance = np.arange(len(stretches)) - firsts[kinds]
     # One copy lies at one distance from its original all along.
@@ -39,8 +31,19 @@ def copied_rows(fixed: NDArray[np.int32]) -> NDArray[np.bool_]:
     return np.asarray(copied[np.cumsum(changed) - 1])
 
 
-def _all_differ(ordered: NDArray[np.uint64]) -> bool:
-    return bool((ordered[1:] != ordered[:-1]).all())
+def _hash_stretches(rows: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A hash of each row together with those that follow it."""
+    count = len(rows) - _SHORTEST + 1
+    hashes = rows[:count].copy()
+    for later in range(1, _SHORTEST):
+        hashes *= _MIXER
+        hashes += rows[later : later + count]
+    return hashes
+
+
+def _all_differ(hashes: NDArray[np.uint64]) -> bool:
+    hashes.sort()  # In place, since this runs while memory use is at its peak.
+    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def _varied(

@@ -10,6 +10,7 @@ from helihubot.learn import rules
 from helihubot.learn.options import Options
 from helihubot.learn.results import Curve, Rule
 from helihubot.learn.rules import Floats, Indices
+from helihubot.learn.shuffling import shuffled
 
 # Rows of the layer's outputs, their classes, and the order in which to take them.
 Batch = tuple[Floats, Indices, Indices]
@@ -43,7 +44,7 @@ class Schedule:
 
     def orders(self) -> Iterator[Indices]:
         random = np.random.default_rng(self._options.seed)
-        return (random.permutation(self.rows) for _ in range(self._epochs))
+        return (shuffled(self.rows, random) for _ in range(self._epochs))
 
     def run(
         self, rule: Rule, margin: float, sample: Floats, epochs: Iterable[Iterable[Batch]]
