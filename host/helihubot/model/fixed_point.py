@@ -10,58 +10,55 @@ from helihubot.model.parts import Sensor
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 
 
-def to_steps(reading: float, power: float, places: int) -> int:
-    """`reading` × 10 ** `places`, where `power` is 10 ** abs(`places`); or NO_READING."""
+def to_steps(reading: float, up: float, down: float) -> int:
+    """`reading` × `up` / `down`, of which one is a power of ten and the other 1; or NO_READING."""
     size = abs(reading)
-    scaled = size * power if places >= 0 else size / power
-    if not scaled < MAX_FIXED + 1:
-        return NO_READING
-    steps = int(scaled + 0.5)
-    if abs(scaled - steps) > 0.499999:
-        # The product is inexact, but the float of the tie's decimal text can be had exactly.
-        steps = int(scaled)
-        tie = (steps + 0.5) / power if places >= 0 else (steps + 0.5) * power
-        steps += size >= tie
-    if steps > MAX_FIXED:
-        return NO_READING
-    return -steps if reading < 0 else steps
+    scaled = size * (up / down)
+    below = int(scaled if scaled < NO_READING else NO_READING)
+    # The product is inexact, but the float of the tie's decimal text can be had exactly.
+    steps = below + (size >= (below + 0.5) * down / up)
+    signed = -steps if reading < 0 else steps
+    return signed if steps <= MAX_FIXED else NO_READING
+
+
+def _up_and_down(places: int) -> tuple[float, float]:
+    return float(10 ** max(places, 0)), float(10 ** max(-places, 0))
 
 
 def steps_of(reading: float, places: int) -> int:
-    return to_steps(float(reading), 10.0 ** abs(places), places)
+    return to_steps(float(reading), *_up_and_down(places))
 
 
-def scaling(sensors: Sequence[Sensor]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """The `powers` and `places` that `encode_row` takes."""
-    places = np.array([sensor.places for sensor in sensors], np.int64)
-    return np.array([float(10 ** abs(sensor.places)) for sensor in sensors]), places
+def scaling(sensors: Sequence[Sensor]) -> tuple[NDArray[np.float64], ...]:
+    """The `ups` and `downs` that `encode_row` takes."""
+    return tuple(np.array([_up_and_down(sensor.places) for sensor in sensors]).T.copy())
 
 
 def encode_row(
     readings: NDArray[np.float64],
-    powers: NDArray[np.float64],
-    places: NDArray[np.int64],
+    ups: NDArray[np.float64],
+    downs: NDArray[np.float64],
     fixed: NDArray[np.int32],
 ) -> None:
-    whole = True
-    for j in range(len(places)):
-        steps = to_steps(readings[j], powers[j], places[j])
+    largest = 0
+    for j in range(len(ups)):
+        steps = to_steps(readings[j], ups[j], downs[j])
         fixed[j] = steps
-        whole &= steps != NO_READING
-    if not whole:
-        for j in range(len(places)):
+        largest = max(largest, steps)
+    if largest == NO_READING:
+        for j in range(len(ups)):
             fixed[j] = NO_READING
 
 
 @compiled_in_place
 def _encode_rows(
     values: NDArray[np.float64],
-    powers: NDArray[np.float64],
-    places: NDArray[np.int64],
+    ups: NDArray[np.float64],
+    downs: NDArray[np.float64],
     fixed: NDArray[np.int32],
 ) -> None:
     for row in range(len(values)):
-        encode_row(values[row], powers, places, fixed[row])
+        encode_row(values[row], ups, downs, fixed[row])
 
 
 def encode(values: NDArray[np.float64], sensors: Sequence[Sensor]) -> NDArray[np.int32]:

@@ -142,12 +142,12 @@ def _answer_rows(
     classes: Any,
     scores: Any,
 ) -> None:
-    powers, places = scales
+    ups, downs = scales
     windowed, window, gates = windowing
     fixed, entering, statistics, x, z = buffers
     inputs = statistics if windowed else fixed
     for row in range(first, end):
-        encode_row(values[row], powers, places, fixed)
+        encode_row(values[row], ups, downs, fixed)
         if windowed:
             classes[row] = push(window, entering, admit(fixed, gates, entering))
             if classes[row] != DUE:
