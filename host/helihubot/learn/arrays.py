@@ -27,6 +27,14 @@ def as_readings(X: ArrayLike) -> NDArray[np.float64]:
     return readings
 
 
+def complete_rows(readings: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """For each row, whether all its readings are finite."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(readings.sum()):  # Much faster than looking row by row.
+            return np.ones(len(readings), bool)
+    return np.asarray(np.isfinite(readings).all(axis=1))
+
+
 def as_labels(y: ArrayLike, rows: int) -> NDArray[Any]:
     labels = _one_per_row(y, rows, "y")
     if _missing(labels).any():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from helihubot.errors import DataError
-from helihubot.learn.arrays import as_labels, as_readings
+from helihubot.learn.arrays import as_labels, as_readings, complete_rows
 from helihubot.learn.rules import Floats, Indices, net_inputs, neuron_count
 from helihubot.learn.shuffling import shuffled
 from helihubot.limits import MAX_CLASSES
@@ -147,7 +147,6 @@ class Estimator(ABC):
 
 def _finite(X: ArrayLike) -> Floats:
     readings = np.ascontiguousarray(as_readings(X))
-    with np.errstate(over="ignore", invalid="ignore"):
-        if not np.isfinite(readings.sum()) and not np.isfinite(readings).all():
-            raise DataError("X holds NaN or infinity. Leave those rows out.")
+    if not complete_rows(readings).all():
+        raise DataError("X holds NaN or infinity. Leave those rows out.")
     return readings

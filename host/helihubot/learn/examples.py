@@ -11,6 +11,7 @@ from helihubot import limits
 from helihubot.data.names import listing, match_names
 from helihubot.data.table import Table
 from helihubot.errors import DataError
+from helihubot.learn.arrays import complete_rows
 from helihubot.learn.options import Options
 from helihubot.model.fixed_point import encode
 from helihubot.model.parts import Sensor, Window
@@ -62,8 +63,7 @@ def examples_of(table: Table, options: Options) -> Examples:
     _check_limits(table)
     window = options.sliding_window
     usable = table.targets >= 0
-    if not np.isfinite(table.values.sum()):
-        usable &= np.isfinite(table.values).all(axis=1)
+    usable &= complete_rows(table.values)
     _check_classes(table, table.targets[usable], "has no row with all its readings. Mend its rows")
 
     ranges = _named_ranges(options.ranges or {}, table.sensors)

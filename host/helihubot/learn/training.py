@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from helihubot.data.table import Table
 from helihubot.learn.advice import take_sensor_advice, window_advice
-from helihubot.learn.arrays import as_table
+from helihubot.learn.arrays import as_table, complete_rows
 from helihubot.learn.examples import examples_of
 from helihubot.learn.findings import verdicts
 from helihubot.learn.options import Options
@@ -85,9 +85,11 @@ def _train_table(
     fitted = procedure.fit_all()
     findings = list(verdicts(procedure, fitted.model, held))
 
+    def announce(stage: str) -> None:
+        progress("Looking for better options")
+
     def score(variant: Table, settings: Options) -> float | None:
         trial = examples_of(variant, settings)
-        announce = lambda _: progress("Looking for better options")  # noqa: E731
         result = cross_validate(Procedure(trial, variant.classes, settings, announce))
         return result.evaluation(trial, settings.min_margin).accuracy if result else None
 
@@ -116,7 +118,7 @@ def _table_of(
     X: ArrayLike, y: ArrayLike, takes: ArrayLike | None, rate_hz: float | None
 ) -> tuple[Table, tuple[Label, ...]]:
     table, labels = as_table(X, y, takes, rate_hz)
-    if lacking := np.count_nonzero((table.targets < 0) | ~np.isfinite(table.values).all(axis=1)):
+    if lacking := np.count_nonzero((table.targets < 0) | ~complete_rows(table.values)):
         warnings.warn(f"left out {lacking:,} rows that lack a reading or a label", stacklevel=3)
     return table, labels
 
