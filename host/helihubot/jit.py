@@ -3,7 +3,8 @@
 import sys
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
@@ -40,9 +41,16 @@ def compiled_in_place(function: Callable[Parameters, Result]) -> Callable[Parame
     return compiled(function, _nrt=False)
 
 
-def start_loading() -> None:
-    """Import Numba in the background, while the caller waits for something else."""
-    threading.Thread(target=import_module, args=["numba"]).start()
+@contextmanager
+def loading_meanwhile() -> Iterator[None]:
+    """Import Numba in the background during the block, which may wait for a file."""
+    import_module("numpy")  # Both threads need it, and its import is not safe to share.
+    loader = threading.Thread(target=import_module, args=["numba"])
+    loader.start()
+    try:
+        yield
+    finally:
+        loader.join()  # Listing the loaded libraries, as training does, deadlocks with loading one.
 
 
 def _compile(function: Any, options: dict[str, Any]) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import time
 from collections import deque
 from collections.abc import Callable
@@ -46,6 +47,15 @@ class Description:
     rate_hz: float | None
 
 
+def _apart(line: bytes) -> list[bytes]:
+    """A frame may follow what a program printed with no line end. The REPL echoes ours."""
+    if not line.startswith((b"N", b"... ")) and PROMPT not in line:
+        for found in islice(re.finditer(rb"N\d+ ", line), 4):
+            if unframe(line[found.start() :]):
+                return [line[: found.start()], line[found.start() :]]
+    return [line]
+
+
 class Channel:
     """`on_text` gets what else the board prints; `on_notice`, what was done to reach it."""
 
@@ -55,6 +65,7 @@ class Channel:
         self.port = port
         self._on_text = on_text
         self._on_notice = on_notice
+        self.round_trip_s = 0.0  # Of the last question.
         self._lines: deque[bytes] = deque()
         self._partial = b""
         self._heard = b""
@@ -74,7 +85,8 @@ class Channel:
             if self._partial.endswith(PROMPT) or len(self._partial) > _LONGEST_LINE:
                 whole.append(self._partial)
                 self._partial = b""
-            self._lines.extend(line.rstrip(b"\r") for line in whole)
+            for line in whole:
+                self._lines.extend(_apart(line.rstrip(b"\r")))
             if not self._lines and self._last_heard_at > deadline:
                 return None
         return self._lines.popleft()
@@ -124,9 +136,9 @@ class Channel:
         began = time.monotonic()
         stop_at = began + _QUIET_S + 2 * patience_s
         self._heard = b""
-        asked: set[int] = set()
+        asked: dict[int, float] = {}
         while time.monotonic() < began + _GIVE_UP_S + 4 * patience_s:
-            asked.add(number := next(self._numbers))
+            asked[number := next(self._numbers)] = time.monotonic()
             # The line end closes whatever half line the board may hold. CR suits the REPL too.
             self.port.write(b"\r" + frame(number, question)[:-1] + b"\r\n")
             reply = self._await_reply(asked, patience_s)
@@ -152,7 +164,7 @@ class Channel:
                 stop_at = time.monotonic() + _CLEAN_UP_S
         raise BoardError(self._why_no_answer())
 
-    def _await_reply(self, asked: set[int], patience_s: float) -> bytes | bool:
+    def _await_reply(self, asked: dict[int, float], patience_s: float) -> bytes | bool:
         """The reply's text, or else whether the REPL spoke instead."""
         deadline = time.monotonic() + patience_s
         while True:
@@ -162,8 +174,9 @@ class Channel:
                 if not arriving:
                     return False
                 deadline = time.monotonic() + 0.2  # A description can take seconds on the wire.
-            elif reply := unframe(line):
+            elif (reply := unframe(line)) and not reply[1].startswith((b"hello", b"describe")):
                 if reply[0] in asked:
+                    self.round_trip_s = time.monotonic() - asked[reply[0]]
                     return reply[1]
             else:
                 self._hear(line)

@@ -7,11 +7,13 @@ single steps switch over, and after each of them the board has one whole model.
 import ast
 import contextlib
 import importlib.util
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from helihubot.board.backups import back_up
+from helihubot.board.channel import PROMPT
 from helihubot.board.filesystem import Filesystem, NoRoom
 from helihubot.board.installation import check_import, model_in_use, stage
 from helihubot.board.link import Link
@@ -25,6 +27,8 @@ from helihubot.model.export import MAIN_SOURCE, model_files, runtime_files
 from helihubot.model.integer import Model
 
 BACKUPS = Path("helihubot-backups")
+# Long enough for a program to load its model and take a first reading.
+_WATCH_S = 1.5
 _SERVER = MAIN_SOURCE.encode()
 
 
@@ -112,15 +116,31 @@ def flash(
     check_import(disk, store)
 
     running = run if main.is_users else bool(wanted)
-    _finish(repl, start=running)
-    if running and not main.is_users:
+    output = _finish(repl, start=running)
+    if running and main.is_users:
+        _watch_start(port, output)
+    elif running:
         kernel = Link(port, model.checksum if model else None).greeting.kernel
     return Flashed(kernel, main.owner, running, store.sent_bytes)
 
 
-def _finish(repl: Repl, *, start: bool) -> None:
+def _finish(repl: Repl, *, start: bool) -> bytes:
+    """Returns what the started program has printed so far."""
     if start:
-        repl.restart()
-    else:
-        repl.soft_reset()
-        repl.leave()
+        return repl.restart()
+    repl.soft_reset()
+    repl.leave()
+    return b""
+
+
+def _watch_start(port: Port, output: bytes) -> None:
+    deadline = time.monotonic() + _WATCH_S
+    while PROMPT not in output and time.monotonic() < deadline:
+        output = output[-4000:] + port.read(0.05)
+    _, crashed, rest = output.decode(errors="replace").rpartition("Traceback")
+    if crashed and PROMPT in output:
+        lines = rest.partition("MicroPython v")[0].strip().splitlines()[1:]
+        raise BoardError(
+            "the board was flashed, but its program stopped at once. Mend it, and flash again:\n"
+            + "\n".join(lines)
+        )

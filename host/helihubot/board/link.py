@@ -219,7 +219,8 @@ class Link:
             )
         expected = self._greet().expected
         self._written = 0
-        self._strikes += _STRIKES_PER_FAULT
+        if expected != self._number:  # Otherwise the board got everything, and was only slow.
+            self._strikes += _STRIKES_PER_FAULT
         if self._strikes >= _STRIKES_TO_SLOW_DOWN and self._room > _SMALLEST_ROOM:
             self._room = 63 if self._room > 63 else _SMALLEST_ROOM
             self._strikes = 0
@@ -245,7 +246,7 @@ class Link:
 
     def _greet(self) -> Greeting:
         greeting = self._channel.greet(self._patience_s())
-        self._waiting_since = time.monotonic()
+        self._note_wait(time.monotonic() - self._channel.round_trip_s)
         self._checksum = self._checksum or greeting.checksum
         if not self._checksum.startswith(greeting.checksum):
             raise BoardError(
@@ -261,4 +262,4 @@ class Link:
 
     def _patience_s(self) -> float:
         on_the_wire_s = 2 * 10 * self._room / self._port.baud
-        return 0.25 + on_the_wire_s + min(2.0, 3 * self._slowest_s)
+        return 0.25 + on_the_wire_s + min(5.0, 3 * self._slowest_s)

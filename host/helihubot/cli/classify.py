@@ -27,18 +27,18 @@ def run(args: argparse.Namespace) -> int:
 
         checksum = load(args.model).checksum
     args.data = args.data or ["-"]
-    # A file is read whole, as `predict` reads it. A pipe or a keyboard is answered as it goes.
-    whole = args.label or args.sensors or args.ignore or args.data != ["-"]
-    live = not whole and not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)
     with Port(args.port, args.baud) as port:
         from helihubot.board.frames import reading_line
         from helihubot.board.link import Link
-        from helihubot.board.piping import classify_live
+        from helihubot.board.piping import Pipe, classify_live
         from helihubot.views.answers import answer_line
 
         link = Link(port, checksum, on_notice=say)
-        if live:
-            answers = classify_live(link, sys.stdin.buffer, args.scores, say)
+        live = False
+        # What is there at once is read as `predict` reads it; the rest is answered as it comes.
+        pipe = Pipe(sys.stdin.fileno()) if _may_be_live(args) else None
+        if pipe and (live := not pipe.becomes_file()):
+            answers = classify_live(link, pipe, args.scores, say)
         else:
             board = link.board
             table = read_data(args, sensors=board.sensors, classes=board.labels, labelled=False)
@@ -48,3 +48,9 @@ def run(args: argparse.Namespace) -> int:
             print(answer_line(*answer), flush=live)
             failed |= link.is_error(answer)
     return int(failed)
+
+
+def _may_be_live(args: argparse.Namespace) -> bool:
+    if args.data != ["-"] or args.label or args.sensors or args.ignore:
+        return False
+    return not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)

@@ -13,7 +13,7 @@ from helihubot.cli.data_options import add_data_options, read_data
 from helihubot.cli.output import say
 from helihubot.cli.progress import Progress
 from helihubot.errors import DataError, HelihubotError, UsageError
-from helihubot.jit import start_loading
+from helihubot.jit import loading_meanwhile
 
 if TYPE_CHECKING:
     from helihubot.learn.options import Options
@@ -75,8 +75,8 @@ def sensor_range(text: str) -> tuple[str, tuple[float, float]]:
 def run(args: argparse.Namespace) -> None:
     _check_outputs(args)
     options = _options(args)
-    start_loading()
-    table = read_data(args)
+    with loading_meanwhile():
+        table = read_data(args)
 
     from helihubot.learn.training import train_table
 

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 
+from helihubot.data.grammar import is_reset
 from helihubot.data.live import LineParser, Reading
 from helihubot.data.names import listing
 from helihubot.data.recording import Recording, check_label, recorded_sensors, undo_take
@@ -59,6 +60,14 @@ class Capture:
             reading = self._parser.parse(line)
             if reading is None or not reading.cells:
                 self.last_text = line
+                if self.recording and is_reset(line):
+                    self.recording.new_take()
+            elif reading.model.get("model.skipped", "0") != "0":
+                raise DataError(
+                    "the board's reports leave readings out, so a window could not be learned from "
+                    "them. Run `helihubot flash --remove-model --run` first, or report with "
+                    "interval_ms=0."
+                )
             elif reading.names == self._shape or (not self._shape and self._adopt(reading)):
                 self._store(reading, now)
             else:

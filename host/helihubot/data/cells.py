@@ -13,6 +13,7 @@ UNIT = (
     r"(?:%|°[CF]?|[mcµuk]?m|[mµun]?s|m?[VAWg]|[hk]?Pa|m?bar|lu?x|deg|rad|dps|rpm|ppm|dBm?|k?Hz"
     r"|[µu]T|kg|in|[CFKN]|(?:m|cm|rad|deg|°)/s(?:\^?2|²)?)"
 )
+NO_LABEL = ("", "nan", "NaN", "NA", "N/A", "#N/A", "?")
 TRUTH = {"true": "1", "false": "0", "wahr": "1", "falsch": "0"}
 # Fixed point has at most 10 digits, so a rounding tie has 11, and text that falls short of one
 # by less than a float can show goes on with a run of nines.

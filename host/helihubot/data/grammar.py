@@ -118,7 +118,11 @@ def header_names(line: str, form: str) -> tuple[str, ...]:
 
 def is_noise(text: str) -> bool:
     """Whether `text` holds control codes, bytes that were not UTF-8, or a reset's message."""
-    return bool(_UNPRINTABLE.search(text) or _RESET.search(text))
+    return bool(_UNPRINTABLE.search(text)) or is_reset(text)
+
+
+def is_reset(text: str) -> bool:
+    return bool(_RESET.search(text))
 
 
 def _counting(names: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.cells import number, unprotect
+from helihubot.data.cells import NO_LABEL, number, unprotect
 from helihubot.data.columns import GLANCE_ROWS, Column
 from helihubot.data.grammar import is_noise
 from helihubot.data.names import loose
@@ -16,7 +16,6 @@ from helihubot.data.sheet import Sheet
 
 # Past this many spellings a column is no label, and is not looked at any further.
 MOST_SPELLINGS = 200
-_NO_LABEL = ("", "nan", "NaN", "NA", "N/A", "#N/A", "?")
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def _from_spellings(spellings: list[str], codes: NDArray[np.int32], known: Seque
     spelled = {_meaning(label): label for label in known}
     indices, joined = [], []
     for spelling in spellings:
-        if spelling in _NO_LABEL and spelling not in known:
+        if spelling in NO_LABEL and spelling not in known:
             indices.append(-1)
             continue
         label = _plain(spelling)

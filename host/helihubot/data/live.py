@@ -41,9 +41,13 @@ def columns_for(wanted: Sequence[str], sensors: Sequence[str]) -> list[int]:
 
 
 class LineParser:
-    """Tells readings from whatever else a board prints, and remembers its header."""
+    """Tells readings from whatever else a board prints, and remembers its header.
 
-    def __init__(self) -> None:
+    A line that names all of `sensors` is a header, whatever comes between it and the rows.
+    """
+
+    def __init__(self, sensors: Sequence[str] = ()) -> None:
+        self._sensors = sensors
         self._last_text = ""
         self._headers: dict[int, tuple[str, ...]] = {}
 
@@ -52,6 +56,9 @@ class LineParser:
         fields = split_line(line)
         if is_noise("".join(fields.cells)) or not _holds_readings(fields):
             self._last_text = line if fields.cells else self._last_text
+            header = header_names(line, fields.form) if self._sensors else ()
+            if header and None not in match_names(self._sensors, header):
+                self._headers[len(header)] = header
             return None
         names, cells, model = [], [], {}
         for name, cell in zip(self._names(fields), fields.cells, strict=False):
@@ -71,6 +78,8 @@ class LineParser:
         if fields.names:
             return fields.names
         width = fields.width()
+        if any(self._headers.get(len(fields.cells), ())):  # Its last readings may be empty.
+            width = len(fields.cells)
         # Where spaces separate or one value stands alone, any message would pass for a header.
         if self._last_text and width > 1 and fields.form != " " and width not in self._headers:
             header = header_names(self._last_text, fields.form)

@@ -16,7 +16,7 @@ from helihubot.data.options import ReadOptions
 from helihubot.data.sheet import NoReadings, Sheet, read_sheet, too_many_sensors
 from helihubot.data.sources import find_sources
 from helihubot.data.table import Table
-from helihubot.data.timing import find_timing, starts_in_files
+from helihubot.data.timing import find_timing, starts_in_files, uneven_rates
 from helihubot.errors import DataError, UsageError
 from helihubot.limits import MAX_CLASSES, MAX_SENSORS
 
@@ -70,7 +70,7 @@ def read_table(
         times=times,
         rate_hz=rate_hz,
         skipped=skipped,
-        notes=(*notes, *losses),
+        notes=(*notes, *losses, *uneven_rates(takes, times)),
     )
 
 

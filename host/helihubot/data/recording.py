@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from helihubot.data.cells import protect, unprotect
+from helihubot.data.cells import NO_LABEL, protect, unprotect
 from helihubot.data.names import default_names, distinct, is_model_output, listing, match_names
 from helihubot.errors import DataError
 from helihubot.files import write_atomically
@@ -25,10 +25,10 @@ class Take(NamedTuple):
 
 def check_label(label: str) -> None:
     """Refuse now a label that training would refuse later."""
-    if not label.strip() or label.strip() in RESERVED_LABELS:
+    if label.strip() in (*NO_LABEL, *RESERVED_LABELS):
         raise DataError(
-            f"{label!r} cannot be a label: it must not be empty or one of "
-            f"{listing(RESERVED_LABELS)}. Choose another."
+            f"{label!r} cannot be a label: it must not be empty, stand for a missing value, or be "
+            f"one of {listing(RESERVED_LABELS)}. Choose another."
         )
 
 

@@ -62,6 +62,23 @@ def find_timing(
     return takes, times, rate_hz
 
 
+def uneven_rates(takes: NDArray[np.int32], times: NDArray[np.float64] | None) -> list[str]:
+    """A note if takes differ in rate, since a window then covers different lengths of time."""
+    if times is None:
+        return []
+    firsts = np.flatnonzero(np.diff(takes, prepend=-1))
+    lasts = np.r_[firsts[1:], len(takes)] - 1
+    seconds = times[lasts] - times[firsts]
+    timed = (lasts - firsts >= _FEWEST_TICKS) & (seconds >= _SHORTEST_PAUSE_S)
+    rates = (lasts - firsts)[timed] / seconds[timed]
+    if not len(rates) or rates.min() >= 0.8 * rates.max():
+        return []
+    return [
+        f"The takes were recorded at different rates, from {rates.min():.3g} to {rates.max():.3g} "
+        "Hz. For --window, record them all at the robot's rate."
+    ]
+
+
 def _is_rare(marks: NDArray[np.bool_]) -> bool:
     return bool(np.count_nonzero(marks) <= max(2, len(marks) * 0.4))
 

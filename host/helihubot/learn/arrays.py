@@ -74,6 +74,8 @@ def as_table(
 
 def _one_per_row(column: ArrayLike, rows: int, name: str) -> NDArray[Any]:
     items = np.asarray(column)
+    if items.dtype.kind == "U" and (items == "nan").any():  # In a list of text, NaN becomes text.
+        items = np.asarray(column, object)
     if items.shape not in ((rows,), (rows, 1)):
         raise DataError(
             f"{name} should be a 1d array with one entry for each of the {rows} rows of X, "

@@ -29,9 +29,10 @@ def steps_of(reading: float, places: int) -> int:
     return to_steps(float(reading), *_up_and_down(places))
 
 
-def scaling(sensors: Sequence[Sensor]) -> tuple[NDArray[np.float64], ...]:
+def scaling(sensors: Sequence[Sensor]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The `ups` and `downs` that `encode_row` takes."""
-    return tuple(np.array([_up_and_down(sensor.places) for sensor in sensors]).T.copy())
+    ups, downs = np.array([_up_and_down(sensor.places) for sensor in sensors]).T.copy()
+    return ups, downs
 
 
 def encode_row(

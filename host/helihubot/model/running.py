@@ -101,12 +101,11 @@ class Stream:
 
     def _as_rows(self, X: Any) -> NDArray[np.float64]:
         names = self._model.sensor_names
-        columns = {str(column): column for column in getattr(X, "columns", ())}
-        if columns.keys() >= set(names):  # A data frame is matched by name.
-            X = X[[columns[name] for name in names]]
-        elif columns.keys() & set(names):
-            missing = ", ".join(name for name in names if name not in columns)
-            raise DataError(f"the readings lack the model's sensors {missing}. Add those columns.")
+        labels = list(getattr(X, "columns", ()))
+        if any(isinstance(label, str) for label in labels):  # A data frame is matched by name.
+            from helihubot.data.live import columns_for
+
+            X = X[[labels[j] for j in columns_for(names, list(map(str, labels)))]]
         try:
             values = np.asarray(X, np.float64)
         except (TypeError, ValueError) as error:

@@ -122,6 +122,14 @@ finally:
     assert "stopped" in notices[0]
 
 
+@pytest.mark.parametrize("chore", ["time.sleep_ms(700)", "print('.', end='')"])
+def test_a_robot_that_polls_between_chores_is_left_running(unix_micropython, chore):
+    install(unix_micropython, PLAIN)
+    loop = f"import perceptron, time\ns = perceptron.server()\nwhile True: s.poll(); {chore}"
+    unix_micropython.put({"main.py": loop})
+    assert check_answers(unix_micropython.port, PLAIN, 20).errors <= 1
+
+
 @pytest.mark.parametrize("state", [b"", b"\x01", b"half a li", b"if True:\r"])
 def test_a_board_left_at_the_repl_is_started(m0, state):
     install(m0, PLAIN, serve=False)

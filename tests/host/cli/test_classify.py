@@ -1,6 +1,7 @@
 """predict, classify and verify, as a user calls them."""
 
 import csv
+import signal
 import subprocess
 
 import pytest
@@ -54,6 +55,49 @@ def test_a_pipe_is_answered_line_by_line(unix_micropython):
             print(line, file=process.stdin)
             assert process.stdout.readline().startswith(answer)
     assert process.returncode == 1
+
+
+def live(board, text):
+    """What `classify` prints for a source that stays open."""
+    command = [*COMMAND, "classify", "--port", board.port]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-1, text=True) as process:
+        print(text, end="", file=process.stdin, flush=True)
+        first = process.stdout.readline()
+        process.stdin.close()
+        return (first + process.stdout.read()).splitlines()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s1 s0\n9 1\n1 9",
+        "s1,s0\nMPY: soft reboot\n9,1\r\n1,9\r",
+        "Battery: 7.4\ns1:9,s0:1\ns0:9,s1:1\n",
+        "1,9,10\n9,1,2\n",
+    ],
+)
+def test_a_live_source_is_matched_by_name_past_other_lines(unix_micropython, text):
+    model = made_up_model(2, 2, labels=[10.0, 2.0], seed=2)
+    install(unix_micropython, model)
+    expected = reference_lines(model, [[1000, 9000], [9000, 1000]])
+    assert len(set(expected)) == 2
+    assert live(unix_micropython, text) == expected
+
+
+def test_a_live_sources_takes_and_empty_readings_count_as_in_a_file(unix_micropython):
+    install(unix_micropython, made_up_model(2, 2, window=(2, 1)))
+    answers = live(unix_micropython, "take,s0,s1\n1,1,1\n2,1,1\n2,1,\n")
+    assert answers == ["wait", "wait", "unknown"]
+
+
+def test_ctrl_c_ends_a_live_classify_cleanly(unix_micropython):
+    install(unix_micropython, made_up_model(2, 2))
+    command = [*COMMAND, "classify", "--port", unix_micropython.port]
+    with subprocess.Popen(command, stdin=-1, stdout=-1, stderr=-1, text=True) as process:
+        print("1,2", file=process.stdin, flush=True)
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()) == (130, "Interrupted.\n")
 
 
 def test_odd_labels_stay_text(m0, tmp_path):

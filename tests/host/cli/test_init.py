@@ -55,3 +55,9 @@ def test_from_an_empty_board_to_one_that_classifies(m0, tmp_path, monkeypatch):
     with m0.terminal() as terminal:
         terminal.read_until(b"\n")
         assert re.fullmatch(rb"\d+,\d+\r\n", terminal.read_until(b"\n"))
+
+
+def test_a_program_that_stops_at_once_is_reported(m0, tmp_path):
+    (tmp_path / "robot.py").write_text("raise ValueError('no such pin')")
+    result = cli("flash", "--program", tmp_path / "robot.py", "--run", "--port", m0.port, status=1)
+    assert "ValueError: no such pin" in result.stderr

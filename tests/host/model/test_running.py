@@ -49,10 +49,10 @@ def test_data_frames_are_matched_by_name():
 
     model = made_up_model(2, 3)
     values = np.array(as_floats(model, fixed_rows(model, 20)))
-    frame = pd.DataFrame({"label": "x", "s1": values[:, 1], "s0": values[:, 0]})
+    frame = pd.DataFrame({"label": "x", "S1": values[:, 1], "s0": values[:, 0]})
     assert (model.predict(frame) == model.predict(values)).all()
-    with pytest.raises(DataError, match=r"lack.*s0"):
-        model.predict(frame[["s1", "label"]])
+    with pytest.raises(DataError, match=r"takes 2 sensors \(s0, s1\)"):
+        model.predict(pd.DataFrame(values, columns=["a", "b"]))
 
 
 @pytest.mark.parametrize("readings", [[1, 2], [[1, 2, 3]], [["a", "b"]], [[1, 2], [1]]])

@@ -46,6 +46,7 @@ class LaptopClassifier:
     def _classify(self, readings: list[Reading]) -> list[Event]:
         model, sensors = self._model, readings[0].sensors
         if model.window and readings[0].reported:
+            self._stream.restart()
             return [*self._once(_NO_WINDOW), *readings]
         try:
             columns = columns_for(model.sensor_names, sensors)

@@ -144,7 +144,11 @@ class LogPane(RichLog, can_focus=False):
     def __init__(self) -> None:
         super().__init__(max_lines=_LOG_LINES, wrap=True, min_width=20, auto_scroll=False)
         self.border_title = "Log"
-        self._followed_to = 0.0
+        self._following = True
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._following = new_value >= self.max_scroll_y
 
     def show(self, messages: list[Printed | Notice]) -> None:
         if messages:
@@ -154,5 +158,5 @@ class LogPane(RichLog, can_focus=False):
             )
             self.write(Text("\n").join(lines))
         # Every frame, since the end also moves when the pane is resized.
-        if min(self._followed_to, self.max_scroll_y) <= self.scroll_y:
-            self.scroll_y = self.scroll_target_y = self._followed_to = self.max_scroll_y
+        if self._following:
+            self.scroll_y = self.scroll_target_y = self.max_scroll_y

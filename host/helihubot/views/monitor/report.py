@@ -22,5 +22,6 @@ def reported_reading(reading: Reading, fields: dict[str, str]) -> Reading | None
     answer = answer_of(index, classes, scores, (*reading.sensors, None)[outside], took_us)
     if len(scores) != len(answer.neurons):
         return None
-    thinned = numbers.get("model.skipped", 0) > 0
-    return reading._replace(answer=answer, reported=True, thinned=thinned)
+    skipped = numbers.get("model.skipped")
+    # With none skipped, a report is the model's own stream of readings.
+    return reading._replace(answer=answer, reported=skipped != 0, thinned=bool(skipped))

@@ -1,0 +1,29 @@
+import pytest
+
+from helihubot.data.capture import Capture
+from helihubot.data.reading import ReadOptions, read_table
+from helihubot.errors import DataError
+
+
+def test_a_reset_starts_a_new_take(tmp_path):
+    with Capture(tmp_path / "log.csv", "wall") as capture:
+        capture.feed([*["1,2"] * 6, "MPY: soft reboot", *["3,1"] * 6])
+    assert read_table([tmp_path / "log.csv"], ReadOptions()).takes.tolist() == [0] * 6 + [1] * 6
+
+
+def test_reports_that_leave_readings_out_are_refused(tmp_path):
+    with pytest.raises(DataError, match="leave readings out"), Capture(tmp_path / "log", "a") as c:
+        c.feed(["tilt:1,model.class:0,model.skipped:4"])
+
+
+@pytest.mark.parametrize("label", ["NA", "nan", "?"])
+def test_labels_that_would_read_back_as_missing_are_refused(tmp_path, label):
+    with pytest.raises(DataError, match="missing"):
+        Capture(tmp_path / "log.csv", label)
+
+
+def test_takes_of_different_rates_are_pointed_out(tmp_path):
+    for label, step_ms in [("calm", 20), ("shake", 100)]:
+        rows = "".join(f"{n * step_ms},{n * 7 % 11},{label}\n" for n in range(200))
+        (tmp_path / f"{label}.csv").write_text("time_ms,tilt,label\n" + rows)
+    assert "from 10 to 50 Hz" in read_table([tmp_path], ReadOptions()).notes[-1]
