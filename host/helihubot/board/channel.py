@@ -21,7 +21,7 @@ _REPLUG_S = 10.0
 _QUIET_S = 1.5
 # A second Ctrl-C any sooner would cut short the clean-up of the program that the first stopped.
 _CLEAN_UP_S = 3.0
-_START_SERVER = b"import perceptron;perceptron.serve()\r"
+_START_SERVER = b"import perceptron;perceptron.serve()"
 _LONGEST_LINE = 2**20
 # Questions are numbered apart from readings, so that their answers mark a point in the stream.
 _QUESTION_NUMBERS = range(1000, 10000)
@@ -188,27 +188,25 @@ class Channel:
     def _stop_program(self) -> bool:
         # Ctrl-B leaves the raw REPL, which is silent; the ordinary one only prints its banner.
         self.port.write(b"\r\x03\x02")
-        return self._await_prompt(_CLEAN_UP_S)
+        return self._await(PROMPT, _CLEAN_UP_S)
 
     def _start_server(self) -> None:
-        self._drain()
         self.port.write(b"\x03")  # Drops what is left of a line at the prompt.
-        self._await_prompt(0.5)
-        self.port.write(_START_SERVER)
-        self.line(0.5)  # Its echo, which is no sign that the REPL is still in charge.
+        self._await(PROMPT, 0.5)
+        # The REPL may still be chewing on lines that were meant for the server. Only a prompt that
+        # comes after the echo of this very line means that the server is not running.
+        mark = b"#%d" % next(self._numbers)
+        self.port.write(b"\r" + _START_SERVER + mark + b"\r")
+        self._await(mark, 1.5)
 
-    def _await_prompt(self, timeout_s: float) -> bool:
+    def _await(self, ending: bytes, timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s
-        while time.monotonic() < deadline and (line := self.line(0.1)) != PROMPT:
-            if line:
+        while time.monotonic() < deadline:
+            if line := self.line(0.1):
+                if line.endswith(ending):
+                    return True
                 self._hear(line)
-        return time.monotonic() < deadline
-
-    def _drain(self) -> None:
-        """Wait while the REPL chews through lines that were meant for the server."""
-        deadline = time.monotonic() + 1
-        while self.line(0.05) is not None and time.monotonic() < deadline:
-            pass
+        return False
 
     def _hear(self, line: bytes) -> None:
         self._heard = (self._heard + line + b"\n")[-2000:]
