@@ -48,6 +48,10 @@ def main(arguments: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Importing the libraries makes many objects and no garbage, and our matrices are too small
+    # for the threads that NumPy would start. Both settings save a tenth of a second.
+    gc.set_threshold(100_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         args = _parse(sys.argv[1:] if arguments is None else arguments)
         status = args.run(args) or 0

@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 from dataclasses import asdict, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,6 +76,7 @@ def sensor_range(text: str) -> tuple[str, tuple[float, float]]:
 def run(args: argparse.Namespace) -> None:
     _check_outputs(args)
     options = _options(args)
+    import_module("helihubot.data.reading")  # Imports take turns; only reading runs alongside.
     with loading_meanwhile():
         table = read_data(args)
 
