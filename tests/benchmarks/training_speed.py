@@ -96,7 +96,7 @@ def commands(folder):
         small = write(folder / "small.csv", X[:100_000], y[:100_000])
         peer = measure([sys.executable, "-c", PEER_SCRIPT, large, folder / "peer"], 3)
         if not curved:
-            plain = measure([*train, large, "--rule", "averaged", "--units", 0], 4)
+            plain = measure([*train, large, "--rule", "averaged", "--units", 0], 3)
             rows.append(line("`--rule averaged --units 0`", plain, peer, 0.5, 1))
         tenth, whole = measure([*train, small], 2), measure([*train, large])
         what = f"No options, {'curved' if curved else 'flat'} boundary"
