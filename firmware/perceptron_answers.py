@@ -60,7 +60,7 @@ class Responder:
     def answer(self, line: bytearray) -> "bytes | bytearray":
         """The whole line to send back to `line`, which ends in LF. It is empty for a blank one."""
         if line[0] == 78:  # "N"
-            return self._answer_frame(line)
+            return self.answer_frame(line)
         text = self._answer_text(line, 0, len(line) - 1)
         if self._expected and text in self._texts:
             self._expected = 0  # A plain reading has entered the window, which ends a numbered run.
@@ -142,7 +142,7 @@ class Responder:
             }
         )
 
-    def _answer_frame(self, line: bytearray) -> "bytes | bytearray":
+    def answer_frame(self, line: bytearray) -> "bytes | bytearray":
         header = (self._header)(line)
         end = len(line) - 1 - CHECK_LENGTH
         if not header:
@@ -151,7 +151,7 @@ class Responder:
             return b"error: damaged line: its check does not match\r\n"
         # The reply keeps the frame's start, so it is made in the frame's place.
         line[header & 7 :] = self._take(line, header, end)
-        line[-2:] = b"*00000\r\n"
+        line.extend(b"0000\r\n")  # With the text's own line end, room for the check.
         (self._seal)(line, len(line) - 8, self.crc_table)
         return line
 

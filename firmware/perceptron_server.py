@@ -113,7 +113,7 @@ class Server:
         stdin = unbuffered(sys.stdin)
         readinto, read_frame = stdin.readinto, stdin.readline
         write = unbuffered(sys.stdout).write
-        answer = self._responder.answer
+        answer_line, answer_frame = self._responder.answer, self._responder.answer_frame
         byte = self._byte
         # A board's text stdin is the one quick reader that stops at CR as well as LF. A PC's does
         # not. It loses all that it read if that is not UTF-8, so noise is kept away from it.
@@ -122,6 +122,7 @@ class Server:
         # One buffer serves every line: finding room for a new one can take as long as parsing.
         line = bytearray(1)
         while readinto(line):
+            answer = answer_line
             if 43 <= line[0] <= 57 and read_text:  # The start of a number.
                 try:
                     line.extend(read_text(limit))
@@ -132,6 +133,7 @@ class Server:
                 line.append(byte[0])
                 if 48 <= byte[0] <= 57:  # A frame ends in LF, so the quickest reader will do.
                     line.extend(read_frame(limit))
+                    answer = answer_frame
             elif line[0] == 10 or line[0] == 13:
                 continue
             if line[-1] == 10 and line[-2] != 13:

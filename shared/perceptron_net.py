@@ -15,13 +15,15 @@ if TYPE_CHECKING:
 
 UNKNOWN = -1
 
+const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
+
 # The parts of a net.
-GATES = 0
-BIASES = 1
-WEIGHTS = 2
-UNITS = 3
-UNIT_LEVEL = 4  # 0 without units.
-MIN_MARGIN = 5
+GATES = const(0)
+BIASES = const(1)
+WEIGHTS = const(2)
+UNITS = const(3)
+UNIT_LEVEL = const(4)  # 0 without units.
+MIN_MARGIN = const(5)
 
 
 def admit(readings: "Integers", gates: "Rows", x: "Buffer") -> int:

@@ -17,6 +17,7 @@ from helihubot.model.fixed_point import encode
 from helihubot.model.parts import Sensor, Window
 from helihubot.model.ranges import fit_sensors
 from helihubot.model.windows import window_features
+from helihubot.shared.perceptron_fixed import NO_READING
 
 Rows = NDArray[np.signedinteger[Any]]
 
@@ -71,12 +72,13 @@ def examples_of(table: Table, options: Options) -> Examples:
     sensors = fit_sensors(values, table.sensors, ranges, window)
     fixed = encode(table.values, sensors)
     notes = []
-    if ranges:
+    # Without --range, only a glitch too large for fixed point is refused.
+    if ranges or fixed[:, 0][usable].max() == NO_READING:
         outside = usable & refused(fixed, sensors)
         usable &= ~outside
         _check_classes(table, table.targets[usable], "has no row inside --range. Widen the range")
         if outside.any():
-            notes.append(f"Left out {outside.sum():,} rows with a reading outside --range.")
+            notes.append(f"Left out {outside.sum():,} rows with a reading outside its range.")
 
     if window:
         inputs, ends = window_features(fixed, table.takes, sensors, window)
