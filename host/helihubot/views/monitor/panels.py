@@ -156,7 +156,8 @@ class LogPane(RichLog, can_focus=False):
                 Text(printable(message.text), WARNING if isinstance(message, Notice) else "")
                 for message in messages
             )
-            self.write(Text("\n").join(lines))
+            # Leave the scroll bar its column, whether or not it shows yet.
+            self.write(Text("\n").join(lines), width=max(20, self.content_size.width - 1))
         # Every frame, since the end also moves when the pane is resized.
         if self._following:
             self.scroll_y = self.scroll_target_y = self.max_scroll_y
