@@ -5,8 +5,9 @@ A report is one line of `name:number` pairs: the sensors, then the model's own `
 
 import time
 
-from perceptron import PENDING, integers
+from perceptron import integers
 from perceptron_fixed import NO_READING, encode, scale_for
+from perceptron_net import UNKNOWN
 from perceptron_outbox import Outbox
 
 TYPE_CHECKING = False
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
     Readings = Sequence[float | None]
 
-_UNKNOWN = -1
 _WAIT = -2
 
 
@@ -58,7 +58,6 @@ class Reporter:
         self.model = model
         self._interval_ms = interval_ms
         self._template = _template(model)
-        self._answers = model.labels + (PENDING, None)
         self._outbox = Outbox()
         self._printed_ms = time.ticks_add(time.ticks_ms(), -interval_ms)
         self._skipped = 0
@@ -75,7 +74,7 @@ class Reporter:
         index = self.model.score(fixed)
         if index != _WAIT:
             self._index, self._took_us = index, time.ticks_diff(time.ticks_us(), began)
-        if index == _UNKNOWN or self._outside >= 0:
+        if index == UNKNOWN or self._outside >= 0:
             self._track_range(readings, fixed, index)
 
         now_ms = time.ticks_ms()
@@ -85,12 +84,12 @@ class Reporter:
         else:
             self._outbox.send(self._line(readings))
             self._printed_ms, self._skipped = now_ms, 0
-        return self._answers[index]
+        return self.model.answers[index]
 
     def _track_range(self, readings: "Readings", fixed: "Fixed", index: int) -> None:
         """A refused reading is the cause of `unknown` until it has left the window."""
         self._outside_for = max(self._outside_for - 1, 0)
-        outside = self._find_outside(readings, fixed) if index == _UNKNOWN else -1
+        outside = self._find_outside(readings, fixed) if index == UNKNOWN else -1
         if outside >= 0:
             window = self.model.window
             self._outside, self._outside_for = outside, 1 if window is None else window[0]

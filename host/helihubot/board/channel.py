@@ -20,7 +20,7 @@ _REPLUG_S = 10.0
 # A booting board, or a robot that polls slowly, gets this long before its program is stopped.
 _QUIET_S = 1.5
 # A second Ctrl-C any sooner would cut short the clean-up of the program that the first stopped.
-_CLEAN_UP_S = 3.0
+CLEAN_UP_S = 3.0
 _START_SERVER = b"import perceptron;perceptron.serve()"
 _LONGEST_LINE = 2**20
 # Questions are numbered apart from readings, so that their answers mark a point in the stream.
@@ -152,7 +152,7 @@ class Channel:
                 if b"KeyboardInterrupt" in self._heard:
                     self._on_notice("Noise on the link stopped the board's program; serving anew.")
                 self._start_server()
-                stop_at = time.monotonic() + _CLEAN_UP_S
+                stop_at = time.monotonic() + CLEAN_UP_S
             elif time.monotonic() > stop_at:
                 if self._stop_program():
                     self._on_notice(
@@ -160,8 +160,8 @@ class Channel:
                         "Reset the board to run that again."
                     )
                     self._start_server()
-                    began = min(time.monotonic(), began + _CLEAN_UP_S)
-                stop_at = time.monotonic() + _CLEAN_UP_S
+                    began = min(time.monotonic(), began + CLEAN_UP_S)
+                stop_at = time.monotonic() + CLEAN_UP_S
         raise BoardError(self._why_no_answer())
 
     def _await_reply(self, asked: dict[int, float], patience_s: float) -> bytes | bool:
@@ -188,7 +188,7 @@ class Channel:
     def _stop_program(self) -> bool:
         # Ctrl-B leaves the raw REPL, which is silent; the ordinary one only prints its banner.
         self.port.write(b"\r\x03\x02")
-        return self._await(PROMPT, _CLEAN_UP_S)
+        return self._await(PROMPT, CLEAN_UP_S)
 
     def _start_server(self) -> None:
         self.port.write(b"\x03")  # Drops what is left of a line at the prompt.

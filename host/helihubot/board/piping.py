@@ -15,7 +15,8 @@ from helihubot.board.frames import reading_line
 from helihubot.board.link import Answer, Link
 from helihubot.data.cells import number
 from helihubot.data.grammar import LONGEST_LINE
-from helihubot.data.live import LineParser, Reading, columns_for
+from helihubot.data.live import LineParser, Reading
+from helihubot.data.names import columns_for
 from helihubot.errors import DataError
 
 _CHUNK_BYTES = 2**16

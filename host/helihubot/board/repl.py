@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 
+from helihubot.board.channel import CLEAN_UP_S, PROMPT
 from helihubot.errors import BoardError
 
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 _RAW, _FRIENDLY, _INTERRUPT, _END = b"\x01", b"\x02", b"\x03", b"\x04"
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n"
 
-_CLEAN_UP_S = 3.0  # A second Ctrl-C would cut short the `finally` that stops the motors.
 _GIVE_UP_S = 5.0
 _KNOCK_S = 0.1
 _BOOT_S = 10.0  # boot.py may wait for a network.
@@ -129,7 +129,7 @@ class Repl:
     def leave(self) -> None:
         """Go back to the ordinary prompt, with the program stopped."""
         self._wire.write(_FRIENDLY)
-        self._wire.expect(b">>> ")
+        self._wire.expect(PROMPT)
 
     def restart(self) -> bytes:
         """Soft-reset into main.py. Returns the output that has arrived so far."""
@@ -156,7 +156,7 @@ class Repl:
             if waited_s > _GIVE_UP_S:
                 raise self._no_prompt()
             # A dying program may swallow Ctrl-A; a booting board or a bare `except`, Ctrl-C.
-            wire.write(_RAW if waited_s < _CLEAN_UP_S else _INTERRUPT * 2 + _RAW)
+            wire.write(_RAW if waited_s < CLEAN_UP_S else _INTERRUPT * 2 + _RAW)
         # Each knock may still bring a banner. All of them come before the answer to this.
         token = os.urandom(4).hex().encode()
         wire.write(b"print('%s')" % token + _END)

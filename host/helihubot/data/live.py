@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from helihubot.data.cells import TRUTH, is_missing, number, to_float, without_unit
 from helihubot.data.grammar import Fields, header_names, is_noise, split_line
-from helihubot.data.names import default_names, is_label_name, is_model_output, listing, match_names
-from helihubot.errors import DataError
+from helihubot.data.names import default_names, is_label_name, is_model_output, match_names
 
 
 class Reading(NamedTuple):
@@ -24,20 +23,6 @@ class Reading(NamedTuple):
     @property
     def named(self) -> bool:
         return self.names != default_names(len(self.names))
-
-
-def columns_for(wanted: Sequence[str], sensors: Sequence[str]) -> list[int]:
-    """Where a model's sensors stand in a reading: by name, or in order if either has no names."""
-    columns = match_names(wanted, sensors)
-    unnamed = default_names(len(wanted))
-    if None not in columns and (len(sensors) == len(wanted) or tuple(wanted) != unnamed):
-        return [column for column in columns if column is not None]
-    if len(sensors) == len(wanted) and unnamed in (tuple(wanted), tuple(sensors)):
-        return list(range(len(wanted)))
-    raise DataError(
-        f"the model takes {len(wanted)} sensors ({listing(wanted)}), but the readings have "
-        f"{len(sensors)} ({listing(sensors)}). Check the model and the names of the columns."
-    )
 
 
 class LineParser:

@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+from helihubot.errors import DataError
+
 _LABEL_NAMES = ("label", "labels", "class", "klasse", "target", "ziel", "category", "kategorie")
 MODEL_PREFIX = "model."
 
@@ -33,6 +35,20 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]
     exact = {name: index for index, name in enumerate(names)}
     spare = {loose(name): exact[name] for name in reversed(names) if name not in wanted}
     return [exact[name] if name in exact else spare.pop(loose(name), None) for name in wanted]
+
+
+def columns_for(wanted: Sequence[str], sensors: Sequence[str]) -> list[int]:
+    """Where a model's sensors stand in a reading: by name, or in order if either has no names."""
+    columns = match_names(wanted, sensors)
+    unnamed = default_names(len(wanted))
+    if None not in columns and (len(sensors) == len(wanted) or tuple(wanted) != unnamed):
+        return [column for column in columns if column is not None]
+    if len(sensors) == len(wanted) and unnamed in (tuple(wanted), tuple(sensors)):
+        return list(range(len(wanted)))
+    raise DataError(
+        f"the model takes {len(wanted)} sensors ({listing(wanted)}), but the readings have "
+        f"{len(sensors)} ({listing(sensors)}). Check the model and the names of the columns."
+    )
 
 
 def distinct(names: Sequence[str]) -> tuple[str, ...]:

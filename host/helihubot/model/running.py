@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from helihubot.data.names import columns_for
 from helihubot.errors import DataError
 from helihubot.jit import compiled_in_place
 from helihubot.model.fixed_point import encode_row, scaling
@@ -103,8 +104,6 @@ class Stream:
         names = self._model.sensor_names
         labels = list(getattr(X, "columns", ()))
         if any(isinstance(label, str) for label in labels):  # A data frame is matched by name.
-            from helihubot.data.live import columns_for
-
             X = X[[labels[j] for j in columns_for(names, list(map(str, labels)))]]
         try:
             values = np.asarray(X, np.float64)

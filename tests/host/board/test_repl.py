@@ -21,7 +21,7 @@ finally:
 
 @pytest.fixture
 def impatient(monkeypatch):
-    for name, seconds in [("_CLEAN_UP_S", 0.2), ("_BOOT_S", 0.5)]:
+    for name, seconds in [("CLEAN_UP_S", 0.2), ("_BOOT_S", 0.5)]:
         monkeypatch.setattr(repl_module, name, seconds)
 
 

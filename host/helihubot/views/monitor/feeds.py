@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.board.channel import Description
-from helihubot.data.live import columns_for
+from helihubot.data.names import columns_for
 from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.model.integer import Model

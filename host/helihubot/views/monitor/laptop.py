@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from helihubot.data.live import columns_for
-from helihubot.data.names import default_names
+from helihubot.data.names import columns_for, default_names
 from helihubot.errors import DataError
 from helihubot.model.fixed_point import steps_of
 from helihubot.model.integer import Model
