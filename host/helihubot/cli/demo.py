@@ -1,11 +1,12 @@
-"""helihubot demo"""
+"""Without hardware: `demo` drives a simulated robot, and `simulate` runs a virtual board."""
 
 import argparse
+import time
+from contextlib import suppress
 from pathlib import Path
 
+from helihubot.cli.console import on_stop, say
 from helihubot.cli.monitor import on_a_terminal, show_screen
-from helihubot.cli.output import say
-from helihubot.cli.signals import on_stop
 
 _CALM_SECONDS, _CALM_SECONDS_ON_SCREEN = 120, 20
 
@@ -16,14 +17,14 @@ def _seed(text: str) -> int:
     return int(text)
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_demo(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seed", metavar="N", type=_seed, default=0, help="for the noise and for training")
     add("--plain", action="store_true", help="print a summary and exit (default off a terminal)")
     add("-o", "--output", metavar="DIR", type=Path, help="keep readings.csv and model.json here")
 
 
-def run(args: argparse.Namespace) -> int:
+def run_demo(args: argparse.Namespace) -> int:
     say("A rule drives a simulated robot and labels what its five sonars read. Training on that...")
     from helihubot.board.ports import Port
     from helihubot.monitor.session import Session
@@ -73,3 +74,20 @@ def run(args: argparse.Namespace) -> int:
             bumps = counted(act.collisions, "collision")
             print(f"{title}: {act.distance:.1f} m and {bumps} in {act.seconds} s")
     return int(feed.equal_answers < feed.answers)
+
+
+def configure_simulate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+
+
+def run_simulate(args: argparse.Namespace) -> None:
+    from helihubot.model.model import load
+    from helihubot.simulation.virtual_board import VirtualBoard
+
+    model = load(args.model)
+    on_stop()
+    with suppress(KeyboardInterrupt), VirtualBoard(model) as board:
+        say(f"The virtual board runs the firmware on {board.runtime}. Ctrl-C stops it.")
+        print(board.port, flush=True)
+        while board.running:
+            time.sleep(0.2)

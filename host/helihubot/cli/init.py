@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from helihubot.cli.output import say
+from helihubot.cli.console import say
 from helihubot.export.sources import FIRMWARE
 from helihubot.files import write_folder
 from helihubot.text import printable
@@ -54,7 +54,7 @@ TEMPLATES = {
 _DRIVER_IMPORT = "from mpu6050 import MPU6050\n"
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_init(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="where to write main.py")
     summaries = "; ".join(f"{name} {template.summary}" for name, template in TEMPLATES.items())
     parser.add_argument(
@@ -62,7 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> None:
+def run_init(args: argparse.Namespace) -> None:
     template = TEMPLATES[args.template]
     (program,) = write_folder(args.folder, {"main.py": program_source(template.file).encode()})
     print(printable(str(program)))

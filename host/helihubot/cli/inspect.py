@@ -1,20 +1,22 @@
-"""`helihubot inspect`: describe data files or a model."""
+"""`inspect` describes data or a model, and `evaluate` scores a model on data."""
 
 import argparse
+import json
 import os
 
-from helihubot.cli.data_options import add_data_options, read_data
+from helihubot.cli.console import say
+from helihubot.cli.options import add_data_options, read_data
 from helihubot.data.names import is_model
 from helihubot.errors import UsageError
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_inspect(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA|MODEL", nargs="+", help="files, folders or a model")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run_inspect(args: argparse.Namespace) -> None:
     if not any(map(_is_model, args.data)):
         from helihubot.views.data_summary import print_data
 
@@ -34,3 +36,28 @@ def _is_model(path: str) -> bool:
         return False
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         return is_model(file.read(8192))
+
+
+def configure_evaluate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model file from `train`")
+    parser.add_argument("data", nargs="+", metavar="DATA", help="files or folders, with labels")
+    parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
+    add_data_options(parser)
+
+
+def run_evaluate(args: argparse.Namespace) -> None:
+    from helihubot.learn.events.scoring import evaluate_events
+    from helihubot.learn.validation.evaluation import evaluate
+    from helihubot.model.model import load
+
+    model = load(args.model)
+    table = read_data(args, sensors=model.sensor_names, classes=model.label_texts)
+    evaluation = (evaluate_events if model.events else evaluate)(model, table)
+    for note in evaluation.notes:
+        say(note)
+    if args.json:
+        print(json.dumps(evaluation.as_json()))
+    else:
+        from helihubot.views.training_summary import print_evaluation
+
+        print_evaluation(evaluation)

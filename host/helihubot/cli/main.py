@@ -7,25 +7,26 @@ import os
 import sys
 from importlib import import_module
 
-from helihubot.cli.output import say
+from helihubot.cli.console import say
 from helihubot.errors import HelihubotError, UsageError
 
+# Each command's module, which has `configure_NAME` and `run_NAME`, and its summary.
 COMMANDS = {
-    "demo": "train a simulated robot, and watch it drive",
-    "init": "write a robot program to start from",
-    "record": "capture labelled readings from a board",
-    "pull": "fetch the readings that a board has logged, and its models",
-    "inspect": "describe data files or a model",
-    "train": "fit a perceptron and save it as an integer model",
-    "evaluate": "score a model on labelled data",
-    "predict": "classify data on the laptop",
-    "export": "write the files that a board needs",
-    "flash": "put a model or a robot program on a board",
-    "classify": "classify data on the board",
-    "verify": "check that the board computes exactly what the laptop does",
-    "teach": "have the board learn from labelled data, and keep what it learned",
-    "monitor": "watch what the robot sees and decides",
-    "simulate": "run a virtual board",
+    "demo": ("demo", "train a simulated robot, and watch it drive"),
+    "init": ("init", "write a robot program to start from"),
+    "record": ("record", "capture labelled readings from a board"),
+    "pull": ("pull", "fetch the readings that a board has logged, and its models"),
+    "inspect": ("inspect", "describe data files or a model"),
+    "train": ("train", "fit a perceptron and save it as an integer model"),
+    "evaluate": ("inspect", "score a model on labelled data"),
+    "predict": ("classify", "classify data on the laptop"),
+    "export": ("deploy", "write the files that a board needs"),
+    "flash": ("deploy", "put a model or a robot program on a board"),
+    "classify": ("classify", "classify data on the board"),
+    "verify": ("classify", "check that the board computes exactly what the laptop does"),
+    "teach": ("teach", "have the board learn from labelled data, and keep what it learned"),
+    "monitor": ("monitor", "watch what the robot sees and decides"),
+    "simulate": ("demo", "run a virtual board"),
 }
 
 
@@ -36,12 +37,12 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         epilog="Start with `helihubot demo`. `helihubot COMMAND --help` lists a command's options.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    for name, (home, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if arguments[:1] == [name]:  # Only the chosen command pays for its imports.
-            module = import_module(f"helihubot.cli.{name}")
-            module.configure(command)
-            command.set_defaults(run=module.run)
+            module = import_module(f"helihubot.cli.{home}")
+            getattr(module, f"configure_{name}")(command)
+            command.set_defaults(run=getattr(module, f"run_{name}"))
             return command.parse_intermixed_args(arguments[1:])
     return parser.parse_args(arguments)
 

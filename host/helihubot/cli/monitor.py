@@ -8,15 +8,16 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from helihubot.cli.data_options import add_data_options, name_list, read_data
-from helihubot.cli.output import say
-from helihubot.cli.port_options import (
+from helihubot.cli.console import on_stop, say
+from helihubot.cli.options import (
+    add_data_options,
     add_name_option,
     add_port_options,
+    name_list,
     positive_float,
     positive_int,
+    read_data,
 )
-from helihubot.cli.signals import on_stop
 from helihubot.errors import UsageError
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def _axis(text: str) -> tuple[float, float]:
     raise argparse.ArgumentTypeError(f"{text!r} is not LOW:HIGH, such as 0:4.5")
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_monitor(parser: argparse.ArgumentParser) -> None:
     add_port_options(parser)
     add_name_option(parser)
     add = parser.add_argument
@@ -67,7 +68,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run_monitor(args: argparse.Namespace) -> None:
     from helihubot.board.ports import Port
     from helihubot.monitor.log import LABELLED_FILE, Labeller, Log
     from helihubot.monitor.session import Session

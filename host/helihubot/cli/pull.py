@@ -3,18 +3,18 @@
 import argparse
 from pathlib import Path
 
-from helihubot.cli.output import say
-from helihubot.cli.port_options import add_port_options
+from helihubot.cli.console import say
+from helihubot.cli.options import add_port_options
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_pull(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", metavar="DIR", type=Path, required=True, help="folder to write to")
     add("--clear", action="store_true", help="delete the board's log once it is saved")
     add_port_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run_pull(args: argparse.Namespace) -> None:
     from helihubot.board.ports import Port
     from helihubot.board.pull.pulling import pull
 

@@ -7,10 +7,8 @@ import time
 
 from helihubot.board.ports import Port
 from helihubot.board.repl import Repl
-from helihubot.cli.data_options import name_list
-from helihubot.cli.output import say
-from helihubot.cli.port_options import add_port_options, positive_float, positive_int
-from helihubot.cli.signals import on_stop
+from helihubot.cli.console import on_stop, say
+from helihubot.cli.options import add_port_options, name_list, positive_float, positive_int
 from helihubot.data.formats.cells import quoted
 from helihubot.data.live.capture import Capture
 from helihubot.data.live.lines import Listener
@@ -28,7 +26,7 @@ _ADVISED_TAKES = 3
 _PROGRESS_WIDTH = 48
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_record(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", metavar="FILE", required=True, help="the CSV file to append to")
     add("--label", metavar="NAME", help="the class of the readings in this take")
@@ -42,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_port_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run_record(args: argparse.Namespace) -> None:
     if args.undo:
         take = undo_take(args.output)
         say(f"Removed take {take.number} from {args.output}: {take.rows:,} rows of {take.label}.")

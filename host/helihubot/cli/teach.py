@@ -3,9 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from helihubot.cli.data_options import add_data_options, read_data
-from helihubot.cli.output import Progress, say
-from helihubot.cli.port_options import add_name_option, add_port_options
+from helihubot.cli.console import Progress, say
+from helihubot.cli.options import add_data_options, add_name_option, add_port_options, read_data
 from helihubot.errors import DataError, UsageError
 
 if TYPE_CHECKING:
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 _MOST_ROWS_SCORED = 20_000  # Scoring sends every row twice more.
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_teach(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", nargs="*", help="files or folders, with labels")
     parser.add_argument(
         "--forget", action="store_true", help="first return to the model that was flashed"
@@ -25,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run_teach(args: argparse.Namespace) -> None:
     from helihubot.board.link import Link
     from helihubot.board.ports import Port
     from helihubot.board.teaching import RemoteTeacher

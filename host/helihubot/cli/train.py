@@ -1,6 +1,6 @@
 """helihubot train DATA... -o MODEL
 
-To add an option, add its argument in `configure`, with a field of `Options` as its `dest`.
+To add an option, add its argument in `configure_train`, with a field of `Options` as its `dest`.
 """
 
 import argparse
@@ -16,8 +16,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from helihubot.cli.data_options import add_data_options, read_data
-from helihubot.cli.output import Progress, say
+from helihubot.cli.console import Progress, say
+from helihubot.cli.options import add_data_options, read_data
 from helihubot.errors import DataError, UsageError
 from helihubot.files import check_writable
 from helihubot.jit import loading_meanwhile
@@ -39,7 +39,7 @@ class Pair(NamedTuple):
     words: tuple[str, str]
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="+", metavar="DATA", help="files or folders of labelled readings")
     add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
@@ -113,7 +113,7 @@ def pair(option: str, parse: Callable[[str], object], example: str) -> Callable[
     return read
 
 
-def run(args: argparse.Namespace) -> None:
+def run_train(args: argparse.Namespace) -> None:
     _check_outputs(args)
     options = _options(args)
     import_module("helihubot.data.reading")  # Imports take turns; only reading runs alongside.

@@ -1,7 +1,9 @@
-"""Results go to stdout; progress and messages go to stderr."""
+"""The terminal that a command runs in: messages and progress on stderr, and requests to stop."""
 
+import signal
 import sys
 import time
+from collections.abc import Callable
 
 from helihubot.text import printable
 
@@ -43,3 +45,16 @@ class Progress:
     def _draw(self, line: str) -> None:
         print(f"\r{line:{len(self._shown)}}\r", end="", file=sys.stderr, flush=True)
         self._shown = line
+
+
+def _interrupt() -> None:
+    raise KeyboardInterrupt
+
+
+def on_stop(action: Callable[[], object] = _interrupt) -> None:
+    """From now on, run `action` at each request to stop. Under `nohup` a hang-up is none."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
+        signal.signal(number, lambda *_: action())

@@ -1,10 +1,10 @@
-"""`helihubot flash`: put a model or a robot program on a board."""
+"""Getting a model to a board: `flash` puts it there, and `export` writes its files."""
 
 import argparse
 from pathlib import Path
 
-from helihubot.cli.output import say
-from helihubot.cli.port_options import add_name_option, add_port_options
+from helihubot.cli.console import say
+from helihubot.cli.options import add_name_option, add_port_options
 from helihubot.errors import UsageError
 from helihubot.export.model_names import in_words
 from helihubot.text import printable
@@ -17,8 +17,12 @@ The board's own main.py is unchanged. To use the model there, add these lines:
     label = model.classify(readings)  # in your loop; None means unknown
 """
 
+_UNO_RAM_BYTES = 2048
+# What Serial and the stack take of it, about.
+_SKETCH_RAM_BYTES = 400
 
-def configure(parser: argparse.ArgumentParser) -> None:
+
+def configure_flash(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model", metavar="MODEL", nargs="?", help="default: keep the models that the board has"
     )
@@ -45,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_port_options(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run_flash(args: argparse.Namespace) -> None:
     from helihubot.board.flash.entry_points import Owner
     from helihubot.board.flash.flashing import flash, read_program
     from helihubot.board.ports import Port
@@ -103,3 +107,44 @@ def run(args: argparse.Namespace) -> None:
         print(f"Try `helihubot verify MODEL --name {args.name}`.")
     elif flashed.running:
         print("The board answers readings on its serial port: try `helihubot verify MODEL`.")
+
+
+def configure_export(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("-o", "--output", metavar="DIR", required=True, help="folder to write to")
+    add_name_option(parser)
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument(
+        "--standalone",
+        action="store_true",
+        help="write one file with no imports and a classify(readings) function, for tiny boards",
+    )
+    form.add_argument(
+        "--c", action="store_true", help="write classifier.h and an example sketch, for Arduino"
+    )
+
+
+def run_export(args: argparse.Namespace) -> None:
+    from helihubot.export.modules import export, export_standalone
+    from helihubot.export.printers.c.files import export_c
+    from helihubot.export.printers.c.header import c_header
+    from helihubot.model.model import load
+    from helihubot.model.proof import largest_intermediate
+
+    if args.c and args.name:
+        raise UsageError("--name is for MicroPython: a C header has fixed names. Leave it out.")
+    model = load(args.model)
+    if args.c:
+        header = c_header(model)
+        paths = export_c(header, args.output)
+        advice = f"The model needs {header.ram_bytes:,} bytes of RAM, besides the stack."
+        if header.ram_bytes + _SKETCH_RAM_BYTES > _UNO_RAM_BYTES:
+            advice += (
+                f" That is too much for an Uno or Nano, which has {_UNO_RAM_BYTES:,} in all: "
+                "use a larger board, fewer sensors or a shorter window."
+            )
+    else:
+        paths = (export_standalone if args.standalone else export)(model, args.output, args.name)
+        advice = f"Copy {'this file' if args.standalone else 'these files'} to the board."
+    print(*paths, sep="\n")
+    say(f"Proven: no sum exceeds ±{largest_intermediate(model):,}, which is within ±2³⁰. {advice}")
