@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest.register_assert_rewrite("tests.emulator.forms")
 pytest_plugins = ["tests.emulator.fixtures"]
 
 settings.register_profile(
