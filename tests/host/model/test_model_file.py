@@ -36,9 +36,13 @@ def test_a_model_comes_back_whole_however_its_json_is_laid_out(path):
     assert helihubot.load(path) == MODEL
 
 
-def test_a_file_of_format_version_1_gives_the_answers_that_it_always_gave():
-    model = helihubot.load(STORED / "version1.json")
-    expected = json.loads((STORED / "version1.answers.json").read_text())
+@pytest.mark.parametrize(
+    "answers_file", sorted(STORED.glob("*.answers.json")), ids=lambda x: x.name
+)
+def test_a_file_that_a_release_wrote_gives_the_answers_that_it_always_gave(answers_file):
+    model = helihubot.load(STORED / answers_file.name.replace(".answers", ""))
+    expected = json.loads(answers_file.read_text())
+    assert model.checksum == expected.get("checksum", model.checksum)
     answers = model.answers(expected["readings"], scores=True)
     assert [answers.classes.tolist(), answers.scores.tolist()] == expected["answers"]
 
