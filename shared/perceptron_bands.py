@@ -6,16 +6,13 @@ by Hann's window and multiplied by a cosine and a sine; the squares add up to th
 The same source runs as bytecode, as viper and under Numba.
 """
 
+from helihubot.shared.perceptron_window import OLDEST, RINGS, SIZE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import MutableSequence
 
     ptr32 = MutableSequence[int]
-
-# As in perceptron_window.
-SIZE = 0
-OLDEST = 3
-RINGS = 6
 
 ONE_BITS = 10  # The table's cosines are in units of 2 ** -ONE_BITS.
 ONE = 1024

@@ -32,22 +32,6 @@ BEGUN = 1
 ENDED = 2
 OVERLONG = 3
 
-# As in perceptron_window and perceptron_patterns.
-SIZE = 0
-SENSORS = 2
-OLDEST = 3
-UNTIL_CLEAN = 5
-RINGS = 6
-BIT_RINGS = 11
-ALL_BITS = 0x3FFFFFF
-WORDS = 1
-SIGNALS = 2
-FIRST_SIGNAL = 3
-PATTERNS = 4
-SIGNAL = 5
-THRESHOLD = 4
-PATTERN = 7
-
 
 def strength_of(detector: "ptr32", fixed: "ptr32", admitted: int) -> int:
     """Take in a reading. Return by how many thresholds the busiest sensor has moved, or REFUSED."""
@@ -98,40 +82,6 @@ def follow(detector: "ptr32", strength: int) -> int:
                 detector[AT] = 0  # As after a restart, so no answer depends on what came before.
             detector[LENGTH] = 0
     return phase
-
-
-def level_window(window: "ptr32") -> int:
-    """Fill the window with its newest reading, so that it holds nothing of an earlier movement."""
-    at = RINGS
-    size = window[SIZE]
-    newest = (window[OLDEST] if window[OLDEST] else size) - 1
-    while at < RINGS + window[SENSORS] * size:
-        value = window[at + newest]
-        end = at + size
-        while at < end:
-            window[at] = value
-            at += 1
-    window[UNTIL_CLEAN] = 0
-    return 0
-
-
-def level_patterns(jobs: "ptr32", state: "ptr32") -> int:
-    """Set the patterns' bits as a level window would, to which each responds with 0."""
-    word = BIT_RINGS
-    job = FIRST_SIGNAL
-    signals = jobs[SIGNALS] if jobs[0] else 0
-    while signals:
-        last = job + SIGNAL + jobs[job + PATTERNS] * PATTERN
-        job += SIGNAL
-        while job < last:
-            bits = ALL_BITS if jobs[job + THRESHOLD] < 0 else 0
-            end = word + jobs[WORDS]
-            while word < end:
-                state[word] = bits
-                word += 1
-            job += PATTERN
-        signals -= 1
-    return 0
 
 
 def end_next(detector: "ptr32") -> None:

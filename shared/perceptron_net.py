@@ -12,18 +12,17 @@ if TYPE_CHECKING:
     Integers = Sequence[int]
     Rows = Sequence[Sequence[int]]
     Buffer = MutableSequence[int]
+    ptr32 = Buffer
 
 UNKNOWN = -1
 
-const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
-
 # The parts of a net.
-GATES = const(0)
-BIASES = const(1)
-WEIGHTS = const(2)
-UNITS = const(3)
-UNIT_LEVEL = const(4)  # 0 without units.
-MIN_MARGIN = const(5)
+GATES = 0
+BIASES = 1
+WEIGHTS = 2
+UNITS = 3
+UNIT_LEVEL = 4  # 0 without units.
+MIN_MARGIN = 5
 
 
 def net_input(bias: int, weights: "Integers", x: "Integers") -> int:
@@ -124,3 +123,30 @@ def respond(readings: "Integers", net: "Any", x: "Buffer", z: "Buffer") -> int:
     if net[UNIT_LEVEL]:
         add_units(x, net[UNITS], net[UNIT_LEVEL], z)
     return decide(z, net[MIN_MARGIN])
+
+
+def weigh(table: "ptr32", x: "ptr32", values: "ptr32", z: "ptr32") -> int:
+    """`net_input` for every neuron from one flat table, since viper cannot walk rows.
+
+    The table: how many inputs and neurons, each input's (column, centre), each neuron's row.
+    A weight takes 4 bytes here, and about 25 in straight-line viper.
+    """
+    inputs = table[0]
+    at = 2
+    j = 0
+    while j < inputs:
+        x[j] = values[table[at]] - table[at + 1]
+        at += 2
+        j += 1
+    k = 0
+    while k < table[1]:
+        total = table[at]
+        at += 1
+        j = inputs
+        while j:
+            j -= 1
+            total = table[at + j] * x[j] + total
+        z[k] = total
+        at += inputs
+        k += 1
+    return 0

@@ -7,16 +7,13 @@ only takes bits whose nine readings are all in the window, so a restart need not
 The same source runs as bytecode, as viper and under Numba.
 """
 
+from helihubot.shared.perceptron_window import OLDEST, RINGS, SIZE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import MutableSequence
 
     ptr32 = MutableSequence[int]
-
-# As in perceptron_window.
-SIZE = 0
-OLDEST = 3
-RINGS = 6
 
 # The state starts with the nine readings. Each pattern has a ring of bits, and older bits lie
 # higher up in it.
@@ -136,5 +133,24 @@ def count_matches(jobs: "ptr32", state: "ptr32", values: "ptr32") -> int:
             values[jobs[job]] = (sums & 0xFFFF) + (sums >> 16)
             job += PATTERN
             count -= 1
+        signals -= 1
+    return 0
+
+
+def level_patterns(jobs: "ptr32", state: "ptr32") -> int:
+    """Set the patterns' bits as a level window would, to which each responds with 0."""
+    word = BIT_RINGS
+    job = FIRST_SIGNAL
+    signals = jobs[SIGNALS] if jobs[0] else 0
+    while signals:
+        last = job + SIGNAL + jobs[job + PATTERNS] * PATTERN
+        job += SIGNAL
+        while job < last:
+            bits = (1 << BITS) - 1 if jobs[job + THRESHOLD] < 0 else 0
+            end = word + jobs[WORDS]
+            while word < end:
+                state[word] = bits
+                word += 1
+            job += PATTERN
         signals -= 1
     return 0

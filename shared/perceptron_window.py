@@ -35,6 +35,14 @@ MAX = 2
 SPREAD = 3
 ROUGHNESS = 4
 
+# The state of `parts`: the sums of the readings, then of their changes, up to each eighth's edge.
+EIGHTHS = 8
+CHANGES = 9
+PART_STATE = 18
+# What it writes.
+PART_MEAN = 0
+PART_ROUGHNESS = 1
+
 
 def new_window(size: int, hop: int, sensors: int, window: "Buffer") -> None:
     """Set up `window`, which needs RINGS + sensors * size integers."""
@@ -75,6 +83,21 @@ def push(window: "ptr32", x: "ptr32", admitted: int) -> int:
         window[UNTIL_DUE] = window[HOP]
         answer = UNKNOWN if window[UNTIL_CLEAN] else DUE
     return answer
+
+
+def level_window(window: "ptr32") -> int:
+    """Fill the window with its newest reading, so that it holds nothing of an earlier movement."""
+    at = RINGS
+    size = window[SIZE]
+    newest = (window[OLDEST] if window[OLDEST] else size) - 1
+    while at < RINGS + window[SENSORS] * size:
+        value = window[at + newest]
+        end = at + size
+        while at < end:
+            window[at] = value
+            at += 1
+    window[UNTIL_CLEAN] = 0
+    return 0
 
 
 def statistics(window: "ptr32", jobs: "ptr32", values: "ptr32") -> int:
@@ -127,4 +150,50 @@ def statistics(window: "ptr32", jobs: "ptr32", values: "ptr32") -> int:
         values[at + SPREAD] = spread >> shift
         values[at + ROUGHNESS] = roughness >> shift
         job += JOB
+    return 0
+
+
+def parts(window: "ptr32", jobs: "ptr32", state: "ptr32", values: "ptr32") -> int:
+    """The mean and roughness of halves, quarters and eighths of the window, which see order.
+
+    Jobs: each (ring, shift) has parts (column, first edge, last edge, length).
+    The mean is less the whole window's, and is written as a sum over the whole window.
+    """
+    size = window[SIZE]
+    job = 1
+    sensors = jobs[0]
+    while sensors:
+        first = RINGS + jobs[job] * size
+        end = first + size
+        at = first + window[OLDEST]
+        before = window[at]
+        total = changes = done = edge = 0
+        while edge < EIGHTHS:
+            edge += 1
+            goal = size * edge >> 3
+            while done < goal:
+                value = window[at]
+                total += value
+                changes += value - before if value > before else before - value
+                before = value
+                done += 1
+                at += 1
+                if at == end:
+                    at = first
+            state[edge] = total
+            state[CHANGES + edge] = changes
+
+        shift = jobs[job + 1]
+        count = jobs[job + 2]
+        job += 3
+        while count:
+            at = jobs[job]
+            first = jobs[job + 1]
+            end = jobs[job + 2]
+            value = (state[end] - state[first]) >> shift
+            values[at + PART_MEAN] = value * size // jobs[job + 3] - (total >> shift)
+            values[at + PART_ROUGHNESS] = (state[CHANGES + end] - state[CHANGES + first]) >> shift
+            job += 4
+            count -= 1
+        sensors -= 1
     return 0

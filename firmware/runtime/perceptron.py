@@ -11,7 +11,8 @@ import array
 import gc
 import sys
 
-from perceptron_fixed import encode
+from helihubot.shared.perceptron_fixed import encode
+from helihubot.shared.perceptron_net import first_outside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -103,8 +104,6 @@ class Model:
 
     def outside(self, fixed: "Fixed") -> int:
         """The index of the first sensor whose reading is out of range, or -1."""
-        from perceptron_net import first_outside
-
         return first_outside(fixed, self.gates)
 
     def restart(self) -> None:

@@ -1,7 +1,7 @@
 """Answers to all but plain readings: questions, mistakes, and readings in other spellings."""
 
+from helihubot.shared.perceptron_fixed import refuse
 from perceptron_answers import NOISE, imported
-from perceptron_fixed import refuse
 from perceptron_line import EMPTY, OVERSIZED, SLOT, TOO_FEW, TOO_MANY
 
 TYPE_CHECKING = False

@@ -1,7 +1,9 @@
 """Tells why an answer was unknown, afterwards, so that `classify` pays nothing for it."""
 
-from perceptron_fixed import MAX_FIXED, NO_READING
-from perceptron_net import UNKNOWN, decide, first_outside
+from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
+from helihubot.shared.perceptron_net import UNKNOWN, decide, first_outside
+from helihubot.shared.perceptron_runs import FROZEN, NONE
+from helihubot.shared.perceptron_window import OLDEST, SIZE, UNTIL_CLEAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,15 +11,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from perceptron import Model
-
-const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
-
-# As in perceptron_window and perceptron_runs, which would take heap.
-_SIZE = const(0)
-_OLDEST = const(3)
-_UNTIL_CLEAN = const(5)
-_FROZEN = const(1)
-_NONE = const(-1)
 
 
 class Explainer:
@@ -29,15 +22,15 @@ class Explainer:
         self._largest = [MAX_FIXED / 10**places for places in model.places]
         self._smallest = [-largest for largest in self._largest]
         self.sensor: "str | None" = None
-        self.index = _NONE
+        self.index = NONE
         # A refused reading is the reason until it has left the window. `_at` is its place there.
         self._reason: "str | None" = None
-        self._culprit = self._at = _NONE
+        self._culprit = self._at = NONE
 
     def why(self, answer: object, readings: "Sequence[Any]") -> "str | None":
         """For what `classify(readings)` has just answered. None if that needs no reason."""
         model, reason = self._model, None
-        self.index = _NONE
+        self.index = NONE
         if answer == model.answers[model.refusal]:
             reason = self._refused(readings) if model.window is None else self._spoiled(readings)
             if reason:
@@ -51,13 +44,13 @@ class Explainer:
 
     def _spoiled(self, readings: "Sequence[Any]") -> "str | None":
         window: "Any" = self._model.window
-        if not window[_UNTIL_CLEAN]:
+        if not window[UNTIL_CLEAN]:
             return None
-        at = (window[_OLDEST] + window[_UNTIL_CLEAN]) % window[_SIZE]
-        if window[_UNTIL_CLEAN] == window[_SIZE]:
+        at = (window[OLDEST] + window[UNTIL_CLEAN]) % window[SIZE]
+        if window[UNTIL_CLEAN] == window[SIZE]:
             self._reason, self._at = self._refused(readings), at
         elif at != self._at:
-            self._reason, self._culprit = "refused earlier", _NONE
+            self._reason, self._culprit = "refused earlier", NONE
         return self._reason
 
     def _refused(self, readings: "Sequence[Any]") -> "str | None":
@@ -69,10 +62,10 @@ class Explainer:
         self._culprit = first_outside(model.encoded, model.gates)
         if self._culprit >= 0:
             return "out of range"
-        self._culprit = model.runs[_FROZEN] if model.runs else _NONE
-        if self._culprit == _NONE:
+        self._culprit = model.runs[FROZEN] if model.runs else NONE
+        if self._culprit == NONE:
             return None
-        self._culprit = max(self._culprit, _NONE)  # All of them together have no index.
+        self._culprit = max(self._culprit, NONE)  # All of them together have no index.
         return "frozen"
 
     def _void(self, readings: "Sequence[Any]") -> str:
@@ -86,5 +79,5 @@ class Explainer:
                     return "out of range"
         except MemoryError:  # Taking a float out of an array allocates, and the heap is locked.
             pass
-        self._culprit = _NONE
+        self._culprit = NONE
         return "missing"

@@ -8,6 +8,8 @@ from hashlib import sha256
 
 import perceptron_lesson_loops as loops
 import perceptron_teachable as inputs
+from helihubot.shared.perceptron_runs import forget_runs
+from helihubot.shared.perceptron_window import UNTIL_DUE
 from perceptron_lesson import Lesson
 
 TYPE_CHECKING = False
@@ -140,9 +142,6 @@ class _OwnWindow:
 
     def push(self, fixed: "Any", starts_take: bool) -> "Any":
         """The window's values if they are due, else None."""
-        from perceptron_runs import forget_runs
-        from perceptron_window import UNTIL_DUE
-
         model = self._model
         for column, _, _, least, most, _ in model.gates:  # Its ranges widen only once it learns.
             fixed[column] = min(max(fixed[column], least), most)

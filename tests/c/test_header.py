@@ -8,11 +8,16 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from helihubot.shared.float_exact import LEAST_PLACES, exact_scale, fixed_from_bits
-from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
+from helihubot.shared.perceptron_fixed import (
+    LEAST_PLACES,
+    MAX_FIXED,
+    NO_READING,
+    exact_scale,
+    fixed_from_bits,
+)
 
 from helihubot.export.printers.c.header import c_header
-from helihubot.export.sources import SHARED
+from helihubot.export.sources import linked
 from helihubot.model.parameters import Sensor
 from tests.c.processors import AVR, LAPTOP, M0, PROCESSORS, WARNINGS, stored_words
 from tests.models import (
@@ -181,7 +186,8 @@ def test_c_turns_floats_into_that_fixed_point(processor, count, tmp_path):
 
 
 def test_floats_give_the_fixed_point_that_micropython_does(m0):
-    m0.put({"perceptron_fixed.py": (SHARED / "perceptron_fixed.py").read_text("utf-8")})
+    source = "from helihubot.shared.perceptron_fixed import encode, scale_for"
+    m0.put({"perceptron_fixed.py": linked(source)})
     rng = random.Random(0)
     for places in (-12, -2, 0, 3, 7, 10):
         bits = bits_of([rng.uniform(-1, 1) * 10 ** (rng.uniform(0, 8) - places) for _ in range(60)])

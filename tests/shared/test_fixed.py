@@ -2,8 +2,13 @@ from array import array
 
 import numpy as np
 import pytest
-from helihubot.shared.float_bits import bit_scale, steps_from_bits
-from helihubot.shared.perceptron_fixed import NO_READING, encode, scale_for
+from helihubot.shared.perceptron_fixed import (
+    NO_READING,
+    bit_scale,
+    encode,
+    scale_for,
+    steps_from_bits,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -6,8 +6,8 @@ Compilers have miscompiled viper, and a file copied by hand may be another model
 import sys
 from array import array
 
+from helihubot.shared.perceptron_net import GATES
 from perceptron import integers
-from perceptron_net import GATES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from perceptron import Fixed, Model
-    from perceptron_net import Rows
 
 _PROBES = 12
 
@@ -55,7 +54,7 @@ def adopt(model: "Model", looped: "Any", name: str, kernel: str) -> None:
         model.classify = form.classify  # type: ignore[method-assign]
 
 
-def probes(gates: "Rows", width: int, count: int) -> "Iterator[Fixed]":
+def probes(gates: "Any", width: int, count: int) -> "Iterator[Fixed]":
     """Both ends of every range, then scattered readings: negative ones too, once centred."""
     fixed = integers(width)
     seed = 1

@@ -1,7 +1,16 @@
 """The part of `perceptron_check_kernel` that only a model with a window needs."""
 
-from perceptron_runs import MAX_ROW_RUN, MAX_RUN, RECORD, RECORDS, ROW_RUN, RUN, forget_runs
-from perceptron_window import HOP, SIZE, UNTIL_DUE
+from helihubot.shared.perceptron_events import end_next
+from helihubot.shared.perceptron_runs import (
+    MAX_ROW_RUN,
+    MAX_RUN,
+    RECORD,
+    RECORDS,
+    ROW_RUN,
+    RUN,
+    forget_runs,
+)
+from helihubot.shared.perceptron_window import HOP, SIZE, UNTIL_DUE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,8 +35,6 @@ def window_agrees(
         for runs in both_runs:  # A frozen probe would hide the sums.
             forget_runs(runs)
         if n >= size - 1 and "detector" in copies:
-            from perceptron_events import end_next
-
             for detector in (copies["detector"], model.bound["detector"]):
                 end_next(detector)
         if 3 <= n < size - 6:  # The looped form would take seconds to fill a long window.

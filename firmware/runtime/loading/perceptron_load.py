@@ -3,8 +3,9 @@
 import gc
 import sys
 
+from helihubot.shared.perceptron_fixed import scale_for
+from helihubot.shared.perceptron_net import GATES
 from perceptron import PENDING, Model, NoModel, integers, speed_up
-from perceptron_fixed import scale_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,8 +42,6 @@ def load_model(name: str, viper: bool, roomy_bytes: int) -> Model:
 
 
 def _looped_model(facts: "Any", looped: "Any") -> Model:
-    from perceptron_net import GATES
-
     model = Model()
     model.sensors = facts.SENSORS
     model.labels = facts.LABELS

@@ -10,8 +10,7 @@ from helihubot.export.stages.teachable import teachable_net
 from helihubot.export.stages.window import window
 from helihubot.model.model import Model
 from helihubot.model.tables import guarded_net, has_weight_table, weight_table
-from helihubot.shared.perceptron_net import respond
-from helihubot.shared.perceptron_weights import weigh
+from helihubot.shared.perceptron_net import respond, weigh
 
 # Unrolled bytecode takes about 8 bytes of heap a term, and a board far more to compile it.
 _MOST_TERMS = 1500

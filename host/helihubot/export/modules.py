@@ -14,6 +14,7 @@ from helihubot.export.sources import (
     FIRMWARE,
     SHARED,
     branching_on_differences,
+    linked,
     literal,
     native_source,
 )
@@ -29,8 +30,9 @@ BOARD_CHECKSUM_DIGITS = 16
 
 def runtime_files() -> dict[str, str]:
     """Source by file name. The board does without those whose names end in `_viper.py`."""
-    paths = sorted([*SHARED.glob("perceptron*.py"), *FIRMWARE.glob("runtime/**/*.py")])
-    files = {path.name: path.read_text(encoding="utf-8") for path in paths}
+    paths = sorted(FIRMWARE.glob("runtime/**/*.py"))
+    paths += [SHARED / "perceptron_line.py", SHARED / "perceptron_entry.py"]
+    files = {path.name: linked(path.read_text(encoding="utf-8")) for path in paths}
     for module, names in (("line", ["parse"]), ("seal", ["seal", "header"])):
         native = [native_source(getattr(perceptron_line, name)) for name in names]
         source = "\n".join(["import micropython\n", *native])

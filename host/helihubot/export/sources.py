@@ -3,7 +3,7 @@
 import ast
 import inspect
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,14 +23,46 @@ def substitute(tree: Node, names: Mapping[str, ast.expr]) -> Node:
     return Substitution().visit(tree)  # type: ignore[no-any-return]
 
 
-def definition(function: Callable[..., Any]) -> ast.FunctionDef:
-    """A shared function without its docstring, and with its module's constants written out."""
+def definition(function: Callable[..., Any], documented: bool = False) -> ast.FunctionDef:
+    """A shared function with its module's constants written out."""
     node = ast.parse(inspect.getsource(function)).body[0]
     assert isinstance(node, ast.FunctionDef)
-    if ast.get_docstring(node):
+    if ast.get_docstring(node) and not documented:
         del node.body[0]
     known = function.__globals__.items()
     return substitute(node, {name: ast.Constant(v) for name, v in known if type(v) is int})
+
+
+def with_callees(functions: Iterable[Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+    """By name, each after the shared functions that it calls."""
+    found: dict[str, Callable[..., Any]] = {}
+    for function in functions:
+        named = map(function.__globals__.get, function.__code__.co_names)
+        found |= with_callees(filter(inspect.isfunction, named)) | {function.__name__: function}
+    return found
+
+
+def linked(source: str) -> str:
+    """A board's module, with a copy of all that it imports from `helihubot.shared`.
+
+    So a board holds only the functions that it runs and no names of constants, and has fewer
+    files to look for, at millions of instructions each.
+    """
+    imported: dict[str, Any] = {}
+
+    class Linking(ast.NodeTransformer):
+        def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt | list[ast.FunctionDef]:
+            if not (node.module and node.module.startswith("helihubot.shared.")):
+                return node
+            values = {x.name: getattr(import_module(node.module), x.name) for x in node.names}
+            functions = with_callees(filter(inspect.isfunction, values.values()))
+            new = [function for name, function in functions.items() if name not in imported]
+            imported.update(values | functions)
+            return [definition(function, documented=True) for function in new]
+
+    module = Linking().visit(ast.parse(source))
+    constants = {name: ast.Constant(v) for name, v in imported.items() if not callable(v)}
+    return ast.unparse(substitute(module, constants)) + "\n"
 
 
 def native_source(function: Callable[..., Any]) -> str:

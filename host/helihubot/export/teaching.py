@@ -1,6 +1,6 @@
 """The files that a teachable model needs on the board, beside those of every model."""
 
-from helihubot.export.sources import FIRMWARE, SHARED, literal, native_source
+from helihubot.export.sources import FIRMWARE, SHARED, linked, literal, native_source
 from helihubot.model.model import Model
 from helihubot.model.teaching.tables import tables_of
 from helihubot.shared.teaching import perceptron_lesson_loops, perceptron_teachable
@@ -19,7 +19,7 @@ def teaching_files(model: Model) -> dict[str, str]:
     assignments = (f"{name} = {literal(value)}\n" for name, value in constants.items())
     loops = [*vars(perceptron_teachable).values(), *vars(perceptron_lesson_loops).values()]
     native = (native_source(function) for function in loops if callable(function))
-    return {path.name: path.read_text(encoding="utf-8") for path in sorted(paths)} | {
+    return {path.name: linked(path.read_text(encoding="utf-8")) for path in sorted(paths)} | {
         "perceptron_model_lesson.py": "".join(["from array import array\n\n", *assignments]),
         "perceptron_lesson_viper.py": "\n".join(["import micropython\n", *native]),
     }

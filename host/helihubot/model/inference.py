@@ -34,21 +34,13 @@ from helihubot.model.tables import (
     novelty_table,
     window_plan,
 )
-from helihubot.shared.perceptron_events import (
-    BEGUN,
-    ENDED,
-    NOTHING,
-    OVERLONG,
-    follow,
-    level_patterns,
-    level_window,
-    strength_of,
-)
+from helihubot.shared.perceptron_events import BEGUN, ENDED, NOTHING, OVERLONG, follow, strength_of
 from helihubot.shared.perceptron_fixed import NO_READING
 from helihubot.shared.perceptron_net import GATES, UNKNOWN, admit, respond
 from helihubot.shared.perceptron_novelty import judge
+from helihubot.shared.perceptron_patterns import level_patterns
 from helihubot.shared.perceptron_runs import count_runs, forget_runs
-from helihubot.shared.perceptron_window import DUE, UNTIL_DUE, push, restart
+from helihubot.shared.perceptron_window import DUE, UNTIL_DUE, level_window, push, restart
 
 # In the order that WAIT (-2) and UNKNOWN (-1) index from the end of a list.
 NO_CLASS_WORDS = ("wait", "unknown")

@@ -11,7 +11,6 @@ from helihubot.errors import ModelError
 from helihubot.model.kind import Cost, Job, Kind, Routine, Scale, Source
 from helihubot.model.parameters import NO_WINDOW, Input, Parameters, Sensor, Window
 from helihubot.shared import perceptron_bands as bands
-from helihubot.shared import perceptron_parts as parts
 from helihubot.shared import perceptron_patterns as patterns
 from helihubot.shared import perceptron_window as shared
 
@@ -76,17 +75,17 @@ def _part_name(x: Source) -> str:
 
 PARTS = Routine(
     family="parts",
-    when_due=parts.parts,
-    outputs=parts.ROUGHNESS + 1,
+    when_due=shared.parts,
+    outputs=shared.PART_ROUGHNESS + 1,
     jobs=lambda x, rings: (
         Job((*rings, x.shift), Cost(when_due=400 + 81 * x.window.size)),
-        Job((*part_edges(x.input, parts.EIGHTHS), _part_length(x)), Cost(when_due=270)),
+        Job((*part_edges(x.input, shared.EIGHTHS), _part_length(x)), Cost(when_due=270)),
     ),
     largest=lambda x: max(_largest_sum(x), _sum_bounds(x)[1] * x.window.size),
     code_bytes=1700,
     fields=("part", "parts"),
     is_possible=lambda x: _has_part(x, x.window.size // 2),
-    scratch=lambda window: parts.STATE,
+    scratch=lambda window: shared.PART_STATE,
 )
 
 
@@ -252,7 +251,7 @@ KINDS: dict[str | None, Kind] = {
     ),
     "part_mean": Kind(
         PARTS,
-        parts.MEAN,
+        shared.PART_MEAN,
         bounds=lambda x: (-_sum_bounds(x)[1], _sum_bounds(x)[1]),
         scale=lambda x: Scale(x.sensor.places, 0, x.shift, x.window.size),
         name=lambda x: f"{x.sensor.name}, level of {_part_name(x)}",
@@ -260,7 +259,7 @@ KINDS: dict[str | None, Kind] = {
     ),
     "part_roughness": Kind(
         PARTS,
-        parts.ROUGHNESS,
+        shared.PART_ROUGHNESS,
         bounds=lambda x: (0, x.span * _part_length(x) >> x.shift),
         scale=lambda x: Scale(x.sensor.places, 0, x.shift, _part_length(x) - (not x.input.part)),
         name=lambda x: f"{x.sensor.name}, roughness of {_part_name(x)}",

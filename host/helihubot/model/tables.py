@@ -165,7 +165,7 @@ def has_weight_table(inputs: Iterable[Input], units: int) -> bool:
 
 
 def weight_table(net: Net) -> list[int]:
-    """What `perceptron_weights.weigh` takes."""
+    """What `perceptron_net.weigh` takes."""
     table = [len(net.gates), len(net.biases)]
     for gate in net.gates:
         table += gate.column, gate.centre

@@ -5,17 +5,23 @@ and knows nothing of what follows it. Whatever is unusual goes to `perceptron_fi
 """
 
 import ast
-import inspect
 from array import array
 from collections.abc import Sequence
 
 from helihubot.export.program import inline
 from helihubot.export.sources import substitute
 from helihubot.model.parameters import Sensor
-from helihubot.shared import float_exact, perceptron_entry
-from helihubot.shared.float_bits import bit_scale, steps_from_bits
-from helihubot.shared.float_exact import LEAST_PLACES, exact_scale
-from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
+from helihubot.shared import perceptron_entry
+from helihubot.shared.perceptron_fixed import (
+    LEAST_PLACES,
+    MAX_FIXED,
+    NO_READING,
+    bit_scale,
+    exact_scale,
+    fixed_from_bits,
+    long_division,
+    steps_from_bits,
+)
 
 # Where each word lies in an entry point's array.
 WORDS = {name.lstrip("_"): at for name, at in vars(perceptron_entry).items() if name.isupper()}
@@ -173,7 +179,7 @@ def exactly(single: ptr32, factor: int, offset: int, divisor: int) -> int:
 
 def exactly() -> ast.Module:
     """The function for the floats that `steps_from_bits` does not take."""
-    return inline(ast.parse(_EXACTLY), filter(inspect.isfunction, vars(float_exact).values()))
+    return inline(ast.parse(_EXACTLY), [fixed_from_bits, long_division])
 
 
 def _scale(places: int) -> dict[str, int]:

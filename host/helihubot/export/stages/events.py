@@ -7,7 +7,8 @@ from helihubot.model.inputs import PATTERNS
 from helihubot.model.model import Model
 from helihubot.model.tables import empty_detector, window_plan
 from helihubot.shared import perceptron_events as shared
-from helihubot.shared.perceptron_window import UNKNOWN, UNTIL_DUE
+from helihubot.shared.perceptron_patterns import level_patterns
+from helihubot.shared.perceptron_window import UNKNOWN, UNTIL_DUE, level_window
 
 
 def detect(program: Program, model: Model, window: str) -> Iterator[str]:
@@ -18,10 +19,10 @@ def detect(program: Program, model: Model, window: str) -> Iterator[str]:
     yield f"strength = {strength}"
     yield f"phase = {program.call(shared.follow, detector, 'strength', hot=True)}"
     yield f"if phase == {shared.BEGUN}:"
-    yield f"    {program.call(shared.level_window, window)}"
+    yield f"    {program.call(level_window, window)}"
     for k, call in enumerate(window_plan(model).calls):
         if call.routine is PATTERNS:
-            yield f"    {program.call(shared.level_patterns, f'jobs{k}', f'state{k}')}"
+            yield f"    {program.call(level_patterns, f'jobs{k}', f'state{k}')}"
     yield f"{window}[{UNTIL_DUE}] = 1 if phase >= {shared.ENDED} else 2"
 
 

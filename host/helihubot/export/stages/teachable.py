@@ -7,7 +7,7 @@ from helihubot.export.stages.decision import decision
 from helihubot.model.model import Model
 from helihubot.model.tables import guarded_net
 from helihubot.model.teaching.tables import sensor_gates, tables_of
-from helihubot.shared.perceptron_weights import weigh
+from helihubot.shared.perceptron_net import weigh
 from helihubot.shared.teaching.perceptron_teachable import fire_units, pass_gates
 
 _MOST_UNROLLED_WEIGHTS = 320  # Each takes about 25 bytes of heap.

@@ -7,9 +7,15 @@ from collections.abc import Container, Iterator
 from helihubot.errors import ModelError
 from helihubot.export.program import Program
 from helihubot.model.model import Model
-from helihubot.shared.float_bits import bit_scale, steps_from_bits
-from helihubot.shared.float_exact import LEAST_PLACES, exact_scale, fixed_from_bits
-from helihubot.shared.perceptron_fixed import MAX_FIXED, refuse
+from helihubot.shared.perceptron_fixed import (
+    LEAST_PLACES,
+    MAX_FIXED,
+    bit_scale,
+    exact_scale,
+    fixed_from_bits,
+    refuse,
+    steps_from_bits,
+)
 
 _MAGNITUDE = 0x7FFFFFFF
 
