@@ -79,6 +79,12 @@ class LessonFile:
         gates = self.live[0]
         self._model.gates = [tuple(gates[at : at + 6]) for at in range(1, len(gates), 6)]
         self._model.checksum = checksum
+        for name, _, start in self._model.buffers:
+            if name == "runs":
+                for runs in start, self._model.runs:
+                    for column, low, *_ in self._model.gates:
+                        at = 7 + 5 * column
+                        runs[at], runs[at + 1] = sorted(runs[at : at + 2], reverse=low == -99999999)
 
     def write(self, tables: "Sequence[array[int]]", checksum: str) -> None:
         with open(self._paths[1], "wb") as file:

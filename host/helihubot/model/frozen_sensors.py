@@ -1,19 +1,19 @@
 """Learns from the training readings how long a sensor may stand still before it is frozen."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.jit import compiled_in_place
-from helihubot.model.model import Model
-from helihubot.model.parameters import Sensor
+from helihubot.model.parameters import Parameters, Sensor
 from helihubot.model.tables import empty_runs
 from helihubot.shared.perceptron_fixed import NO_READING
 from helihubot.shared.perceptron_runs import ALL, FROZEN, NONE, count_runs, forget_runs
 
 Flags = NDArray[np.bool_]
+Model = TypeVar("Model", bound=Parameters)
 
 # A shorter run may be chance, even if it fills a short window.
 _SHORTEST_REST = 16
@@ -49,7 +49,7 @@ def with_run_limits(
     return replace(model, sensors=tuple(sensors), max_row_run=max_row_run)
 
 
-def frozen_rows(model: Model, fixed: NDArray[np.int32], takes: NDArray[np.integer]) -> Flags:
+def frozen_rows(model: Parameters, fixed: NDArray[np.int32], takes: NDArray[np.integer]) -> Flags:
     """Rows × sensors: those that the board would name as frozen. A missing row has none."""
     culprits = np.full(len(fixed), NONE, np.int32)
     if runs := empty_runs(model):

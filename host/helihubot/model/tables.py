@@ -117,7 +117,10 @@ def empty_runs(model: Parameters) -> "array[int]":
     for sensor in model.sensors:
         low = -MAX_FIXED - 1 if sensor.rests_low is None else sensor.rests_low
         high = MAX_FIXED + 1 if sensor.rests_high is None else sensor.rests_high
-        runs.extend([0, 0, sensor.max_run, low, high if sensor.max_run else low])
+        levels = low, high if sensor.max_run else low
+        # Nothing lies between swapped levels. A spare sensor's first lesson swaps them back.
+        spare = sensor.high == -sensor.low == MAX_FIXED and not sensor.stated
+        runs.extend([0, 0, sensor.max_run, *sorted(levels, reverse=spare and bool(model.teaching))])
     return runs
 
 

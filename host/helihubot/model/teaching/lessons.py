@@ -10,6 +10,7 @@ from helihubot import limits
 from helihubot.data.names import listing
 from helihubot.errors import DataError, ModelError
 from helihubot.model.features import encode, window_features
+from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.inference import as_rows
 from helihubot.model.inputs import all_inputs, input_bounds
 from helihubot.model.parameters import Parameters, Teaching
@@ -36,7 +37,7 @@ def made_teachable(
 ) -> Taught:
     """`model`, with rows of each class from its training data. It answers as it did."""
     classes, trained_inputs = len(model.labels), len(model.inputs)
-    model = _with_spare_inputs(model)
+    checked, model = model.checked_sensors, _with_spare_inputs(model)
     width = len(model.inputs) + len(model.units)
     if classes * width > limits.MAX_TEACHABLE_WEIGHTS:
         raise ModelError(
@@ -52,6 +53,9 @@ def made_teachable(
     for gate in sensor_gates(model):
         usable &= (gate.low <= fixed[:, gate.column]) & (fixed[:, gate.column] <= gate.high)
     examples, labels = _examples(model, fixed, targets, takes, usable)
+    limited = with_run_limits(model, fixed, takes, usable).sensors
+    sensors = (x if j in checked else limited[j] for j, x in enumerate(model.sensors))
+    model = replace(model, sensors=tuple(sensors))
 
     def of_each_class(count: int) -> Integers:
         """Evenly spaced, and taking turns. A class without examples borrows the others'."""
