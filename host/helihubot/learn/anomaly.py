@@ -10,7 +10,7 @@ from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import thinned
 from helihubot.learn.inputs.budget import Budget
-from helihubot.learn.inputs.examples import Examples, Rows, examples_of, spans_labels, window_ends
+from helihubot.learn.inputs.examples import Examples, examples_of
 from helihubot.learn.inputs.pool import Pool
 from helihubot.learn.novelty import (
     MOST_TERMS,
@@ -99,7 +99,7 @@ def train_watch(table: Table, labels: tuple[Label, ...], options: Options) -> Wa
         )
 
     # Each fold is judged by a limit that the others set.
-    refused = _share_refused(examples)
+    refused = examples.share_left_out  # The board raises the alarm for those.
     distances, rates = familiar.distances, {}
     for share in sorted({*_SHARES, setting}):
         held_limits = [
@@ -122,16 +122,6 @@ def train_watch(table: Table, labels: tuple[Label, ...], options: Options) -> Wa
         notes=(*examples.notes, *notes),
         cautions=examples.cautions,
     )
-
-
-def _share_refused(examples: Examples) -> float:
-    """Training left out what had a glitch or lacked a reading, but the board raises the alarm."""
-    table, window = examples.table, examples.window
-    due: Rows = np.flatnonzero(table.targets >= 0)
-    if window:
-        due = window_ends(table.takes, due, window)
-        due = due[~spans_labels(table.targets, due, window.size)]
-    return 1 - len(examples) / len(due)
 
 
 def _watched(examples: Examples, options: Options) -> list[Input]:

@@ -67,7 +67,11 @@ def convert(
     # At a net input of exactly 0, scikit-learn answers the first class; the textbook the second.
     strict = any(kind.__name__ == "LinearClassifierMixin" for kind in type(classifier).__mro__)
     strict &= not hasattr(classifier, "kernel")
-    model, different = integer_model(weights, table, labels, ranges, strict=strict)
+    model, different, cautions = integer_model(
+        weights, table, labels, table.targets, ranges, strict=strict
+    )
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=2)
     if different:
         problem = f"rounding to integers changes its answer to {different:,} of {len(readings):,}"
         if different > max(1, _MOST_DIFFERENT * len(readings)):

@@ -11,6 +11,7 @@ from helihubot.data.table import Table
 from helihubot.errors import DataError, ModelError
 from helihubot.learn.arrays import thinned
 from helihubot.learn.inputs.examples import check_limits, named_ranges
+from helihubot.learn.inputs.glitches import sound_readings
 from helihubot.learn.rules import Floats, net_inputs, winners
 from helihubot.model.features import encode
 from helihubot.model.inference import leads
@@ -18,7 +19,7 @@ from helihubot.model.inputs import SMALL_INT
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Label, Sensor
 from helihubot.model.proof import MAX_PLACES
-from helihubot.model.ranges import fit_sensors
+from helihubot.model.ranges import refusing
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 
 Integers = NDArray[np.int64]
@@ -37,11 +38,12 @@ def integer_model(
     weights: Floats,
     table: Table,
     labels: tuple[Label, ...],
+    answers: NDArray[np.int32],
     ranges: Mapping[str, tuple[float, float]] | None,
     *,
     strict: bool = False,
-) -> tuple[Model, int]:
-    """The model, and in how many rows its answer is not the table's target.
+) -> tuple[Model, int, list[str]]:
+    """The model, in how many sound rows it does not give `answers`, and cautions on the others.
 
     `weights` has a row for each neuron: its bias, then a weight for each raw reading. If `strict`,
     a single neuron fires above 0, and not at 0.
@@ -50,7 +52,11 @@ def integer_model(
     if not np.isfinite(weights).all():
         raise ModelError("the weights are not finite. Scale the readings down, and fit again.")
     stated = named_ranges(ranges or {}, table.sensors)
-    fitted = fit_sensors(table.values, table.sensors, stated, unclamped=table.values)
+    fitted, sound, _, cautions = sound_readings(
+        table, np.ones(len(answers), bool), stated, as_given=True
+    )
+    which = slice(None) if sound.all() else sound  # Spares copies of big data.
+    table = replace(table, values=table.values[which], targets=answers[which])
     spans = [(float(x.min()), float(x.max()), decimal_places(x)) for x in table.values.T]
     tried = []
     for more in _MORE_PLACES:
@@ -61,8 +67,8 @@ def integer_model(
         for model in _models(weights, sensors, table, labels, strict):
             different = np.count_nonzero(model.answers(table.values).classes != table.targets)
             if not different:
-                return model, 0
-            tried.append((model, int(different)))
+                return model, 0, cautions
+            tried.append((model, int(different), cautions))
     return min(tried, key=lambda attempt: attempt[1])
 
 
@@ -101,7 +107,10 @@ def _sensor(
     places = max(-MAX_PLACES, min(places + more_places, finest, MAX_PLACES))
     rough = replace(fitted, places=places)
     [bottom], [top] = encode(np.array([[low], [high]]), [rough]).tolist()
-    return replace(rough, low=bottom, high=top, clamp_low=bottom, clamp_high=top)
+    sensor = replace(rough, low=bottom, high=top, clamp_low=bottom, clamp_high=top)
+    # In coarser steps, the range could round onto the glitch just outside it.
+    outside = fitted.reading(fitted.low - 1), fitted.reading(fitted.high + 1)
+    return refusing(sensor, *outside) if places < fitted.places and not stated else sensor
 
 
 def _models(

@@ -41,7 +41,7 @@ class TextbookRun:
     rows: int
     # How many of them the last weights get right.
     right: int
-    # For the user: answers that the integer model gives differently.
+    # For the user: rows that the integer model refuses, or answers differently.
     notes: tuple[str, ...]
 
     @property
@@ -87,8 +87,7 @@ def train_textbook(
     with np.errstate(over="ignore", invalid="ignore"):  # `integer_model` refuses such readings.
         answers = winners(net_inputs(weights, X))
     del X, passes  # The largest array; rounding needs its room.
-    model, different = integer_model(raw, replace(used, targets=answers), labels, settings.ranges)
-    notes = []
+    model, different, notes = integer_model(raw, used, labels, answers, settings.ranges)
     if different:
         notes.append(
             f"Rounding to integers changes the answer to {different:,} of {len(order):,} rows, "

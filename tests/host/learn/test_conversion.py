@@ -88,11 +88,11 @@ def test_labels_keep_their_type_in_the_file(labels, tmp_path):
     assert [(x, type(x)) for x in kept] == [(x, type(x)) for x in sorted(labels)]
 
 
-def test_an_outlier_is_not_clamped_and_a_reading_out_of_range_is_unknown():
+def test_a_sound_outlier_is_not_clamped_and_a_reading_out_of_range_is_unknown():
     rows = np.random.default_rng(0).normal(size=(500, 2)).round(2)
     estimator = LinearSVC().fit(rows, rows[:, 0] > rows[:, 1])
     rows[0] = 60, 70
-    model = convert(estimator, rows)
+    model = convert(estimator, rows, ranges={"x1": (-99, 99), "x2": (-99, 99)})
     assert list(model.predict(rows)) == list(estimator.predict(rows))
     assert list(model.predict([[5000, 0]])) == ["unknown"]
 

@@ -97,8 +97,7 @@ def test_windows_that_hold_a_fault_are_left_out():
     X[[100, 300], 0], X[900] = 0, 65535
     found = examples(X, y, window=40, hop=10)
     assert not accepts(found.sensors[0], 0) and not accepts(found.sensors[0], 65535)
-    assert found.glitched_in([0]).tolist() == [8, 4]
-    assert not found.glitched_in([]).any()
+    assert np.bincount(y[found.left_out]).tolist() == [8, 4]
     assert len(found) == 2 * 57 - 12
 
 

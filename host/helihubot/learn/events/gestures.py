@@ -100,7 +100,8 @@ class Gestures:
         tally = Tally(self._table, self._moves, cv.examples.table.classes)
         for fold in range(folds.count):
             model = self._with_events(cv.fit_without(fold), folds.training(fold))
-            tally.add(model, cv.examples.ends[folds.held_out(fold)] // cv.examples.span)
+            ends = np.r_[cv.examples.ends[folds.held_out(fold)], folds.left_out(fold)]
+            tally.add(model, ends // cv.examples.span)
         return tally.scores()
 
     def _with_events(self, model: Model, seen: NDArray[np.integer]) -> Model:

@@ -1,6 +1,6 @@
 """Turns a table into what the neurons learn from: integer inputs, with a class for each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,19 +12,15 @@ from helihubot.data.names import listing, match_names
 from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import complete_rows
-from helihubot.learn.inputs.glitches import glitch_limits, share_of_failures
+from helihubot.learn.inputs.glitches import sound_readings
 from helihubot.learn.inputs.padding import padded
 from helihubot.learn.options import Options
 from helihubot.model.features import encode, refused, window_features
 from helihubot.model.parameters import Sensor, Window
-from helihubot.model.ranges import fit_sensors, refusing, steps_lost_in_single
+from helihubot.model.ranges import steps_lost_in_single
 from helihubot.shared.perceptron_fixed import NO_READING
 
 Rows = NDArray[np.signedinteger[Any]]
-
-_RARE_CLASS = 0.01  # Of all rows.
-# Shares of rows at zero: dropouts too common to leave out, and a sensor that rests there.
-_OFTEN, _RESTING = 0.05, 0.3
 
 
 @dataclass(frozen=True)
@@ -45,8 +41,10 @@ class Examples:
     notes: tuple[str, ...]
     # Those of the notes that Python callers get as warnings.
     cautions: tuple[str, ...]
-    # For each sensor that has any, the rows that were left out for its glitches.
-    glitches: Mapping[int, Rows]
+    # The sensors that had glitches.
+    glitches: frozenset[int]
+    # The last rows of the examples that were left out for a missing or impossible reading.
+    left_out: Rows
     # For each row of the table, whether it was added to fill a short take.
     padding: NDArray[np.bool_]
 
@@ -62,28 +60,24 @@ class Examples:
     def noun(self) -> str:
         return "windows" if self.window else "rows"
 
+    @property
+    def share_left_out(self) -> float:
+        return len(self.left_out) / (len(self.left_out) + len(self))
+
     def takes_of(self, chosen: Rows | slice) -> NDArray[np.int32]:
         """The take of each chosen example. The parts of a take that was interrupted are one."""
         return self.table.groups[self.ends[chosen]]
 
     def rows_of(self, chosen: Rows) -> Rows:
         """The rows of the table that the chosen examples cover, in order."""
-        ends = self.ends[chosen]
-        if not self.window:
+        return self.rows_up_to(self.ends[chosen])
+
+    def rows_up_to(self, ends: Rows) -> Rows:
+        """The same for examples that are given by their last rows."""
+        if self.span == 1:
             return ends
         fresh = np.diff(ends, prepend=-self.span).clip(max=self.span)
         return np.asarray(np.arange(fresh.sum()) + np.repeat(ends + 1 - fresh.cumsum(), fresh))
-
-    def glitched_in(self, sensors: Iterable[int]) -> NDArray[np.int64]:
-        """For each class, how many examples were left out for a glitch of these sensors."""
-        table, window = self.table, self.window
-        marked = _marking([self.glitches[j] for j in sensors if j in self.glitches], table)
-        ends: Rows = np.flatnonzero(marked)
-        if window and len(ends):
-            ends = window_ends(table.takes, np.arange(len(marked)), window)
-            ends = ends[any_in_window(marked, ends, window.size)]
-            ends = ends[~spans_labels(table.targets, ends, window.size)]
-        return np.bincount(table.targets[ends], minlength=len(table.classes))
 
 
 def examples_of(table: Table, options: Options) -> Examples:
@@ -95,9 +89,11 @@ def examples_of(table: Table, options: Options) -> Examples:
     _check_classes(table, table.targets[usable], "has no row with all its readings. Mend its rows")
 
     ranges = named_ranges(options.ranges or {}, table.sensors)
-    sensors, glitches, cautions = _without_glitches(table, usable, ranges, window)
+    sensors, usable, glitches, cautions = sound_readings(table, usable, ranges, window)
+    _check_classes(
+        table, table.targets[usable], "has no row without a dropout or glitch. Mend its rows"
+    )
     cautions += _too_fine_for_floats(table, sensors)
-    usable &= ~_marking(glitches.values(), table)
     fixed = encode(table.values, sensors)
     notes = [*filled, *cautions]
     # Otherwise only a reading too large for fixed point is refused.
@@ -109,78 +105,25 @@ def examples_of(table: Table, options: Options) -> Examples:
             notes.append(f"Left out {outside.sum():,} rows with a reading outside its range.")
 
     if window:
+        due = window_ends(table.takes, np.flatnonzero(table.targets >= 0), window)
+        mixed = spans_labels(table.targets, due, window.size)
+        if mixed.any():
+            notes.append(f"Left out {mixed.sum():,} windows that span a change of label.")
         inputs, ends = window_features(fixed, table.takes, sensors, window)
-        one_label = ~spans_labels(table.targets, ends, window.size)
-        if not one_label.all():
-            notes.append(f"Left out {(~one_label).sum():,} windows that span a change of label.")
-        kept = one_label & (table.targets[ends] >= 0)
+        kept = np.isin(ends, due[~mixed])
         inputs, ends = inputs[kept], ends[kept]
+        left_out = np.setdiff1d(due[~mixed], ends)
         problem = f"never lasts for a whole window of {window.size} rows. Use a shorter --window"
-        if glitches:
+        if len(left_out):
             problem = problem.replace(" rows.", " rows without a dropout or glitch.")
         _check_classes(table, table.targets[ends], problem)
     else:
         ends = np.flatnonzero(usable).astype(np.int32)  # Half the memory of plain indices.
         inputs = fixed if usable.all() else fixed[ends]
+        left_out = np.flatnonzero(~usable & (table.targets >= 0))
     targets = table.targets[ends]
-    told = tuple(notes), tuple(cautions), glitches, padding
+    told = tuple(notes), tuple(cautions), glitches, left_out, padding
     return Examples(table, sensors, ranges, window, fixed, inputs, targets, ends, *told)
-
-
-def _without_glitches(
-    table: Table,
-    usable: NDArray[np.bool_],
-    ranges: Mapping[str, tuple[float, float]],
-    window: Window | None,
-) -> tuple[tuple[Sensor, ...], dict[int, Rows], list[str]]:
-    """Sensors whose ranges no glitch has set, their glitched rows, and what to say of them."""
-    which = slice(None) if usable.all() else usable  # Spares copies of big data.
-    values, targets = table.values[which], table.targets[which]
-    bounds = glitch_limits(values, targets, window.size if window else 1)
-    glitches: dict[int, Rows] = {}
-    for j, (name, (below, above)) in enumerate(zip(table.sensors, bounds, strict=True)):
-        if name not in ranges and np.isfinite([below, above]).any():
-            column = table.values[:, j]
-            glitches[j] = np.flatnonzero(usable & ((column <= below) | (column >= above)))
-    if glitches:
-        clean = usable & ~_marking(glitches.values(), table)
-        values, targets = table.values[clean], table.targets[clean]
-        _check_classes(table, targets, "has no row without a dropout or glitch. Mend its rows")
-    rare = np.bincount(targets) < _RARE_CLASS * len(targets)
-    unclamped = values[rare[targets]] if rare.any() else None
-    sensors = list(fit_sensors(values, table.sensors, ranges, window, unclamped))
-    for j in glitches:
-        sensors[j] = refusing(sensors[j], *bounds[j])
-    cautions = [_glitch_note(table, glitches)] if glitches else []
-    for sensor, column in zip(sensors, values.T, strict=True):
-        if not sensor.stated and _OFTEN < (share := share_of_failures(column)) < _RESTING:
-            cautions.append(
-                f"{sensor.name!r} drops to zero or below in {share:.0%} of the rows, which is too "
-                "often to leave out, so a dead sensor would be accepted. If those are failed "
-                "readings, state the sensor's range with --range."
-            )
-    return tuple(sensors), glitches, cautions
-
-
-def _marking(groups: Iterable[Rows], table: Table) -> NDArray[np.bool_]:
-    marked = np.zeros(len(table.values), bool)
-    for rows in groups:
-        marked[rows] = True
-    return marked
-
-
-def _glitch_note(table: Table, glitches: Mapping[int, Rows]) -> str:
-    count, where = np.count_nonzero(_marking(glitches.values(), table)), []
-    for j, rows in glitches.items():
-        readings = np.unique(table.values[rows, j])
-        shown = ", ".join(f"{x:.10g}" for x in readings[:3]) + ", ..." * (len(readings) > 3)
-        where.append(f"{table.sensors[j]!r} at {shown}")
-    more = f"; {len(where) - 3} more sensors" if len(where) > 3 else ""
-    return (
-        f"Left out {count:,} {'row' if count == 1 else 'rows'} with a dropout or glitch "
-        f"({'; '.join(where[:3])}{more}). Such readings lie outside the accepted range. "
-        "If they are real, state the sensor's range with --range."
-    )
 
 
 def _too_fine_for_floats(table: Table, sensors: tuple[Sensor, ...]) -> list[str]:

@@ -5,13 +5,25 @@ accounts for. So the range grows from the middle of the readings for as long as 
 """
 
 import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from helihubot.data.table import Table
+from helihubot.errors import DataError
 from helihubot.learn.arrays import thinned
 from helihubot.learn.rules import Floats
-from helihubot.model.ranges import levels_of, nearest_to_zero, sorted_samples, well_clear_of_zero
+from helihubot.model.parameters import Sensor, Window
+from helihubot.model.ranges import (
+    fit_sensors,
+    levels_of,
+    nearest_to_zero,
+    refusing,
+    sorted_samples,
+    well_clear_of_zero,
+)
 
 _FEWEST_ROWS = 12
 _ROWS_TO_LOOK_AT = 4096
@@ -31,9 +43,78 @@ _MOSTLY = 0.8
 # Knocks are real if a class has this many, in this share of its windows. They take this many
 # different readings, or else are this many times rarer in another class.
 _FEWEST_KNOCKS, _SHARE_KNOCKED, _KINDS_OF_KNOCK, _RARER_ELSEWHERE = 5, 0.25, 3, 8
+_RARE_CLASS = 0.01  # Of all rows. Clamps are set by quantiles, which would pass it over.
+# Shares of rows at zero: dropouts too common to leave out, and a sensor that rests there.
+_OFTEN, _RESTING = 0.05, 0.3
 
 
-def glitch_limits(
+class SoundReadings(NamedTuple):
+    # With ranges that no glitch has set.
+    sensors: tuple[Sensor, ...]
+    # For each row of the table, whether it is usable and has no glitch.
+    rows: NDArray[np.bool_]
+    glitched_sensors: frozenset[int]
+    cautions: list[str]
+
+
+def sound_readings(
+    table: Table,
+    usable: NDArray[np.bool_],
+    ranges: Mapping[str, tuple[float, float]],
+    window: Window | None = None,
+    *,
+    as_given: bool = False,
+) -> SoundReadings:
+    """Where every new model gets its ranges. A range that the user states decides what is real.
+
+    `as_given` is for weights that were fitted to every row: no sound reading is then clamped.
+    """
+    which = slice(None) if usable.all() else usable  # Spares copies of big data.
+    values, targets = table.values[which], table.targets[which]
+    bounds = _glitch_limits(values, targets, window.size if window else 1)
+    sound, glitches = usable.copy(), {}
+    for j, (name, (below, above)) in enumerate(zip(table.sensors, bounds, strict=True)):
+        if name not in ranges and np.isfinite([below, above]).any():
+            column = table.values[:, j]
+            glitched = usable & ((column <= below) | (column >= above))
+            sound &= ~glitched
+            glitches[j] = np.unique(column[glitched])
+    if not sound.any():
+        raise DataError("every row has a dropout or glitch. Mend the rows, or state --range.")
+    cautions = []
+    if glitches:
+        values, targets = table.values[sound], table.targets[sound]
+        note = _glitch_note(table, glitches, int(usable.sum()) - len(values))
+        cautions.append(f"{'The model refuses' if as_given else 'Left out'} {note}")
+    rare = np.bincount(targets) < _RARE_CLASS * len(targets)
+    unclamped = values if as_given else values[rare[targets]]
+    sensors = list(fit_sensors(values, table.sensors, ranges, window, unclamped))
+    for j in glitches:
+        sensors[j] = refusing(sensors[j], *bounds[j])
+    for sensor, column in zip(sensors, values.T, strict=True):
+        if not sensor.stated and _OFTEN < (share := _share_of_failures(column)) < _RESTING:
+            cautions.append(
+                f"{sensor.name!r} drops to zero or below in {share:.0%} of the rows, which is too "
+                "often to leave out, so a dead sensor would be accepted. If those are failed "
+                "readings, state the sensor's range with --range."
+            )
+    return SoundReadings(tuple(sensors), sound, frozenset(glitches), cautions)
+
+
+def _glitch_note(table: Table, glitches: Mapping[int, Floats], count: int) -> str:
+    where = []
+    for j, readings in glitches.items():
+        shown = ", ".join(f"{x:.10g}" for x in readings[:3]) + ", ..." * (len(readings) > 3)
+        where.append(f"{table.sensors[j]!r} at {shown}")
+    more = f"; {len(where) - 3} more sensors" if len(where) > 3 else ""
+    return (
+        f"{count:,} {'row' if count == 1 else 'rows'} with a dropout or glitch "
+        f"({'; '.join(where[:3])}{more}). Such readings lie outside the accepted range. "
+        "If they are real, state the sensor's range with --range."
+    )
+
+
+def _glitch_limits(
     values: Floats, targets: NDArray[np.int32], window_size: int
 ) -> list[tuple[float, float]]:
     """For each sensor, its nearest glitch below and above the real readings, or infinity."""
@@ -45,7 +126,7 @@ def glitch_limits(
     return limits
 
 
-def share_of_failures(column: Floats) -> float:
+def _share_of_failures(column: Floats) -> float:
     """The share of readings that look like dropouts, however many they are."""
     ordered = np.sort(thinned(column, _ROWS_TO_LOOK_AT))
     levels = levels_of(ordered)

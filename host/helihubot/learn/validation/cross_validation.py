@@ -27,7 +27,7 @@ from helihubot.learn.validation.selection import Score, Split, select
 from helihubot.limits import MAX_WINDOW_INPUTS
 from helihubot.model.cost import model_cost
 from helihubot.model.features import encode, refused
-from helihubot.model.inference import leads
+from helihubot.model.inference import Answers, leads
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label
 from helihubot.model.ranges import fit_sensors
@@ -51,13 +51,13 @@ class HeldOut(NamedTuple):
     # Its net input for each class, where 1 is the average lead, and its fold.
     scores: Floats
     folds: NDArray[np.int8]
-    # For each class, its due share of the examples that had a glitch. The board refuses those.
-    glitched: NDArray[np.int64]
+    # For each class, how many more were left out of training, and are refused by the model.
+    refused: NDArray[np.int64]
     # Those that any fold's model used.
     sensors: list[int]
 
     def evaluation(self, examples: Examples, min_margin: float = 0.0) -> Evaluation:
-        out_of_range = int(np.count_nonzero(self.answers == UNKNOWN) + self.glitched.sum())
+        out_of_range = int(np.count_nonzero(self.answers == UNKNOWN) + self.refused.sum())
         confusion, windowed = self._confusion(min_margin), bool(examples.window)
         return Evaluation(examples.table.classes, confusion, out_of_range, windowed)
 
@@ -70,8 +70,8 @@ class HeldOut(NamedTuple):
 
     def _confusion(self, min_margin: float) -> NDArray[np.int64]:
         answers = np.where(leads(self.scores) < min_margin, UNKNOWN, self.answers)
-        confusion = confusion_of(self.targets, answers, len(self.glitched))
-        confusion[:, -1] += self.glitched
+        confusion = confusion_of(self.targets, answers, len(self.refused))
+        confusion[:, -1] += self.refused
         return confusion
 
 
@@ -113,6 +113,7 @@ class CrossValidation:
         if not folds:
             return None
         sensors: set[int] = set()
+        refusals = np.zeros(len(self._labels))
         share = 1.0 if examples.window else _MOST_ROWS_PER_FOLD / np.mean(list(map(len, folds)))
         for fold, held in enumerate(folds):
             if only is not None and fold not in only:
@@ -121,12 +122,12 @@ class CrossValidation:
                 held = np.sort(np.random.default_rng(0).choice(held, int(share * len(held)), False))
             model = self.fit_without(fold)
             answers, scores = answers_of(model, examples, self.folds.training(fold), held)
+            refusals += _refusals(model, examples, self.folds.left_out(fold))
             sensors.update(model.used_sensors)
             parts.append((held, examples.targets[held], answers, scores, self.folds.numbers[held]))
         scored, targets, answers, scores, numbers = map(np.concatenate, zip(*parts, strict=True))
-        glitched = np.ceil(examples.glitched_in(sensors) * len(scored) / len(examples))
-        by_example = scored, targets, answers, scores, numbers
-        return HeldOut(*by_example, glitched.astype(np.int64), sorted(sensors))
+        due = np.ceil(refusals * min(share, 1)).astype(np.int64)
+        return HeldOut(scored, targets, answers, scores, numbers, due, sorted(sensors))
 
     def fit_without(self, fold: int) -> Model:
         """A choice of its own, made and fitted without `fold`."""
@@ -241,17 +242,29 @@ def answers_of(
     model: Model, examples: Examples, seen: Rows, held: Rows
 ) -> tuple[NDArray[np.int8], Floats]:
     """The answers to `held`, and each class's net input, from a model that knows only `seen`."""
-    rows = examples.rows_of(held)
+    answers, scores = _answers_at(model, examples, examples.ends[held])
+    answers[_out_of_range(model, examples, seen, held)] = UNKNOWN
+    lacking = len(model.labels) - len(model.weights)
+    return answers, np.pad(scores / model.scale, ((0, 0), (lacking, 0)))
+
+
+def _answers_at(model: Model, examples: Examples, ends: Rows) -> Answers:
+    """For the examples that end at these rows, without a minimum margin."""
+    rows = examples.rows_up_to(ends)
     # A window starts anew after each gap and with each take.
     stretches = rows - np.arange(len(rows)) + examples.table.takes[rows]
     unguarded = replace(model, min_margin=0) if model.min_margin else model
     values, padding = examples.table.values[rows], examples.padding[rows]
     given = answers_despite_padding(unguarded, values, stretches, padding, scores=True)
-    due = np.searchsorted(rows, examples.ends[held])
-    answers = given.classes[due]
-    answers[_out_of_range(model, examples, seen, held)] = UNKNOWN
-    scores = given.scores[due] / model.scale
-    return answers, np.pad(scores, ((0, 0), (len(model.labels) - len(model.weights), 0)))
+    due = np.searchsorted(rows, ends)
+    return Answers(given.classes[due], given.scores[due])
+
+
+def _refusals(model: Model, examples: Examples, ends: Rows) -> NDArray[np.intp]:
+    """How many of each class it refuses. A glitch of a sensor that it ignores does no harm."""
+    if len(ends):
+        ends = ends[_answers_at(model, examples, ends).classes == UNKNOWN]
+    return np.bincount(examples.table.targets[ends], minlength=len(model.labels))
 
 
 def _out_of_range(model: Model, examples: Examples, seen: Rows, held: Rows) -> NDArray[np.bool_]:

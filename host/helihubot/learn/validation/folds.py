@@ -55,6 +55,14 @@ class Folds:
     def held_out(self, fold: int) -> Rows:
         return np.flatnonzero(self.numbers == fold).astype(np.int32)
 
+    def left_out(self, fold: int) -> Rows:
+        """Those of `Examples.left_out` that lie among this fold's examples."""
+        ends, left_out = self._examples.ends, self._examples.left_out
+        after = ends.searchsorted(left_out).clip(max=len(ends) - 1)
+        before = (after - 1).clip(min=0)
+        nearest = np.where(left_out - ends[before] < ends[after] - left_out, before, after)
+        return left_out.compress(self.numbers[nearest] == fold)
+
     def training(self, fold: int) -> Rows:
         """The part of the sample that may be learned from while `fold` is held out."""
         rows = self.sample[self.numbers[self.sample] != fold]

@@ -162,8 +162,9 @@ def _shifts(
     for target, share in shares.items():
         own = (held.targets == target) & among
         scores = held.scores[own & (held.answers != UNKNOWN)]
+        due = own.sum() * (1 + held.refused[target] / max(1, (held.targets == target).sum()))
         # If refused readings alone put the share out of reach, it is taken of the others.
-        total = int(own.sum()) if len(scores) >= share * own.sum() else len(scores)
+        total = round(due) if len(scores) >= share * due else len(scores)
         # A fresh example is as likely to fall into any of the gaps between these.
         needs.append((target, scores, math.ceil((total + 1) * share)))
     return _least_shifts(needs, held.scores.shape[1], min_margin)

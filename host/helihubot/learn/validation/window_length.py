@@ -67,7 +67,9 @@ def best_length(cvs: Sequence[CrossValidation], without: int | None = None) -> C
         return cvs[0]
     losses: list[float] = []
     for cv in cvs:
-        losses.append(cv.input_choice(without)[0].loss)
+        # A longer window holds a bad reading more often, and is then refused.
+        refused = cv.examples.share_left_out
+        losses.append(refused + (1 - refused) * cv.input_choice(without)[0].loss)
         if losses[-1] <= _WORTH_OF_HALVING:
             break
     return cvs[int(np.argmax(np.array(losses) <= min(losses) + _WORTH_OF_HALVING))]
@@ -80,7 +82,7 @@ def held_out_by_own_length(cvs: Sequence[CrossValidation]) -> HeldOut | None:
     parts = [held for cv, folds in folds_of.items() if (held := cv.predict(folds))]
     if not parts:
         return None
-    *by_example, glitched, sensors = zip(*parts, strict=True)
+    *by_example, refused, sensors = zip(*parts, strict=True)
     scored, targets, answers, scores, folds = map(np.concatenate, by_example)
     used = sorted(set().union(*sensors))
-    return HeldOut(scored, targets, answers, scores, folds, np.sum(glitched, axis=0), used)
+    return HeldOut(scored, targets, answers, scores, folds, np.sum(refused, axis=0), used)
