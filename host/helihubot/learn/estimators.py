@@ -12,9 +12,19 @@ from numpy.typing import ArrayLike, NDArray
 from helihubot.errors import DataError
 from helihubot.learn import rules
 from helihubot.learn.arrays import as_labels, as_readings, complete_rows
-from helihubot.learn.epochs import UNTRAINED_COST, Batch, Rate, Trainer, check_cost, shuffled
 from helihubot.learn.options import check_eta, check_whole
-from helihubot.learn.rules import Floats, Indices, net_inputs, squared_norms
+from helihubot.learn.rules import (
+    UNTRAINED_COST,
+    Batch,
+    Floats,
+    Indices,
+    Rate,
+    Trainer,
+    check_cost,
+    net_inputs,
+    shuffled,
+    squared_norms,
+)
 from helihubot.limits import MAX_CLASSES
 from helihubot.model.parameters import neuron_count
 

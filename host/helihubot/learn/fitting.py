@@ -11,14 +11,23 @@ from numpy.typing import NDArray
 
 from helihubot.learn import rules
 from helihubot.learn.arrays import thinned
-from helihubot.learn.epochs import Batch, Trainer, check_cost, shuffled
 from helihubot.learn.inputs.examples import Examples, Rows
-from helihubot.learn.inputs.layer import Layer
+from helihubot.learn.inputs.layer import Layer, by_importance, inputs_by_effect
 from helihubot.learn.inputs.pool import Draw
-from helihubot.learn.inputs.pruning import by_importance, inputs_by_effect
 from helihubot.learn.inputs.units import MOST_EXAMPLES, search_units
 from helihubot.learn.options import Options
-from helihubot.learn.rules import Floats, Indices, Rule, net_inputs, repeats_by_class, squared_norms
+from helihubot.learn.rules import (
+    Batch,
+    Floats,
+    Indices,
+    Rule,
+    Trainer,
+    check_cost,
+    net_inputs,
+    repeats_by_class,
+    shuffled,
+    squared_norms,
+)
 from helihubot.limits import MAX_UNITS
 from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.inference import leads

@@ -1,4 +1,4 @@
-"""The neuron and its three learning rules, one epoch at a time.
+"""The neuron and its three learning rules, and the loop that applies them epoch after epoch.
 
 Read `net_input`, `step`, `update` and then `rosenblatt_epoch`, which holds Δw = η(y − ŷ)x.
 
@@ -7,13 +7,15 @@ the classes from 0. Two classes share one neuron, as y = −1 and y = +1. More h
 whose y is +1 for its own class, and whose ŷ is +1 when its net input is the largest.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.jit import compiled_sums
+from helihubot.errors import DataError
+from helihubot.jit import compiled_in_place, compiled_sums
 
 Floats = NDArray[Any]
 Indices = NDArray[np.int32]
@@ -23,6 +25,14 @@ DEFAULT_ETA = 0.1
 _RARE = 1 / 8
 _MOST_REPEATS = 16
 _DECAYING_ROWS = 750  # More rows than these need no more weight decay.
+
+# Rows of inputs, their classes, and the order in which to take them.
+Batch = tuple[Floats, Indices, Indices]
+# η, or a function that gives it for a batch's rows and the epoch's number.
+Rate = float | Callable[[Floats, int], float]
+
+UNTRAINED_COST = 0.5  # Adaline's, with all weights at zero.
+_DIVERGED = 10  # Row by row the cost wavers, but never to this many times where it began.
 
 
 def net_input(w: Floats, x: Floats) -> Any:
@@ -199,3 +209,65 @@ def repeats_by_class(targets: Indices, classes: int) -> NDArray[np.intp]:
     """How often each class's examples count, so that a rare class is not drowned."""
     counts = np.bincount(targets, minlength=classes).clip(min=1)
     return np.asarray(np.rint(_RARE * counts.max() / counts).clip(1, _MOST_REPEATS), np.intp)
+
+
+class Trainer:
+    """Changes `weights` in place. Each `run` carries on from the one before."""
+
+    def __init__(self, weights: Floats) -> None:
+        self.weights = weights
+        self._total, self._rows_in_total = np.zeros(weights.shape), 0
+
+    def run(
+        self,
+        rule: Rule | Literal["batch adaline"],
+        epochs: Iterable[Iterable[Batch]],
+        eta: Rate,
+        lead: float = 0.0,
+    ) -> Iterator[float]:
+        """Train, and yield after each epoch its mistakes, or Adaline's mean cost."""
+        w = self.weights
+        for epoch, batches in enumerate(epochs):
+            mistakes, cost, rows = 0, 0.0, 0
+            for X, targets, order in batches:
+                rate = float(eta(X, epoch) if callable(eta) else eta)
+                if rule == "rosenblatt":
+                    mistakes += rosenblatt_epoch(X, targets, order, w, rate)
+                elif rule == "averaged":
+                    mistakes += averaged_epoch(X, targets, order, w, rate, lead, self._total)
+                    self._rows_in_total += len(order)
+                elif rule == "adaline":
+                    cost += len(order) * adaline_epoch(X, targets, order, w, rate)
+                else:
+                    cost += len(order) * adaline_batch_epoch(X, targets, w, rate)
+                rows += len(order)
+            yield cost / rows if rule.endswith("adaline") else mistakes
+
+    def result(self, rule: Rule) -> Floats:
+        """The weights to answer with."""
+        if rule == "averaged":
+            return (self._total / self._rows_in_total).astype(self.weights.dtype)
+        return self.weights
+
+
+def check_cost(cost: float, eta: float, start: float = UNTRAINED_COST, rose: bool = False) -> None:
+    """Refuse a rate at which Adaline diverges. `rose` says that the caller has seen it do so."""
+    if rose or not (math.isfinite(cost) and cost <= _DIVERGED * start):
+        raise DataError(
+            f"Adaline diverges at eta={eta:g}: its cost grows instead of falling. "
+            "Lower eta, or leave it out to have a safe rate chosen."
+        )
+
+
+def shuffled(rows: Indices, random: np.random.Generator) -> Indices:
+    """NumPy's own shuffle takes longer than the epoch does."""
+    order = rows.copy()
+    _fisher_yates(order, random.integers(2**32, size=len(rows), dtype=np.uint32))
+    return order
+
+
+@compiled_in_place
+def _fisher_yates(order: Indices, draws: NDArray[np.uint32]) -> None:
+    for last in range(1, len(order)):
+        other = np.int64(draws[last]) * (last + 1) >> 32
+        order[last], order[other] = order[other], order[last]

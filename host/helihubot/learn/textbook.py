@@ -10,11 +10,10 @@ import numpy as np
 from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import complete_rows
-from helihubot.learn.epochs import Trainer
 from helihubot.learn.inputs.examples import check_limits
 from helihubot.learn.options import Options
 from helihubot.learn.rounding import decimal_places, integer_model
-from helihubot.learn.rules import Floats, net_inputs, winners
+from helihubot.learn.rules import Floats, Trainer, net_inputs, winners
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label, neuron_count
 

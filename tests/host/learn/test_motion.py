@@ -11,7 +11,7 @@ import helihubot
 from helihubot.errors import DataError
 from helihubot.learn.arrays import as_table
 from helihubot.learn.inputs.examples import examples_of
-from helihubot.learn.inputs.forward import Offer, forward_selection
+from helihubot.learn.inputs.forward import Prices, forward_selection
 from helihubot.learn.inputs.pool import Draw, Pool
 from helihubot.learn.options import Options
 from helihubot.learn.rules import adaline_limit
@@ -201,5 +201,5 @@ def test_forward_selection_takes_what_refitting_with_each_column_would():
     expected = []
     while len(expected) < 38:
         expected.append(min(set(range(1, 45)) - {*expected}, key=lambda j: cost([*expected, j])))
-    offer = Offer(np.arange(45), np.ones(45), np.ones(45))
-    assert forward_selection(X, targets, offer, 38, 0.1, buy=lambda j: j != 0) == expected
+    prices = Prices(np.arange(45), np.ones(45), np.ones(45))
+    assert forward_selection(X, targets, prices, 38, 0.1, buy=lambda j: j != 0) == expected

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from helihubot.learn.inputs.firing import fires, unit_of
-from helihubot.learn.inputs.firing import tests_of as table_of
-from helihubot.learn.inputs.pruning import by_importance
+from helihubot.learn.inputs.layer import by_importance, fires, unit_of
+from helihubot.learn.inputs.layer import tests_of as table_of
 from helihubot.learn.inputs.units import search_units
 from helihubot.model.parameters import Test
 

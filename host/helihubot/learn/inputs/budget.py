@@ -5,8 +5,8 @@ from operator import ge, sub
 
 import numpy as np
 
+from helihubot.learn.events.unfamiliar import novelty_inputs
 from helihubot.learn.inputs.examples import Examples
-from helihubot.learn.inputs.watched import watched_inputs
 from helihubot.learn.novelty import MOST_TERMS
 from helihubot.learn.options import Options
 from helihubot.model.cost import charges, cost_of, detector_cost, novelty_cost
@@ -35,7 +35,7 @@ class Budget:
         heap = 1024 * (options.heap_kb or (_HEAP_KB + _EVENTS_KB * options.events) * wider)
         self._whole = Cost(int(_EACH_READING * wider), int(worst) - _EACH_READING, int(heap))
         # An events model also finds the movements, and has inputs that tell the unfamiliar ones.
-        self._given = watched_inputs(sensors, window) if options.events else []
+        self._given = novelty_inputs(sensors, window) if options.events else []
         if options.events:
             classes = len(examples.table.classes)
             terms = max(MOST_TERMS, classes * len(self._given))

@@ -18,20 +18,20 @@ _GAIN_FOR_TENFOLD_PRICE = 1.6
 _SHORTLIST, _PER_ROUND = 200, 32
 
 
-class Offer(NamedTuple):
+class Prices(NamedTuple):
     """For each column: its group, which shares arithmetic, and its price as the first of that group
     and as a later one. A column with an infinite price is passed over.
     """
 
     groups: NDArray[np.intp]
-    first_prices: Floats
-    later_prices: Floats
+    first: Floats
+    later: Floats
 
 
 def forward_selection(
     X: Floats,
     targets: Indices,
-    offer: Offer,
+    prices: Prices,
     count: int,
     decay: float,
     buy: Callable[[int], bool],
@@ -46,8 +46,8 @@ def forward_selection(
     variances = np.einsum("ij,ij->j", X, X) / rows - means**2
     varying = variances > 1e-5 * means**2
     gains = np.where(varying, variances, np.inf) ** -0.5
-    groups, power = offer.groups, -math.log10(_GAIN_FOR_TENFOLD_PRICE)
-    worth, later_worth = varying * offer.first_prices**power, offer.later_prices**power
+    groups, power = prices.groups, -math.log10(_GAIN_FOR_TENFOLD_PRICE)
+    worth, later_worth = varying * prices.first**power, prices.later**power
     # For each standardised column, less what those taken explain of it: its products with the
     # targets, and its squared length. `factor` is the Cholesky factor that takes that part out.
     products = (X.T @ (Y - Y.mean(axis=0))) * gains[:, None]

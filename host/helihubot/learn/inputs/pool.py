@@ -16,7 +16,7 @@ from helihubot.errors import DataError
 from helihubot.learn.inputs.budget import Budget, Charges
 from helihubot.learn.inputs.copies import warped
 from helihubot.learn.inputs.examples import Examples, Rows
-from helihubot.learn.inputs.forward import Offer, forward_selection
+from helihubot.learn.inputs.forward import Prices, forward_selection
 from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats, Indices, repeats_by_class
 from helihubot.model.inputs import KINDS, TAPS, all_inputs, band_inputs, fits, part_inputs
@@ -81,23 +81,23 @@ class Pool:
         drawn, (at, targets) = self._drawn, self._positions(rows, draw.copies)
         repeats = repeats_by_class(targets, len(self._examples.table.classes))[targets]
         unseen = np.append(~np.isin(self.rows, rows), False)
-        offer = drawn.offer._replace(
-            first_prices=np.where(unseen[drawn.origins], np.inf, drawn.offer.first_prices)
+        prices = drawn.prices._replace(
+            first=np.where(unseen[drawn.origins], np.inf, drawn.prices.first)
         )
-        offered, X = np.arange(len(drawn.inputs)), drawn.floats
+        eligible, X = np.arange(len(drawn.inputs)), drawn.floats
         if draw.segment:
-            offered = np.flatnonzero(np.isin(drawn.segments, (draw.segment, _STATISTIC)))
-            offer, X = Offer(*(x[offered] for x in offer)), X.take(offered, axis=1)
+            eligible = np.flatnonzero(np.isin(drawn.segments, (draw.segment, _STATISTIC)))
+            prices, X = Prices(*(x[eligible] for x in prices)), X.take(eligible, axis=1)
         budget = copy.copy(self._budget)
         taken = forward_selection(
             X.take(at.repeat(repeats), axis=0),
             targets.repeat(repeats),
-            offer,
+            prices,
             draw.most,
             draw.decay,
-            lambda column: budget.buy(drawn.charges(offered[column])),
+            lambda column: budget.buy(drawn.charges(eligible[column])),
         )
-        return offered[taken].tolist()  # type: ignore[no-any-return]
+        return eligible[taken].tolist()  # type: ignore[no-any-return]
 
     def leaving_room(self, columns: list[int], units: int) -> list[int]:
         """The first of these inputs, as many as the budget holds beside so many step units."""
@@ -153,8 +153,8 @@ class Pool:
         floats = (values - values[0]).astype(np.float32)  # Near zero, to keep their digits.
         budget = self._budget
         charges = cache(lambda column: budget.charges(inputs[column]))
-        offer = _offer(inputs, budget)
-        return _Drawn(inputs, np.array(origins), segments, offer, charges, values, floats)
+        prices = _prices(inputs, budget)
+        return _Drawn(inputs, np.array(origins), segments, prices, charges, values, floats)
 
     def _patterns(self, windows: NDArray[np.int32]) -> Iterator[tuple[Input, int]]:
         """Each with the window whose response gave its threshold."""
@@ -203,21 +203,21 @@ class _Drawn(NamedTuple):
     # For each input: the position in `Pool.rows` that its threshold came from, or -1.
     origins: NDArray[np.intp]
     segments: NDArray[np.intp]
-    offer: Offer
+    prices: Prices
     charges: Callable[[int], Charges]
     # A row for each window of `Pool.rows`, then the same for each round of copies.
     values: NDArray[np.int32]
     floats: Floats
 
 
-def _offer(inputs: list[Input], budget: Budget) -> Offer:
+def _prices(inputs: list[Input], budget: Budget) -> Prices:
     members: dict[object, list[int]] = {}
     for column, x in enumerate(inputs):
         shared = KINDS[x.statistic].family, x.sensor, x.other, x.factor, x.step, x.segment
         members.setdefault(shared, []).append(column)
-    offer = Offer(np.empty(len(inputs), np.intp), *np.empty((2, len(inputs)), np.float32))
+    prices = Prices(np.empty(len(inputs), np.intp), *np.empty((2, len(inputs)), np.float32))
     for group, own in enumerate(members.values()):
         first, last = inputs[own[0]], inputs[own[-1]]
-        offer.groups[own], offer.first_prices[own] = group, budget.price(first)
-        offer.later_prices[own] = budget.price(first, after=last)
-    return offer
+        prices.groups[own], prices.first[own] = group, budget.price(first)
+        prices.later[own] = budget.price(first, after=last)
+    return prices

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from helihubot.jit import compiled_sums
 from helihubot.learn.inputs.examples import Rows
-from helihubot.learn.inputs.firing import NO_TEST, Tests, fire, fires, unit_of
+from helihubot.learn.inputs.layer import NO_TEST, Tests, fire, fires, unit_of
 from helihubot.learn.rules import Floats
 from helihubot.model.parameters import Unit, neuron_labels
 from helihubot.model.proof import MAX_TESTS

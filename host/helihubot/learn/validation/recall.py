@@ -23,7 +23,7 @@ Shares = Mapping[int, float]
 
 _SHARES = (0.8, 0.9, 0.95, 0.99)
 _ROUNDS = 50  # Raising one class takes examples from another, which then has to rise again.
-_HAIR = 1e-6
+_EPSILON = 1e-6
 _SHORT_OF_IT = 0.03
 # A class is weak below the first recall if it overlaps another, and else below the second.
 _OVERLAPPING_RECALL, _WEAK_RECALL = 0.8, 0.5
@@ -184,7 +184,7 @@ def _least_shifts(
             if count := min(wanted, len(scores)):
                 rivals = np.delete(scores + shifts, target, axis=1).max(axis=1)
                 lacking = np.sort(rivals + min_margin - scores[:, target])[count - 1]
-                shifts[target] = max(shifts[target], lacking + _HAIR)
+                shifts[target] = max(shifts[target], lacking + _EPSILON)
         if (shifts == before).all():
             return shifts
     return None
