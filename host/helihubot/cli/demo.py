@@ -30,11 +30,11 @@ def run_demo(args: argparse.Namespace) -> int:
     from helihubot.monitor.session import Session
     from helihubot.monitor.sources.bridge import Bridge
     from helihubot.monitor.sources.feeds import RobotFeed
+    from helihubot.sections import counted, percent
     from helihubot.simulation.driving import teach
     from helihubot.simulation.robot import Robot
     from helihubot.simulation.story import DRIFT_METRES, Story
     from helihubot.simulation.virtual_board import VirtualBoard
-    from helihubot.views.sections import counted, percent
 
     on_stop()
     lesson = teach(args.seed)

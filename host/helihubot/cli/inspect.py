@@ -58,6 +58,6 @@ def run_evaluate(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(evaluation.as_json()))
     else:
-        from helihubot.views.training_summary import print_evaluation
+        from helihubot.views.evaluation_summary import print_evaluation
 
         print_evaluation(evaluation)

@@ -44,6 +44,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
     add("data", nargs="+", metavar="DATA", help="files or folders of labelled readings")
     add("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     add("--report", metavar="FILE.html", help="also write a page that explains the model")
+    add("--details", action="store_true", help="also print what other settings would gain and cost")
     add("--json", action="store_true", help="print the results as one JSON object")
 
     add = parser.add_argument_group("learning (by default chosen by cross-validation)").add_argument
@@ -144,7 +145,7 @@ def _train(table: "Table", options: "Options", args: argparse.Namespace) -> None
             for finding in training.findings:
                 say(f"{finding.message}\n{finding.command}".rstrip())
         else:
-            print_training(training)
+            print_training(training, args.details)
     if args.report:
         from helihubot.learn.inputs.padding import padded
         from helihubot.views.report.page import write_report
@@ -157,12 +158,14 @@ def _train(table: "Table", options: "Options", args: argparse.Namespace) -> None
 
 def _train_watch(table: "Table", options: "Options", args: argparse.Namespace) -> None:
     from helihubot.learn.anomaly import train_watch
-    from helihubot.views.alarm_summary import print_watch, write_watch_report
+    from helihubot.views.training_summary import print_watch
 
     watch = train_watch(table, table.classes, options)
     with _saved(watch.model, watch.notes, args.output):
-        print_watch(watch, args.json)
+        print_watch(watch, args.json, args.details)
     if args.report:
+        from helihubot.views.report.page import write_watch_report
+
         write_watch_report(watch, args.report)
         say(f"Saved the report as {args.report}.")
 
@@ -215,7 +218,7 @@ def _options(args: argparse.Namespace) -> "Options":
 def _check_outputs(args: argparse.Namespace) -> None:
     """Before training, so that a slip does not waste the wait."""
     from helihubot.model.model_file import is_model
-    from helihubot.views.report.signature import is_report
+    from helihubot.views.report.markup import is_report
 
     data = {Path(name).resolve() for name in args.data}
     for name, is_ours in ((args.output, is_model), (args.report, is_report)):

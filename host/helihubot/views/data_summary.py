@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from helihubot.data.table import Table
-from helihubot.views.sections import Block, Grid, Section
-from helihubot.views.terminal import print_sections
+from helihubot.sections import Block, Grid, Section, print_sections
 
 
 def summarise(table: Table) -> dict[str, Any]:

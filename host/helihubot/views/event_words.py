@@ -5,7 +5,7 @@ from itertools import groupby
 
 from helihubot.learn.events.scoring import EventScores
 from helihubot.learn.validation.results import TakeCount
-from helihubot.views.sections import Listing, Section, counted, percent
+from helihubot.sections import Listing, Section, counted, percent
 
 _MOST_TAKES = 20
 

@@ -9,11 +9,10 @@ from helihubot.model.kind import decimal_text
 from helihubot.model.model import Model
 from helihubot.model.parameters import Novelty, Sensor
 from helihubot.model.tables import board_bytes
+from helihubot.sections import Block, Grid, Section, counted, narrowing, print_sections
 from helihubot.shared.perceptron_novelty import SLACK, STEPS
 from helihubot.views import model_words as words
 from helihubot.views.model_words import Term
-from helihubot.views.sections import Block, Grid, Section, counted, narrowing
-from helihubot.views.terminal import print_sections
 
 _MOST_DECIMALS = 6
 _MOST_NAMES = 32

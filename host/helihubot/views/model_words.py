@@ -8,8 +8,8 @@ from helihubot.model.inputs import FAMILIES, KINDS, input_name, input_scale
 from helihubot.model.kind import decimal_text
 from helihubot.model.model import Model
 from helihubot.model.parameters import Sensor, Test, Unit
+from helihubot.sections import counted
 from helihubot.shared.perceptron_fixed import MAX_FIXED
-from helihubot.views.sections import counted
 
 
 class Term(NamedTuple):

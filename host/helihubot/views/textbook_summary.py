@@ -3,8 +3,7 @@
 import json
 
 from helihubot.learn.textbook import TextbookRun
-from helihubot.views.sections import Grid, Section, counted, narrowing
-from helihubot.views.terminal import print_sections
+from helihubot.sections import Grid, Section, counted, print_sections
 
 
 def print_textbook(run: TextbookRun, as_json: bool) -> None:
@@ -29,24 +28,14 @@ def print_textbook(run: TextbookRun, as_json: bool) -> None:
 
 
 def _epochs(run: TextbookRun) -> Grid:
-    """A column for each weight; then a line of text for each neuron."""
     neurons = run.model.neuron_labels
-    shown = 2 if len(neurons) == 1 else 3
-    header, names = ["Epoch", "Mistakes", "Neuron"][:shown], ["Bias", *run.model.sensor_names]
+    several = len(neurons) > 1
     rows = [
-        ([str(number), f"{epoch.mistakes:,}", neuron][:shown], [f"{w:.10g}" for w in weights])
+        [f"{number}{f', {neuron}' * several}", f"{epoch.mistakes:,}", *(f"{w:.10g}" for w in row)]
         for number, epoch in enumerate(run.epochs, 1)
-        for neuron, weights in zip(neurons, epoch.weights, strict=True)
+        for neuron, row in zip(neurons, epoch.weights, strict=True)
     ]
-    joined = [[f"{', '.join(start)}: {' '.join(weights)}"] for start, weights in rows]
-    return narrowing(
-        Grid([*header, *names], [[*start, *weights] for start, weights in rows]),
-        Grid(
-            [f"{', '.join(header)}: Weights"],
-            joined,
-            key=f"The weights in order: {', '.join(names)}.",
-        ),
-    )
+    return Grid([f"Epoch{', neuron' * several}", "Mistakes", "Bias", *run.model.sensor_names], rows)
 
 
 def _verdict(run: TextbookRun) -> str:

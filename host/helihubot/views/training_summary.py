@@ -1,60 +1,48 @@
-"""What `train`, `evaluate` and the report say of a model's scores."""
+"""What `train` and its report say of a model and its held-out scores."""
 
+import json
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import groupby
 
-from helihubot.learn.events.scoring import EventScores
+from helihubot.learn.anomaly import Watch
 from helihubot.learn.options import Options
-from helihubot.learn.validation.results import AddedTakes, Candidate, Evaluation, Finding, Training
+from helihubot.learn.validation.results import AddedTakes, Candidate, Finding, Training
 from helihubot.model.model import Model
-from helihubot.views.event_words import events_sentence, movements_section
-from helihubot.views.model_summary import order_sentence, size_sentence
-from helihubot.views.model_words import range_text, refusal_word
-from helihubot.views.sections import (
+from helihubot.sections import (
     Block,
     Caution,
     Grid,
     Listing,
     Section,
     counted,
-    narrowing,
     percent,
+    print_sections,
 )
-from helihubot.views.terminal import print_sections
+from helihubot.views.evaluation_summary import accuracy_sentence, confusion_grid, mix_up_grid
+from helihubot.views.event_words import movements_section
+from helihubot.views.model_summary import order_sentence, size_sentence
+from helihubot.views.model_words import range_text, refusal_word
 
 _RULES = {
     "rosenblatt": "Rosenblatt's rule",
     "averaged": "the averaged perceptron",
     "adaline": "Adaline",
 }
-_MOST_RANGES = 32
-_MOST_TAKES = 30
+# Past these, a summary would not fit one screen.
+_MOST_RANGES = 6
+_MOST_CLASSES = 6
 
 
-def print_training(training: Training) -> None:
+def print_training(training: Training, details: bool = False) -> None:
     print_sections(
         [
             choice_section(training),
-            ranges_section(training.model),
-            *score_sections(training),
+            ranges_section(training.model, details),
+            *score_sections(training, details),
             *finding_sections(training.findings),  # Last, where the eye rests.
         ]
     )
-
-
-def print_evaluation(evaluation: Evaluation) -> None:
-    matrix = [_confusion(evaluation)] if evaluation.rows else []
-    sections = [Section("Accuracy", [_accuracy(evaluation), *matrix])]
-    if isinstance(evaluation, EventScores):
-        sections.append(movements_section(evaluation.movements))
-    if evaluation.alarms:  # With one healthy class, the accuracy would add nothing.
-        named = sections if len(evaluation.labels) > 2 else []
-        sections = [Section("Alarms", list(_alarms(evaluation))), *named]
-    if len(evaluation.takes) > 1:
-        sections.append(Section("Takes", list(_takes(evaluation))))
-    if evaluation.refusals:
-        sections.append(Section("Readings that were refused", list(_refusals(evaluation))))
-    print_sections(sections)
 
 
 def added_units_notes(model: Model, options: Options) -> Iterator[str]:
@@ -78,7 +66,8 @@ def choice_section(training: Training) -> Section:
     return Section("Model", [f"{choice} {size_sentence(model)}", order_sentence(model)])
 
 
-def score_sections(training: Training) -> Iterator[Section]:
+def score_sections(training: Training, details: bool) -> Iterator[Section]:
+    """Without `details`, only the tables of the options in force."""
     if training.movements:
         yield movements_section(training.movements)
     rows = counted(
@@ -89,16 +78,22 @@ def score_sections(training: Training) -> Iterator[Section]:
         fitted = f"The model was fitted on all {rows}, and its accuracy is not known."
         yield Section(training.figure_name, [f"{training.holdout} {fitted}"])
         return
-    method = f"{training.holdout} The saved model was then refitted on all {rows}."
     scores = training.held_out
-    figure = _accuracy(scores)
+    figure, grid = accuracy_sentence(scores), confusion_grid(scores)
+    method = f"{training.holdout} The saved model was then refitted on all {rows}."
+    if not details:
+        method += " --details has more."
+        if len(scores.labels) > _MOST_CLASSES:
+            scored = {label: x for label, x in scores.recalls.items() if x is not None}
+            grid = mix_up_grid(scores, sorted(scored, key=scored.__getitem__)[:_MOST_CLASSES])
+            figure += f" Below are the weakest of the {len(scores.labels)} classes."
     if training.accuracy_kind == "within_sitting":
         figure += " This does not tell how the model will do on a new recording."
     added = _added_takes(training.added_takes) if training.added_takes else ()
-    yield Section(training.figure_name, [figure, *added, _confusion(scores), method])
-    if training.recall_trades:
+    yield Section(training.figure_name, [figure, *added, grid, method])
+    if any(details or (x.in_force and x.share) for x in training.recall_trades):
         yield Section("Misses and false alarms", list(_recalls(training)))
-    if training.margins:
+    if training.margins and (details or training.min_margin):
         yield Section("Close calls", list(_margins(training)))
 
 
@@ -115,66 +110,15 @@ def _rule(candidate: Candidate) -> str:
     return _RULES[candidate.rule] + margin
 
 
-def ranges_section(model: Model) -> Section:
+def ranges_section(model: Model, details: bool) -> Section:
     used = [model.sensors[j] for j in model.checked_sensors]
     about = f"A reading outside its range is answered {refusal_word(model)}; --range sets another."
     if model.max_row_run or any(x.max_run for x in used):
         about += " So is a sensor that freezes as it never did in training."
-    if len(used) > _MOST_RANGES:
-        about += f" These are the first {_MOST_RANGES}; `helihubot inspect` lists all {len(used)}."
-    pairs = [(x.name, range_text(x, x.low, x.high)) for x in used[:_MOST_RANGES]]
+    if len(used) > _MOST_RANGES and not details:
+        return Section("Accepted ranges", [f"{about} --details lists all {len(used)}."])
+    pairs = [(x.name, range_text(x, x.low, x.high)) for x in used]
     return Section("Accepted ranges", [about, Listing(pairs)])
-
-
-def _accuracy(scores: Evaluation) -> str:
-    if isinstance(scores, EventScores):
-        return events_sentence(scores)
-    sentence = (
-        f"{percent(scores.accuracy)} of {counted(scores.rows, _noun(scores))} were answered "
-        f"rightly. Always answering the commonest class, {scores.commonest}, gets "
-        f"{percent(scores.commonest_accuracy)}."
-    )
-    causes = {
-        f"out of range{', frozen' if scores.windowed else ''} or missing": scores.out_of_range,
-        "too close to call": scores.unknown - scores.out_of_range,
-    }
-    if scores.unknown:
-        listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
-        sentence += f" Unknown counts as wrong: {listed}."
-    return sentence
-
-
-def _noun(scores: Evaluation) -> str:
-    if isinstance(scores, EventScores):
-        return "movement"
-    return "window" if scores.windowed else "row"
-
-
-def _confusion(scores: Evaluation) -> Grid:
-    """The matrix with recalls; then with numbers for names; then each class's worst mix-up."""
-    labels = scores.labels
-    unknown = ["unknown"] if scores.unknown else []
-    matrix = scores.confusion[:, : len(labels) + len(unknown)].tolist()
-    recalls = ["-" if share is None else percent(share) for share in scores.recalls.values()]
-    cells = [[*(f"{n:,}" for n in row), x] for row, x in zip(matrix, recalls, strict=True)]
-    shades = [
-        [*((n if k == true else -n) / max(1, sum(row)) for k, n in enumerate(row)), 0.0]
-        for true, row in enumerate(matrix)
-    ]
-    corner, numbers = "True ↓  Answered →", [str(k + 1) for k in range(len(labels))]
-
-    brief = []
-    for true, (label, row) in enumerate(zip(labels, matrix, strict=True)):
-        count, other = max((n, -k) for k, n in enumerate(row) if k != true)
-        mix_up = f"{[*labels, 'unknown'][-other]} ({count:,})" if count else "-"
-        brief.append([label, f"{sum(row):,}", recalls[true], mix_up])
-    named = [[label, *row] for label, row in zip(labels, cells, strict=True)]
-    numbered = [[f"{n}: {label}", *row] for n, (label, *row) in zip(numbers, named, strict=True)]
-    return narrowing(
-        Grid([corner, *labels, *unknown, "Recall"], named, shades),
-        Grid([corner, *numbers, *unknown, "Recall"], numbered),
-        Grid(["Class", f"{_noun(scores).title()}s", "Recall", "Most mistaken for"], brief),
-    )
 
 
 def _added_takes(added: AddedTakes) -> Iterator[Block]:
@@ -198,66 +142,6 @@ def _added_takes(added: AddedTakes) -> Iterator[Block]:
         f"{name.capitalize()}, each part after learning the rest": added.accuracy_with,
     }
     yield Grid(["Scored on", "Right"], [[what, percent(share)] for what, share in rows.items()])
-
-
-def _takes(scores: Evaluation) -> Iterator[Block]:
-    takes = scores.takes
-    right = sum(take.accuracy > 0.5 for take in takes)
-    about = f"In {right:,} of {len(takes):,} takes most answers were right."
-    if len(takes) > _MOST_TAKES:
-        about += f" These are the {_MOST_TAKES} worst; --json has all."
-        takes = tuple(sorted(takes, key=lambda take: take.accuracy)[:_MOST_TAKES])
-    yield about
-    header = ["Take", f"{_noun(scores).title()}s", "Right", "Unknown", "Mostly answered"]
-    rows = [
-        [
-            f"{x.take}: {', '.join(x.labels) if len(x.labels) < 3 else f'{len(x.labels)} classes'}",
-            f"{x.rows:,}",
-            percent(x.accuracy),
-            f"{x.unknown:,}",
-            x.commonest_answer,
-        ]
-        for x in takes
-    ]
-    yield narrowing(Grid(header, rows), Grid(header[:-1], [row[:-1] for row in rows]))
-
-
-def _refusals(scores: Evaluation) -> Iterator[Block]:
-    for name, x in scores.refusals.items():
-        faults = [f"missing in {counted(x.missing, 'row')}"] if x.missing else []
-        if x.frozen:
-            faults.append(f"frozen in {counted(x.frozen, 'row')}")
-        if x.found:
-            faults.append(
-                f"out of range in {counted(x.outside, 'row')}: it read {x.found[0]:.10g} to "
-                f"{x.found[1]:.10g}, and the model accepts {x.accepted[0]:.10g} to "
-                f"{x.accepted[1]:.10g}"
-            )
-        yield f"{name} was {', and '.join(faults)}."
-    if any(x.found for x in scores.refusals.values()):
-        yield (
-            "If those readings are real, train on such data too. If the sensor only follows the "
-            "surroundings, train without it, with --ignore."
-        )
-
-
-def _alarms(scores: Evaluation) -> Iterator[Block]:
-    noun, caught, false = _noun(scores), scores.recalls[scores.labels[-1]], scores.false_alarms
-    shares = {"faulty": caught, "healthy": false}
-    parts = [f"{percent(x)} of the {which} {noun}s" for which, x in shares.items() if x is not None]
-    yield f"The answer was {scores.labels[-1]} for {', and for '.join(parts)}."
-    yield Grid(
-        ["Label", "Is", f"{noun.title()}s", "Alarms"],
-        [
-            [
-                label,
-                "healthy" if label in scores.labels[:-1] else "a fault",
-                f"{n:,}",
-                percent(k / n),
-            ]
-            for label, (k, n) in scores.alarms.items()
-        ],
-    )
 
 
 def _recalls(training: Training) -> Iterator[Block]:
@@ -291,5 +175,72 @@ def _margins(training: Training) -> Iterator[Block]:
                 *map(percent, (x.right, x.wrong, x.unknown)),
             ]
             for x in training.margins
+        ],
+    )
+
+
+def print_watch(watch: Watch, as_json: bool, details: bool) -> None:
+    if not as_json:
+        print_sections(watch_sections(watch, details))
+        return
+    model = watch.model
+    facts = {
+        "labels": list(model.label_texts),
+        "sensors": list(model.sensor_names),
+        "rows": watch.scored,
+        "false_alarms": watch.false_alarms[watch.setting],
+        "false_alarms_by_setting": watch.false_alarms,
+        "named_rightly": watch.named_rightly,
+        **({"window": model.window.size, "hop": model.window.hop} if model.window else {}),
+        "ranges": {x.name: [x.reading(x.low), x.reading(x.high)] for x in model.sensors},
+        "findings": list(map(asdict, watch.findings)),
+    }
+    print(json.dumps(facts))
+
+
+def watch_sections(watch: Watch, details: bool) -> list[Section]:
+    model = watch.model
+    return [
+        Section("Model", [size_sentence(model), _blind_spots(model), order_sentence(model)]),
+        ranges_section(model, details),
+        Section("False alarms", list(_false_alarms(watch, details))),
+        *finding_sections(watch.findings),
+    ]
+
+
+def _blind_spots(model: Model) -> str:
+    if not model.window:
+        return "It judges each row alone. To notice vibration or a frozen sensor, add --window."
+    heard = dict.fromkeys(model.sensor_names[x.sensor] for x in model.inputs if x.cycles)
+    sentence = "It watches the level and energy of every sensor"
+    if len(heard) == len(model.sensors):
+        return f"{sentence}, and listens to each for new tones."
+    listens = f"listens for new tones on {', '.join(heard)}" if heard else "hears no tones"
+    return f"{sentence}, and {listens}: the board's budget allows no more at this window."
+
+
+def _false_alarms(watch: Watch, details: bool) -> Iterator[Block]:
+    model, rate = watch.model, watch.false_alarms[watch.setting]
+    noun = "window" if model.window else "row"
+    sentence = f"Expect false alarms on about {percent(rate)} of healthy {noun}s"
+    if rate and model.rate_hz:
+        a_minute = 60 * rate * model.rate_hz / (model.window.hop if model.window else 1)
+        sentence += f", or {a_minute:.3g} a minute"
+    parts = "whole takes" if watch.whole_takes else "contiguous stretches"
+    yield (
+        f"{sentence}. That is the rate on {counted(watch.scored, noun)}, held out as {parts} and "
+        "judged by prototypes and a limit that were learned without them."
+    )
+    if len(model.labels) > 2:
+        yield f"Of the others, {percent(watch.named_rightly)} got their own healthy label."
+    yield "How many faults it catches is not known: record one, and run `helihubot evaluate`."
+    if not details:
+        return
+    yield "A higher setting catches fainter faults, down to the drift that is always allowed."
+    yield Grid(
+        ["--false-alarms", "Held-out false alarms"],
+        [
+            [f"{share:g}{' (in force)' * (share == watch.setting)}", percent(found)]
+            for share, found in watch.false_alarms.items()
         ],
     )

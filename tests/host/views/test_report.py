@@ -13,9 +13,8 @@ from helihubot.learn.training import train_table
 from helihubot.learn.validation.results import Finding
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Sensor, Window
-from helihubot.views.report.motion import spectra, typical_windows
+from helihubot.views.report.examples import draw_sample, spectra, typical_windows
 from helihubot.views.report.page import write_report
-from helihubot.views.report.sample import draw_sample
 from tests.support import cli
 
 
@@ -50,7 +49,7 @@ def test_the_page_has_every_word_and_figure_of_the_terminal(tmp_path):
     rows = zip(table.values.tolist(), table.targets, strict=True)
     lines = [f"{a},{b},{table.classes[k]}\n" for (a, b), k in rows]
     data.write_text("front,left,label\n" + "".join(lines))
-    summary = cli("train", data, "-o", model, "--units", 2, "--report", path).stdout
+    summary = cli("train", data, "-o", model, "--units", 2, "--details", "--report", path).stdout
     described = cli("inspect", model).stdout
     page = Page(path)
     for text in (summary[summary.index("Held-out") :], described[described.index("Sensors") :]):
@@ -106,6 +105,15 @@ def test_a_motion_model_shows_its_windows_and_spectrum_in_the_users_units(tmp_pa
     write_report(replace(trained(blobs()), model=model), table, tmp_path / "r.html")
     for words in ("Typical windows", "Spectrum", "ax, power at 175–225 Hz"):
         assert words in Page(tmp_path / "r.html").text
+
+
+def test_an_alarms_report_can_be_written_again(tmp_path):
+    data = tmp_path / "ok.csv"
+    data.write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in blobs(classes=("ok",)).values))
+    for share in ("0.02", "0.07"):
+        options = ["--anomaly", "--false-alarms", share, "--report", tmp_path / "r.html"]
+        cli("train", data, "-o", tmp_path / "m.json", *options)
+        assert f"{share} (in force)" in Page(tmp_path / "r.html").text
 
 
 def test_users_text_stays_text(tmp_path):

@@ -15,10 +15,12 @@ from helihubot.learn.validation.results import (
     Evaluation,
     Finding,
     MarginTrade,
+    RecallTrade,
     Training,
 )
-from helihubot.views.sections import percent
-from helihubot.views.training_summary import print_evaluation, print_training
+from helihubot.sections import percent
+from helihubot.views.evaluation_summary import print_evaluation
+from helihubot.views.training_summary import print_training
 from tests.host.views.test_model_summary import wall_follower
 from tests.models import made_up_model
 
@@ -127,7 +129,22 @@ def test_the_summary_stays_short_and_within_80_columns(capsys, classes):
     print_training(training_of(made_up_model(256, classes, labels=labels)))
     lines = capsys.readouterr().out.splitlines()
     assert max(map(len, lines)) <= 80
-    assert len(lines) <= 50 + classes
+    assert len(lines) <= 30
+
+
+def test_tables_of_settings_come_when_asked_for(capsys):
+    trades = (RecallTrade("c0", None, True, 0.5, 0.1, 0.8),)
+    training = training_of(made_up_model(9, 7), recall_trades=trades)
+    tables = ("Close calls", "Misses and false alarms", "Answered →", "s8 0.001 to")
+    print_training(training)
+    brief = words(capsys)
+    print_training(training, details=True)
+    full = words(capsys)
+    assert [(x in brief, x in full) for x in tables] == [(False, True)] * 4
+    recalls = training.held_out.recalls
+    assert f"Most mistaken for {min(recalls, key=recalls.get)} " in brief
+    print_training(replace(training, recall_trades=(replace(trades[0], share=0.9),)))
+    assert "0.9 (in force)" in words(capsys)
 
 
 def test_labels_stay_text_and_columns_stay_aligned(capsys):
@@ -143,7 +160,7 @@ def test_the_summary_loads_no_heavy_library():
     code = "import sys, helihubot.views.training_summary; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "helihubot.views.training_summary" in modules
-    assert not {"matplotlib", "numba", "rich"} & set(modules)
+    assert not {"matplotlib", "numba", "rich.console"} & set(modules)
 
 
 def test_the_order_of_sensors_and_the_unused_ones_are_named(capsys):

@@ -22,8 +22,8 @@ from helihubot.monitor.ui.drawing import (
     number,
 )
 from helihubot.monitor.ui.state import State
+from helihubot.sections import counted
 from helihubot.text import printable
-from helihubot.views.sections import counted
 
 _REFUSAL_SECONDS = 5
 _SILENT_SECONDS = 3

@@ -9,9 +9,9 @@ from rich.text import Text
 
 from helihubot.monitor.ui.drawing import CURVE, DIM, DOTS_ACROSS, DOTS_DOWN, INK, WARNING, braille
 from helihubot.monitor.ui.panels import Panel
+from helihubot.sections import counted
 from helihubot.simulation import room
 from helihubot.simulation.robot import Robot
-from helihubot.views.sections import counted
 
 _ARROWS = "→↗↑↖←↙↓↘"
 _WALL_POINTS = np.concatenate([np.linspace(start, end, 200) for start, end in room.WALLS])

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from helihubot.learn.validation.results import Curve
-from helihubot.views.report.motion import Trace, Traces
+from helihubot.views.report.examples import Trace, Traces
 from helihubot.views.report.regions import Axis, Regions
 
 # Okabe and Ito's colours, which the colour-blind can tell apart, with a darker yellow.

@@ -1,26 +1,34 @@
 """Lays sections out as HTML. All text passes through `text`, so none of it becomes markup."""
 
 import html
+import os
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from importlib.resources import files
 
+from helihubot.files import write_file
+from helihubot.sections import Block, Caution, Grid, Listing, Section
 from helihubot.text import printable
-from helihubot.views.sections import Block, Caution, Grid, Listing, Section
 
 # The browser itself then refuses scripts and the network.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _FOR, _AGAINST = "0 114 178", "213 94 0"
 _DARKEST_SHADE = 0.45
+# A page of ours, which may be replaced, is known by its ending.
+is_report = re.compile(
+    rb"<footer>helihubot \w+ [0-9a-f]{64}</footer>\s*</body>\s*</html>\s*\Z"
+).search
 
 
 def text(words: str) -> str:
     return html.escape(printable(words))
 
 
-def page(title: str, parts: Iterable[str]) -> str:
+def write_page(path: str | os.PathLike[str], title: str, parts: Iterable[str], of: str) -> None:
+    """`of` is what the page shows, as a word and a SHA-256."""
     style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
-    return "\n".join(
+    page = "\n".join(
         [
             '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -28,9 +36,10 @@ def page(title: str, parts: Iterable[str]) -> str:
             f"<title>{text(title)}</title>\n<style>\n{style}</style>\n</head>",
             f"<body>\n<h1>{text(title)}</h1>",
             *parts,
-            "</body>\n</html>\n",
+            f"<footer>helihubot {text(of)}</footer>\n</body>\n</html>\n",
         ]
     )
+    write_file(path, page.encode(), is_report)
 
 
 def section(content: Section, *markup: str) -> str:

@@ -4,20 +4,29 @@ import os
 from collections.abc import Iterator
 
 from helihubot.data.table import Table
-from helihubot.files import write_file
+from helihubot.learn.anomaly import Watch
 from helihubot.learn.validation.results import Curve, Training
 from helihubot.model.inputs import input_definitions
 from helihubot.model.model import Model
 from helihubot.model.tables import board_bytes
+from helihubot.sections import Listing, Section, counted, percent
 from helihubot.views.model_summary import model_sections
 from helihubot.views.model_words import value_text
 from helihubot.views.report import charts, markup
-from helihubot.views.report.motion import MOST_SENSORS, spectra, typical_windows
+from helihubot.views.report.examples import (
+    MOST_SENSORS,
+    Sample,
+    draw_sample,
+    spectra,
+    typical_windows,
+)
 from helihubot.views.report.regions import Regions, find_regions
-from helihubot.views.report.sample import Sample, draw_sample
-from helihubot.views.report.signature import is_report
-from helihubot.views.sections import Listing, Section, counted, percent
-from helihubot.views.training_summary import choice_section, finding_sections, score_sections
+from helihubot.views.training_summary import (
+    choice_section,
+    finding_sections,
+    score_sections,
+    watch_sections,
+)
 
 _TELLING = 0.5
 
@@ -29,7 +38,7 @@ def write_report(training: Training, table: Table, path: str | os.PathLike[str])
         f"<header>{markup.block(_headlines(training))}</header>",
         *map(markup.section, finding_sections(training.findings)),
         markup.section(choice_section(training)),
-        *map(markup.section, score_sections(training)),
+        *map(markup.section, score_sections(training, details=True)),
         *(_motion(model, draw_sample(model, table)) if model.window else ()),
         _regions(model, find_regions(model, table)),
         _learning(training.curve),
@@ -37,8 +46,13 @@ def write_report(training: Training, table: Table, path: str | os.PathLike[str])
     ]
     if notes := [*table.notes, *training.notes]:
         parts.append(markup.section(Section("Data", notes)))
-    parts.append(f"<footer>helihubot model {markup.text(model.checksum)}</footer>")
-    write_file(path, markup.page("Training report", parts).encode(), is_report)
+    markup.write_page(path, "Training report", parts, f"model {model.checksum}")
+
+
+def write_watch_report(watch: Watch, path: str) -> None:
+    sections = [*watch_sections(watch, details=True), *model_sections(watch.model)]
+    parts = map(markup.section, sections)
+    markup.write_page(path, "Training report", parts, f"model {watch.model.checksum}")
 
 
 def _headlines(training: Training) -> Listing:

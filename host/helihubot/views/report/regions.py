@@ -14,7 +14,7 @@ from helihubot.model.inputs import input_name, input_scale
 from helihubot.model.model import Model
 from helihubot.model.tables import net_of
 from helihubot.shared.perceptron_net import respond
-from helihubot.views.report.sample import draw_sample
+from helihubot.views.report.examples import draw_sample
 
 Integers = NDArray[np.int32]
 
