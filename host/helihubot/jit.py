@@ -1,9 +1,10 @@
 """Compiling plain Python functions with Numba: on first use, and once for each installation."""
 
+import marshal
 import sys
 import threading
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, wraps
 from importlib import import_module
@@ -65,9 +66,16 @@ def in_turn(
             scope[name := f"{function.__name__}_{k}"] = function
             given = (f"{x}[{k}]" if x in indexed else x for x in argument_names(function))
             calls.append(f"{name}({', '.join(given)})")
-    scope["__name__"] = __name__
-    exec(compile(f"def calls({arguments}): {'; '.join(calls) or 'pass'}", __file__, "exec"), scope)
-    return scope["calls"]  # type: ignore[no-any-return]
+    return written(f"def calls({arguments}): {'; '.join(calls) or 'pass'}", scope)
+
+
+def written(source: str, scope: Mapping[str, Any]) -> Callable[..., Any]:
+    """The one function that `source` defines, with `scope` as its globals."""
+    defined: dict[str, Callable[..., Any]] = {}
+    # Numba caches only what has a file and a module, so it is given these.
+    exec(compile(source, __file__, "exec"), {**scope, "__name__": __name__}, defined)
+    (function,) = defined.values()
+    return function
 
 
 @contextmanager
@@ -91,8 +99,9 @@ def _compile(function: Any, options: dict[str, Any]) -> Any:
         _make_callable(callee)
     # Numba's cache notices edits to the function's own file only, so the others go into its name.
     files = sorted({callee.__code__.co_filename for callee in callees})
-    names = repr(sorted(callee.__code__.co_names for callee in callees))  # All that `in_turn` has.
-    digest = zlib.crc32(b"".join(Path(file).read_bytes() for file in files) + names.encode())
+    # So does the code, which for a `written` function is in no file. Format 2 repeats exactly.
+    codes = sorted(marshal.dumps(x.__code__, 2) for x in (function, *callees))
+    digest = zlib.crc32(b"".join([*(Path(file).read_bytes() for file in files), *codes]))
     function.__qualname__ += f"_{digest:08x}"
     machine_code = numba.njit(function, nogil=True, error_model="numpy", **options)
     try:
@@ -129,11 +138,7 @@ def _skip_compiler_when_cached(machine_code: Any) -> None:
 
 def _callees(function: FunctionType) -> set[FunctionType]:
     named = (function.__globals__.get(name) for name in function.__code__.co_names)
-    direct = {
-        found
-        for found in named
-        if isinstance(found, FunctionType) and found.__module__.startswith("helihubot.")
-    }
+    direct = {found for found in named if isinstance(found, FunctionType)}
     return direct.union(*map(_callees, direct - {function}))
 
 
