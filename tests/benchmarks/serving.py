@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from helihubot.board.frames import frame
+from helihubot.board.channel import frame
 from tests.benchmarks.board import flash, heap_after, load, put_m2cgen, timed
 from tests.benchmarks.table import print_table, verdict
 from tests.emulator.boards import CortexM0

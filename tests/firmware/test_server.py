@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from helihubot.board.frames import frame, unframe
+from helihubot.board.channel import frame, unframe
 from helihubot.export.modules import runtime_files
 from tests.emulator.boards import CortexM0, CortexM0Fat, UnixMicroPython
 from tests.emulator.fixtures import start_or_skip

@@ -8,7 +8,8 @@ from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helihubot.board.frames import frame, reading_line, unframe
+from helihubot.board.channel import frame, unframe
+from helihubot.board.link import reading_line
 from helihubot.model.features import steps_of
 from tests.models import reference_fixed
 

@@ -10,13 +10,16 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, islice
 
-from helihubot.board.frames import frame, unframe
 from helihubot.board.ports import Disconnected, Port
 from helihubot.board.repl import CLEAN_UP_S, FRIENDLY, INTERRUPT, PROMPT, stop_program
 from helihubot.data.live.lines import LineSplitter
 from helihubot.errors import BoardError
 from helihubot.export.model_names import flash_command, in_words
-from helihubot.shared.perceptron_line import LAST_NUMBER
+from helihubot.shared.perceptron_line import CHECK_LENGTH, LAST_NUMBER, SLOT, crc_step, header, seal
+
+# What a frame adds to the text of a part: `N999 &`, the check and the line's end.
+OVERHEAD = len("N999 &") + CHECK_LENGTH + 1
+_CRC_TABLE = [crc_step(byte) for byte in range(256)]
 
 _GIVE_UP_S = 6.0
 _REPLUG_S = 10.0
@@ -50,6 +53,22 @@ class Description:
     window: tuple[int, int] | None  # Size and hop.
     rate_hz: float | None
     unused: tuple[int, ...] = ()  # Sensors that reach no neuron.
+
+
+def frame(number: int, text: bytes) -> bytes:
+    line = bytearray(b"N%d %s%s\n" % (number, text, bytes(CHECK_LENGTH)))
+    seal(line, len(line) - 1 - CHECK_LENGTH, _CRC_TABLE)
+    return bytes(line)
+
+
+def unframe(line: bytes) -> tuple[int, bytes] | None:
+    """The number and text of an undamaged frame, given without its line end."""
+    end = len(line) - CHECK_LENGTH
+    if end < 3 or not line.startswith(b"N"):
+        return None
+    buffer = bytearray(line)
+    number, start = divmod(header(buffer), SLOT)
+    return (number, line[start:end]) if 0 < start <= end and seal(buffer, end, _CRC_TABLE) else None
 
 
 def _text_and_frame(line: bytes) -> list[bytes]:

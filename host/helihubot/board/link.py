@@ -5,10 +5,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from decimal import ROUND_DOWN, Context, Decimal
 from typing import NamedTuple
 
-from helihubot.board.channel import Channel, Greeting
-from helihubot.board.frames import OVERHEAD, frame, unframe
+from helihubot.board.channel import OVERHEAD, Channel, Greeting, frame, unframe
 from helihubot.board.ports import Disconnected, Port
 from helihubot.board.repl import PROMPT
 from helihubot.errors import BoardError
@@ -19,6 +19,10 @@ from helihubot.shared.perceptron_line import KEPT_ANSWERS, LAST_NUMBER, wire_tex
 UNKNOWN, WAIT = "unknown", "wait"
 LASTING_DIGITS = 8  # Of a checksum. A lesson changes the rest.
 
+# The board reads nine digits of a number and ignores the rest, so only those are sent.
+_NINE_DIGITS = Context(prec=9, rounding=ROUND_DOWN)
+# Too large for any sensor: the board answers unknown, and counts it in its window.
+_MISSING = "9e99"
 # What a damaged frame looks like, in either direction.
 _DAMAGED = re.compile(rb"^error:|^N\d+ |\*[0-9A-F]{5}$|" + PROMPT)
 # Bytes that the receivers of real boards hold.
@@ -68,6 +72,21 @@ class _Frame(NamedTuple):
     number: int
     data: bytes
     completes: _Request | None
+
+
+def reading_line(values: Iterable[float]) -> str:
+    """The shortest line that the board rounds as the laptop rounds `values`."""
+    return ",".join(map(_number, values))
+
+
+def _number(value: float) -> str:
+    if not abs(value) < 1e31:
+        return _MISSING
+    text = repr(float(value)).removesuffix(".0")
+    if len(text) < 11:
+        return text
+    # Below any sensor's last place; three digits of exponent could overfill the longest line.
+    return "0" if abs(value) < 1e-30 else f"{float(_NINE_DIGITS.plus(Decimal(text))):.9g}"
 
 
 def _ignore(text: str) -> None:

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from helihubot.board.channel import Description
-from helihubot.board.frames import reading_line
-from helihubot.board.link import Answer, Link
+from helihubot.board.link import Answer, Link, reading_line
 from helihubot.data.formats.cells import is_missing, number, quoted
 from helihubot.data.formats.text_fields import split_line
 from helihubot.data.live.lines import Pipe

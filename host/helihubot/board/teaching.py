@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from helihubot.board.frames import reading_line
-from helihubot.board.link import Link
+from helihubot.board.link import Link, reading_line
 from helihubot.errors import BoardError
 
 # Readings, their label, and the number of their take.

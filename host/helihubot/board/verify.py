@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from helihubot.board.frames import reading_line
-from helihubot.board.link import Answer, Link
+from helihubot.board.link import Answer, Link, reading_line
 from helihubot.model.inference import NO_CLASS_WORDS
 from helihubot.model.model import Model
 

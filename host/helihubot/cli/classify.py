@@ -53,8 +53,7 @@ def run_classify(args: argparse.Namespace) -> int:
         checksum = load(args.model).checksum
     args.data = args.data or ["-"]
     with Port(args.port, args.baud) as port:
-        from helihubot.board.frames import reading_line
-        from helihubot.board.link import Link
+        from helihubot.board.link import Link, reading_line
         from helihubot.board.piping import classify_live
         from helihubot.data.live.lines import Pipe
         from helihubot.views.answers import answer_line

@@ -79,8 +79,7 @@ def _lesson(args: argparse.Namespace, link: "Link") -> "Table":
 
 
 def _accuracy(link: "Link", table: "Table") -> str | None:
-    from helihubot.board.frames import reading_line
-    from helihubot.board.link import WAIT
+    from helihubot.board.link import WAIT, reading_line
     from helihubot.sections import percent
 
     if len(table.values) > _MOST_ROWS_SCORED:

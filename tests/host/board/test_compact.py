@@ -1,7 +1,7 @@
 import ast
 import re
 
-from helihubot.board.flash.compact import compact
+from helihubot.board.flash.bundle import compact
 from helihubot.export.modules import runtime_files
 from helihubot.export.sources import FIRMWARE, SHARED
 

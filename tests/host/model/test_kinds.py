@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
-from helihubot.board.frames import reading_line
+from helihubot.board.link import reading_line
 from helihubot.board.probes import probes
 from helihubot.errors import ModelError
 from helihubot.export.modules import model_files

@@ -16,8 +16,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from helihubot.board.flash.bundle import ABSENT, bundle, digest, native_bytes, without_native
-from helihubot.board.flash.compact import compact
+from helihubot.board.flash.bundle import (
+    ABSENT,
+    bundle,
+    compact,
+    digest,
+    native_bytes,
+    without_native,
+)
 from helihubot.board.flash.filesystem import Filesystem, HeapFull, NoRoom
 from helihubot.board.repl import RemoteError
 from helihubot.errors import BoardError, ModelError

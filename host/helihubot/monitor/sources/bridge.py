@@ -6,8 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Protocol
 
-from helihubot.board.frames import reading_line
-from helihubot.board.link import LASTING_DIGITS, Answer, Link
+from helihubot.board.link import LASTING_DIGITS, Answer, Link, reading_line
 from helihubot.board.ports import Disconnected, Port
 from helihubot.board.teaching import RemoteTeacher, Row
 from helihubot.errors import BoardError
