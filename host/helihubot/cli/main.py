@@ -1,4 +1,8 @@
-"""Finds the command, runs it, and turns failures into messages and exit statuses."""
+"""Finds the command, runs it, and turns failures into messages and exit statuses.
+
+argparse, not Typer, whose import triples the time of `--help`. Commands import what is heavy as
+they run, and after they have opened the port.
+"""
 
 import argparse
 import gc

@@ -1,4 +1,3 @@
-import os
 import pickle
 import subprocess
 import sys
@@ -175,13 +174,3 @@ def test_scikit_learn_is_not_imported():
 def test_bad_input_is_named(options, X, y, message):
     with pytest.raises(ValueError, match=message):
         Perceptron(**options).fit(X, y)
-
-
-def test_compiled_rules_load_without_the_compiler(tmp_path):
-    code = (
-        "import sys, helihubot; print(helihubot.Perceptron().fit([[0], [1]], [0, 1]).coef_);"
-        "print('numba.np.arraymath' in sys.modules)"
-    )
-    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True}
-    first, second = (subprocess.check_output([sys.executable, "-c", code], **options) for _ in "12")
-    assert (first.split(), second.split()) == (["[[0.2]]", "True"], ["[[0.2]]", "False"])
