@@ -1,27 +1,42 @@
-"""What DATA stands for: the files to read, in folders and ZIP archives, and those to pass over."""
+"""What DATA stands for: the files in folders and ZIP archives, and the reader that each gets."""
 
 import glob
 import os
 import re
 import zipfile
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from helihubot.data.formats.exports import ProjectIndex
-from helihubot.data.formats.readers import READERS, read_file
+from helihubot.data.formats.exports import ProjectIndex, is_export, read_cbor, read_json
+from helihubot.data.formats.grids import SIGNATURES, read_arff, read_workbook
 from helihubot.data.formats.sheet import NoReadings, ReadRequest, Sheet, too_many_rows
 from helihubot.data.formats.text_file import STDIN, read_text
-from helihubot.data.names import is_document, listing
+from helihubot.data.names import is_document, is_model, listing
 from helihubot.errors import DataError
 from helihubot.limits import MAX_ROWS
 
 Paths = Sequence[str | os.PathLike[str]]
 
 _MOST_UNPACKED_BYTES = 2 * 10**9
+Reader = Callable[[Path, ReadRequest], list[Sheet]]
+
+# Folders are searched for these endings.
+READERS: dict[str, Reader] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".dat", ".data", ".jsonl", ".ndjson"), read_text),
+    **dict.fromkeys((".txt", ".text", ".log", ".out", ""), read_text),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
+    ".json": read_json,
+    ".cbor": read_cbor,
+    ".arff": read_arff,
+}
+_START_BYTES = 8192
+_JSON_LINE = re.compile(r"^[\[{].*[\]}]\r?$", re.MULTILINE)
+_ONE_ROW = re.compile(r"[\[{][^\[{\n]*[\]}]\s*")
+_ARFF = re.compile(r"(?i)(?:\s|%.*\n)*@relation\s")
+_NO_TEXT = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
 
 
 def read_sheets(
@@ -86,10 +101,13 @@ def _unpack(files: dict[Path, bool], stack: ExitStack, notes: list[str]) -> _Sou
         try:
             with zipfile.ZipFile(path) as archive:
                 if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
-                    raise DataError(f"{path} holds over 2 GB. Unpack it, and name the folder.")
+                    raise ValueError("it holds over 2 GB")
                 archive.extractall(folder)
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-            raise DataError(f"{path} cannot be unpacked ({error}). Export it again.") from None
+        except Exception as error:  # Each codec, and each kind of bad name, has its own.
+            raise DataError(
+                f"{path} cannot be unpacked ({str(error)[:120]}). Export it again, or unpack it "
+                "yourself and name the folder."
+            ) from None
         for file in _data_files(folder, path, others):
             sources[path / file.relative_to(folder)] = file, True
     notes += _passed_over(others)
@@ -175,3 +193,29 @@ def _natural_order(path: Path) -> list[tuple[str, int]]:
     """take2 comes before take10."""
     parts = re.findall(r"([^0-9]*)([0-9]*)", path.as_posix())
     return [(text, int(digits or -1)) for text, digits in parts]
+
+
+def read_file(path: Path, request: ReadRequest, from_folder: bool) -> list[Sheet]:
+    suffix = path.suffix.lower()
+    reader = READERS.get(suffix)
+    if not path.is_file():  # A pipe can be read only once.
+        return read_text(path, request)
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+    text = start.decode("utf-8-sig", "replace")
+    if is_model(text):
+        raise NoReadings("this is a model, and data is needed here. Check the order of the files.")
+    if suffix == ".hex":
+        raise NoReadings("this is a program. In CreateAI, download the data samples instead.")
+    if reader is read_workbook and not start.startswith(SIGNATURES):
+        reader = None  # Some loggers call their text .xls.
+    if reader is read_json or is_export(text):
+        is_log = len(_JSON_LINE.findall(text)) > 1 or (not from_folder and _ONE_ROW.fullmatch(text))
+        reader = read_text if is_log else read_json
+    elif _ARFF.match(text):
+        reader = read_arff
+    elif not (reader and suffix) and len(_NO_TEXT.findall(text)) * 3 > len(text):
+        raise NoReadings(
+            "this is not UTF-8 text, a workbook or an export that is read. Save it as CSV UTF-8."
+        )
+    return (reader or read_text)(path, request)

@@ -1,27 +1,66 @@
-"""From files and folders to one table of readings, in a line: bytes, sheets, roles, table."""
+"""From files and folders to one table: bytes, sheets, roles. What the user says comes first."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.data.folders import Paths, read_sheets
-from helihubot.data.formats.sheet import ReadRequest, Sheet
-from helihubot.data.names import listing
-from helihubot.data.roles.assignment import ReadOptions, assign_roles
-from helihubot.data.roles.columns import Column
+from helihubot.data.formats.sheet import (
+    Column,
+    ReadRequest,
+    Sheet,
+    align,
+    find_columns,
+    has_names,
+    too_many_sensors,
+)
+from helihubot.data.formats.text_fields import TURN_LINES, titles_in_turn
+from helihubot.data.names import default_names, is_instrument, is_label_name, listing, match_names
 from helihubot.data.roles.joining import join_sensor_files
-from helihubot.data.roles.row_order import is_newest_first, turned
-from helihubot.data.roles.takes import uneven_rates
+from helihubot.data.roles.labels import (
+    Labels,
+    choose_labels,
+    from_column,
+    from_headings,
+    from_option,
+    from_paths,
+)
+from helihubot.data.roles.non_sensors import (
+    Role,
+    find_clock_steps,
+    find_non_sensors,
+    is_counter,
+    role_by_name,
+)
+from helihubot.data.roles.takes import (
+    find_timing,
+    is_newest_first,
+    starts_in_files,
+    turned,
+    uneven_rates,
+)
 from helihubot.data.skipped_lines import check_units, count_skipped, row_for_each_line
 from helihubot.data.table import Table
-from helihubot.errors import UsageError
-from helihubot.limits import MAX_ROWS
-
-__all__ = ["ReadOptions", "read_table"]
+from helihubot.errors import DataError, UsageError
+from helihubot.limits import MAX_CLASSES, MAX_ROWS, MAX_SENSORS
 
 _COPY_ROWS = 1 << 14
 _FEWEST_ROWS_IN_A_MOTION = 8
+_NOT_UTF8 = "is not UTF-8 text. Save the file as CSV UTF-8."
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Columns are given by name, or by their number from 1."""
+
+    label: str | None = None
+    label_from: Literal["file", "folder", "heading"] | None = None
+    sensors: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
 
 
 def read_table(
@@ -41,14 +80,28 @@ def read_table(
     options = options or ReadOptions()
     if options.label and options.label_from:
         raise UsageError("--label and --label-from both say where the label is. Give one.")
-    any_width = bool(options.sensors or options.ignore or sensors)
-    request = ReadRequest(
-        options.label, MAX_ROWS, any_width, options.sensors or (*(sensors or ()),)
-    )
+    wanted = options.sensors or (*(sensors or ()),)
+    request = ReadRequest(options.label, MAX_ROWS, wanted, len(options.ignore))
     found, file_notes = read_sheets(paths, request, for_model=sensors is not None)
     found, join_notes = join_sensor_files(found)
     sheets = [turned(sheet) if is_newest_first(sheet) else sheet for sheet in found]
-    chosen, names, labels, timing, notes = assign_roles(sheets, options, sensors, classes, labelled)
+    assigner = _Assigner(sheets, options)
+    if sensors is not None:
+        assigner.match_model(sensors, classes)
+    labels, notes = None, []
+    if labelled or sensors is None:
+        try:
+            labels = assigner.find_labels(classes)
+            notes = labels.describe()
+        except DataError as error:
+            if labelled or options.label:
+                raise
+            notes = [f"Without labels, only `train --anomaly` can use this: {error}"]
+    timing = find_timing(sheets, assigner.by_name, assigner.starts)
+    chosen, names = assigner.choose_sensors(labels, timing.takes), (*(sensors or ()),)
+    if sensors is None:
+        chosen, names = assigner.name_sensors(labels)
+        notes += assigner.left_out()
     check_units(sheets, [column.title for column in chosen])
     values = _gather(sheets, chosen)
     targets = labels.targets if labels else None
@@ -92,3 +145,215 @@ def _gather(sheets: list[Sheet], chosen: list[Column]) -> NDArray[np.float64]:
             values[start : start + len(block)] = block
             start += len(block)
     return values
+
+
+class _Assigner:
+    def __init__(self, sheets: list[Sheet], options: ReadOptions) -> None:
+        self._sheets, self._options = sheets, options
+        self.starts = starts = starts_in_files(sheets)
+        self._columns = columns = align(sheets)
+        self._label = find_columns([options.label] if options.label else [], columns, "--label")
+        ignored = find_columns(options.ignore, columns, "--ignore")
+        given = find_columns(options.sensors, columns, "--sensors")
+        self._chosen = [column for column in given if column not in ignored]
+        if set(self._label) & set(given):
+            raise UsageError(f"{self._label[0].title} cannot be both --label and among --sensors.")
+        self.by_name = {
+            column: role for column in columns if (role := role_by_name(column, starts))
+        }
+        self._roles = {column: Role.EMPTY for column in columns if column.is_empty} | self.by_name
+        self._roles |= dict.fromkeys(ignored, Role.IGNORED)
+        for column in (*self._label, *given):
+            if self.by_name.get(column) is Role.MODEL_OUTPUT:
+                raise DataError(f"{column.title} is a model's own output. Choose another column.")
+
+    def match_model(self, sensors: Sequence[str], classes: Sequence[str]) -> None:
+        """The columns of --sensors go by name if they have the model's names, else in order."""
+        if not self._chosen:
+            columns = [column for column in self._columns if column not in self._label]
+            self._chosen = _match_model(sensors, columns, self._roles, classes, self.starts)
+        elif len(self._chosen) == len(sensors):
+            self._chosen = _by_name(sensors, self._chosen) or self._chosen
+        else:
+            raise DataError(
+                f"--sensors names {len(self._chosen)} columns, but the model takes "
+                f"{len(sensors)}: {listing(sensors, 30)}."
+            )
+
+    def find_labels(self, known: Sequence[str]) -> Labels:
+        if self._options.label_from == "heading":
+            labels = from_headings(self._sheets, known)
+        elif self._options.label_from:
+            labels = from_paths(self._sheets, int(self._options.label_from == "folder"), known)
+        elif self._label:
+            labels = from_option(self._label[0], known)
+        else:
+            labels = choose_labels(self._sheets, self._undecided(), known)
+            clocks = [column for column, role in self.by_name.items() if role is Role.CLOCK]
+            _refuse_sensors_in_turn(labels, clocks)
+        if labels.column:
+            _require_in_every_file(labels.column, "Add it there, or use --label-from file.")
+        if not labels.classes:
+            raise DataError(
+                f"there are no labels in {labels.origin}. Fill them in, or see --label."
+            )
+        if len(labels.classes) > MAX_CLASSES:
+            raise DataError(
+                f"{len(labels.classes)} classes in {labels.origin} ({listing(labels.classes, 4)}) "
+                f"are past the limit of {MAX_CLASSES} classes. Join some, or see --label."
+            )
+        if garbled := [label for label in labels.classes if "\ufffd" in label]:
+            raise DataError(f"{self._sheets[0].path}: the label {garbled[0]} {_NOT_UTF8}")
+        return labels
+
+    def choose_sensors(self, labels: Labels | None, takes: NDArray[np.int32]) -> list[Column]:
+        self._label = [labels.column] if labels and labels.column else self._label
+        if self._chosen:
+            others = (column for column in self._columns if column.name or not column.is_empty)
+            self._roles = dict.fromkeys(others, Role.NOT_CHOSEN) | self.by_name
+        else:
+            self._roles |= find_non_sensors(self._undecided(), labels, self.starts, takes)
+            # Without a header a clock is known only as a counter, and so may a wheel's count be.
+            clocks = [
+                column
+                for column, role in self._roles.items()
+                if role is Role.CLOCK or (role is Role.COUNTER and not column.name)
+            ]
+            self._roles |= find_clock_steps(self._undecided(), clocks, takes)
+            self._chosen = self._undecided()
+        if not self._chosen:
+            raise DataError(
+                f"{self._sheets[0].path}: no column is left to be a sensor. "
+                + " ".join(self.left_out())
+            )
+        if len(self._chosen) > MAX_SENSORS:
+            raise too_many_sensors(len(self._chosen))
+        for column in self._chosen:
+            _require_in_every_file(column, "Leave out that file, or the column with --ignore.")
+            if self._options.sensors and column.is_text and np.isnan(column.numbers()).all():
+                raise DataError(f"{column.title} holds text, so it cannot be a sensor.")
+        return self._chosen
+
+    def name_sensors(self, labels: Labels | None) -> tuple[list[Column], tuple[str, ...]]:
+        """In file order, since the robot hands the model its readings as it printed them."""
+        numeric = [column for column in self._columns if not column.is_empty and not column.is_text]
+        if labels and numeric[-1:] == [labels.column]:
+            numeric.pop()
+        for column in self._chosen:
+            if "\ufffd" in column.name:
+                raise DataError(f"{self._sheets[0].path}: the name {column.name} {_NOT_UTF8}")
+        chosen = [column for column in self._columns if column in self._chosen]
+        # Bare columns are x1, x2, ... if they are all the numbers; else column3 tells the place.
+        if self._chosen == numeric and not any(column.name for column in chosen):
+            return chosen, default_names(len(chosen))
+        return chosen, tuple(column.title for column in chosen)
+
+    def left_out(self) -> list[str]:
+        titles: dict[Role, list[str]] = {}
+        for column in self._columns:
+            role = None if column in (*self._chosen, *self._label) else self._roles.get(column)
+            if role and (column.name or role is not Role.EMPTY):
+                titles.setdefault(role, []).append(column.title)
+        parts = [f"{listing(names, 12)} ({role.value})" for role, names in titles.items()]
+        if any(sheet.stamps is not None for sheet in self._sheets):
+            parts.append("the terminal's timestamps (a clock)")
+        hint = "" if self._options.sensors else " --sensors overrides this."
+        return [f"Columns left out: {'; '.join(parts)}.{hint}"] if parts else []
+
+    def _undecided(self) -> list[Column]:
+        decided = {*self._roles, *self._chosen, *self._label}
+        return [column for column in self._columns if column not in decided]
+
+
+def _require_in_every_file(column: Column, remedy: str) -> None:
+    parts = list(zip(column.sheets, column.parts, strict=True))
+    if lacking := [sheet.path for sheet, part in parts if part is None]:
+        having = next(sheet.path for sheet, part in parts if part is not None)
+        raise DataError(
+            f"the column {column.title} is in {having}, but not in {listing(lacking, 3)}. {remedy}"
+        )
+
+
+def _refuse_sensors_in_turn(labels: Labels, clocks: list[Column]) -> None:
+    """Words that come in turn are sensors if they are called so, or if each turn has one time."""
+    if not (column := labels.column) or is_label_name(column.name) or not column.is_text:
+        return
+    first = labels.targets[: 4 * TURN_LINES]
+    if not (turn := titles_in_turn([labels.classes[target] for target in first[first >= 0]])):
+        return
+    moments = (clock.series().head(len(first)).n_unique() for clock in clocks)
+    if all(map(is_instrument, turn)) or any(abs(n - len(first) / len(turn)) <= 1 for n in moments):
+        raise DataError(
+            f"{column.sheets[0].path}: {listing(turn)} come in turn in {labels.origin}. If they "
+            "are sensors, give each its own columns; if they are classes, add "
+            f"--label {column.position}."
+        )
+
+
+def _match_model(
+    sensors: Sequence[str],
+    columns: list[Column],
+    roles: dict[Column, Role],
+    classes: Sequence[str],
+    starts: NDArray[np.bool_],
+) -> list[Column]:
+    """The column for each of a model's sensors: by name where both sides have names."""
+    usable = [column for column in columns if roles.get(column) is not Role.IGNORED]
+    spare = [
+        column
+        for column in usable
+        if roles.get(column) in (None, Role.EMPTY)
+        and not column.is_text
+        and not is_label_name(column.name)
+    ]
+    if found := _by_name(sensors, [column for column in usable if column.name]):
+        return found
+    path = columns[0].sheets[0].path
+    if has_names(sensors) and has_names([column.name for column in spare]):
+        if found := _by_name(sensors, usable):
+            return found
+        titles = [column.title for column in usable]
+        places = match_names(sensors, titles)
+        absent = [name for name, place in zip(sensors, places, strict=True) if place is None]
+        raise DataError(
+            f"{path} lacks the model's sensors {listing(absent)}; it has {listing(titles, 30)}. "
+            "Rename the columns, or give them in the model's order with --sensors."
+        )
+    if found := _by_count(len(sensors), spare, classes, starts) or _by_place(sensors, spare):
+        return found
+    raise DataError(
+        f"the model takes {len(sensors)} sensors ({listing(sensors)}), but {path} has "
+        f"{sum(not column.is_empty for column in spare)} columns of numbers. "
+        "Check the file, or choose columns with --sensors."
+    )
+
+
+def _by_name(sensors: Sequence[str], columns: list[Column]) -> list[Column]:
+    places = match_names(sensors, [column.title for column in columns])
+    return [] if None in places else [columns[place] for place in places if place is not None]
+
+
+def _by_place(sensors: Sequence[str], columns: list[Column]) -> list[Column]:
+    by_place = {f"column{column.position}": column for column in columns}
+    if all(re.fullmatch(r"column\d+", name) and name in by_place for name in sensors):
+        return [by_place[name] for name in sensors]
+    return []
+
+
+def _by_count(
+    count: int, columns: list[Column], classes: Sequence[str], starts: NDArray[np.bool_]
+) -> list[Column]:
+    """Set aside what is no sensor, the surest first, until as many columns are left as needed."""
+    while len(columns) > count and columns[-1].is_empty:
+        columns = columns[:-1]
+    if len(columns) > count:
+        labels = from_column(columns[-1], classes)
+        if labels and any(label in classes for label in labels.classes):
+            values = labels.numbers() or []
+            if all(value.is_integer() for value in values) or set(labels.classes) <= set(classes):
+                columns = columns[:-1]
+    if len(columns) > count:
+        columns = [column for column in columns if not column.is_empty]
+    if len(columns) > count:
+        columns = [column for column in columns if not is_counter(column, starts)]
+    return columns if len(columns) == count else []

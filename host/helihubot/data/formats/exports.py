@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from helihubot.data.formats.grid import inside, read_grid
+from helihubot.data.formats.grids import inside, read_records
 from helihubot.data.formats.sheet import NoReadings, ReadRequest, Sheet
 from helihubot.data.names import distinct, is_label_name
 from helihubot.errors import DataError
@@ -96,12 +96,10 @@ def _read_document(path: Path, document: Any, request: ReadRequest) -> list[Shee
             tables.setdefault(inside(path, row.pop("sensor")), []).append(row)
     if len(tables) > 1:
         tables.pop(path, None)
-    return [sheet for part, rows in tables.items() for sheet in _records(part, rows, request)]
-
-
-def _records(path: Path, rows: list[dict[str, Any]], request: ReadRequest) -> list[Sheet]:
-    names = list({name: None for row in rows for name in row})
-    return read_grid(path, [names, *(map(row.get, names) for row in rows)], request)
+    return [
+        read_records(part, {name: None for row in rows for name in row}, rows, request)
+        for part, rows in tables.items()
+    ]
 
 
 def _edge_impulse_sample(path: Path, payload: dict[str, Any]) -> Sheet:

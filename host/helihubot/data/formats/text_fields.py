@@ -1,7 +1,8 @@
-"""The one line grammar, for files, `record` and `monitor`: from a line of text to its cells.
+"""The one line grammar, for files, pipes, `record` and `monitor`: from a line to its cells.
 
     0.2,78,wall       0,2;78;wall       0.2 78 wall       (0.2, 78)       [0.2,78]:wall
     front:0.2,light:78       front = 0.2 m  light = 78       {"front": 0.2, "light": 78}
+    DARK  Lo:36  Hi: 912       Air: 21°C 70°F  Wet: 40%       Left 5.7 Right 0.1
 
 Each may follow a terminal's timestamp. This module needs neither NumPy nor Polars.
 """
@@ -10,11 +11,15 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from helihubot.data.formats.cells import (
     NUMBER,
+    UNIT,
     is_missing,
     is_plain_number,
     number,
@@ -23,7 +28,6 @@ from helihubot.data.formats.cells import (
     unescape_formula,
     without_unit,
 )
-from helihubot.data.formats.text_pairs import split_pairs, with_marks, with_title
 from helihubot.data.names import MODEL_PREFIX, distinct, is_instrument, is_label_name
 
 # A line's form is one of these separators, in order of preference, or one of the two below.
@@ -69,6 +73,39 @@ _NO_LIST = re.compile(r"\{[^{}]*:|\[[\d. ]+\].*[\w\]] ?[:=] ?-?\d+[^\]]*?\S ?[:=
 _LIST_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,;:=()\[\]]+(?: [^\W\d][^\s,;:=()\[\]]*)*)""")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\ufffd]")
+# Between tabs, a lone comma within each number is its decimal mark.
+_DECIMAL_COMMAS = re.compile(r"(?:[^,.(\[]|(?<=\d),\d+(?![,\d]))*")
+# So it may be between spaces, or beside a comma and a space, if it is in a name's value.
+_SPACED_COMMAS = re.compile(
+    r"(?m)^(?=.*[^\d\s] *[:=] *[-+]?\d+,\d)"
+    r"(?:[^,;(\[{\n.]|\.(?!\d)|(?<=:\d\d:\d\d)\.\d|(?<=\d),(?=\d+(?![,.]?\d))|, +(?=[^\W\d]))*$"
+)
+# `a:3 b:21,5` and `wall: 21,5` more often end in a label or a second reading than in a fraction.
+may_end_in_label = re.compile(r"[^,]*,\d+\s*").fullmatch
+_COMMA_SEARCH_CHARACTERS, _MOST_DIGITS = 8192, 8
+# By whether commas stand within numbers.
+_PIECE = {
+    False: re.compile(r"""(?:"[^"]*"|(?<!\w)'[^']*'|[:=]\t|[^,\t|])+"""),
+    True: re.compile(r"""(?:"[^"]*"|[:=]\t|[^;\t|])+"""),
+}
+# Quoted text, a time of day or an address, a mark, a wide gap or a word.
+_TOKEN = re.compile(
+    r"""(?<!\w)"[^"]*"|(?<!\w)'[^']*'|(?:[\d-]{10}T)?(?:\d|[\dA-F]{2})(?::[\dA-F]{2}){2,}\S*"""
+    r"|=>|[:=]|(?<=[^\s:=>])\s{2,}(?=[^\s:=])|[^\s:={}]+"
+)
+_PLAIN_PAIR = re.compile(rf'"?([^\W\d][\w.]*)"? ?[:=] ?({NUMBER})')
+_MARKS = (":", "=", "=>")
+_NUMBERED = re.compile(r"(?<![\w:.-])\d+\s*[:=]\s*[^\s:,;]+(?![^\s,;])")
+_TITLE_OF_DICT = re.compile(r"^([\w ]*\w) *\{")
+_is_time = re.compile(r"(?![01]:)\d\d?:[0-5]\d").fullmatch
+_is_sign = re.compile(r"<?[-=]*>|[/~*#]+").fullmatch
+# Marks words that follow a number with only a space between.
+_LOOSE = " "
+_UNMARKED = re.compile(
+    rf"(?<![^\s,;|])([^\W\d][^\s,;|]*)[\s,;|]+"
+    rf"((?:-?\d+,\d+(?![^\s;])|{NUMBER}|nan|None)(?:\s?{UNIT}(?![\s,;|]+[-+.\d]))?)(?![^\s,;|])"
+)
+_is_unit = re.compile(rf"{UNIT}\)?|[^\w\s\"'(\[]{{1,2}}[^\W\d]+").fullmatch
 
 
 class Fields(NamedTuple):
@@ -242,3 +279,207 @@ def _split_list(line: str) -> list[str]:
         first = bare.partition(" ")[0]
         cells += bare.split() if number(first) else [single or double or bare]
     return cells
+
+
+class Pair(NamedTuple):
+    name: str  # Empty for a bare cell.
+    cell: str
+    unit: str = ""
+
+
+def with_marks(line: str) -> str:
+    """`Left 5 Right 3` as `Left: 5 Right: 3`. Any other line stays as it is."""
+    if ":" in line or "=" in line:
+        return line
+    bare = re.sub(r'"([^",]*)"', r"\1", line)
+    marked, count = _UNMARKED.subn(lambda found: f"{found[1]}: {found[2].expandtabs(1)}", bare)
+    if count < 2:
+        return line
+    return marked + ";" if "," in line and _DECIMAL_COMMAS.fullmatch(line) else marked
+
+
+def has_spaced_commas(text: str) -> bool:
+    """Whether lines are like `T: 21,5 H: 40,2`, and not like `pos: 21,5 vel: 40,120`."""
+    start = text[:_COMMA_SEARCH_CHARACTERS]
+    lines = _SPACED_COMMAS.findall(start) if ":" in start or "=" in start else []
+    # A list has signs after its commas, where a fraction never has.
+    if len(lines) * 2 <= len(re.findall(r"(?m)^.*\d,", start)) or re.search(r"\d,-\d", start):
+        return False
+    fractions: dict[str, set[str]] = {}
+    for name, digits in re.findall(r"([^\s:=]*) *[:=] *[-+]?\d+,(\d+)", "\n".join(lines)):
+        fractions.setdefault(name, set()).add(digits)
+    if all(map(may_end_in_label, lines)):  # But tenths take any digit, and no label is 05.
+        found = set().union(*fractions.values())
+        is_tenths = len(found) >= _MOST_DIGITS and max(map(len, found)) == 1
+        if not is_tenths and not any(re.match(r"0\d", digits) for digits in found):
+            return False
+    # Fractions are all padded to one length, or none ends in a needless 0.
+    return all(
+        len(set(map(len, found))) == 1 or not any(x[1:].endswith("0") for x in found)
+        for found in fractions.values()
+    )
+
+
+def keep_commas(text: str) -> str:
+    """Give such lines semicolons, beside which no comma separates."""
+    return _SPACED_COMMAS.sub(lambda line: line[0].replace(", ", "; ") + ";", text)
+
+
+def split_pairs(line: str) -> list[Pair]:
+    if line.count("{") != line.count("}") and not (line[0] == "{" and line[-1] == "}"):
+        return []
+    keys = _NUMBERED.findall(line)
+    # Otherwise 12:30 is a time, and `7: 1,2,3` a row with a title.
+    numbered = "{" in line or (len(keys) > 1 and not all(map(_is_time, keys)))
+    has_commas = ";" in line or ("\t" in line and bool(_DECIMAL_COMMAS.fullmatch(line)))
+    pairs: list[Pair] = []
+    for piece in _PIECE[has_commas].findall(_TITLE_OF_DICT.sub(r"\1  ", line).strip("{}>")):
+        pairs += _split_piece(piece.strip(), numbered, may_have_title=not pairs and line[0] != "{")
+    pairs = _join_units(pairs)
+    named = [place for place, pair in enumerate(pairs) if pair.name]
+    is_list = len(pairs) > 1 and all(number(pair.cell) for pair in pairs[:2])
+    if named == [0] and is_list and not pairs[0].unit:
+        return [Pair("", pairs[0].name), Pair("", pairs[0].cell), *pairs[1:]]  # `wall: 1,2,3`
+    return _share_names(pairs)
+
+
+def with_title(pairs: list[Pair], first_name: str) -> list[Pair]:
+    """Split `DARK Lo: 3` where other lines show that the name is only `Lo`."""
+    at = next((place for place, pair in enumerate(pairs) if pair.name), None)
+    if at is None or not f" {pairs[at].name}".endswith(f" {first_name}"):
+        return pairs
+    title = _title(pairs[at].name.removesuffix(first_name))
+    if not title and at and not number(pairs[at - 1].cell):  # A wide gap has set it apart.
+        return pairs
+    return [*pairs[:at], Pair("", title), pairs[at]._replace(name=first_name), *pairs[at + 1 :]]
+
+
+def is_other_title(name: str, usual: str) -> bool:
+    """Whether `name` is to `usual` as `DARK Lo` is to `LIGHT Lo`, and no cut or garbled copy."""
+    title, usual_title = name.rpartition(" ")[0], usual.rpartition(" ")[0]
+    is_piece = usual.endswith(name) or name.endswith(usual)
+    return not is_piece and SequenceMatcher(None, title, usual_title).ratio() < 0.85
+
+
+def shared_ending(names: Sequence[str]) -> str:
+    """The last words that all these names have."""
+    rows = zip(*(reversed(name.split(" ")) for name in names), strict=False)
+    shared: list[str] = []
+    for words in rows:
+        if len(set(words)) > 1 or not words[0].strip("->"):
+            break
+        shared.insert(0, words[0])
+    return " ".join(shared)
+
+
+def _split_piece(piece: str, numbered: bool, may_have_title: bool) -> list[Pair]:
+    """What stands between two marks is the values of one name, and then the next name."""
+    if found := _PLAIN_PAIR.fullmatch(piece):  # Most are, and this is three times as quick.
+        return [Pair(found[1], found[2])]
+    runs: list[list[str]] = [[]]
+    for token in _TOKEN.findall(piece):
+        if token not in _MARKS:
+            runs[-1].append(token)
+        elif runs[-1] and (numbered or not number(runs[-1][-1]) or _ends_in_index(runs)):
+            runs.append([])
+        elif token != "=>" and (runs[-1] or len(runs) == 1):
+            return [Pair("", piece)]
+    pairs: list[Pair] = []
+    name = ""
+    for run in runs[:-1]:
+        is_first = may_have_title and not pairs
+        start = _name_start(run, bool(name), is_first)
+        following = " ".join(_words(run[start:])).strip("\"'")
+        if start:
+            pairs += _values(name, run[:start])
+        elif name and is_first:  # `DARK: Lo=3`
+            pairs.append(Pair("", _title(name)))
+        elif name:  # A group, as in `"gyro": {"x": 3}`.
+            following = f"{name} {following}"
+        # The board percent-encodes what a serial plotter would split a name at.
+        name = unquote(following)
+    return pairs + _values(name, runs[-1])
+
+
+def _ends_in_index(runs: list[list[str]]) -> bool:
+    """`Sensor 1: 20`"""
+    run = runs[-1][len(runs) > 1 :]
+    return len(run) > 1 and run[-1].isdecimal() and run[-2][0].isalpha()
+
+
+def _name_start(run: list[str], after_mark: bool, may_have_title: bool) -> int:
+    """A name starts after the values and their units, or else after a wide gap."""
+    start = int(after_mark and len(run) > 1)
+    while start < len(run) - 1 and (
+        _is_value(run[start])
+        or _is_sign(run[start])
+        or (start and _is_unit(run[start]) and _is_value(run[start - 1]))
+        or (run[start].isspace() and start + 2 < len(run) and _is_value(run[start + 1]))
+    ):
+        start += 1
+    gaps = [place for place in range(start, len(run)) if run[place].isspace()]
+    return gaps[0] + 1 if gaps and (after_mark or may_have_title) else start
+
+
+def _values(name: str, tokens: list[str]) -> list[Pair]:
+    tokens = _words(tokens)
+    if is_label_name(name) or not any(map(_is_value, tokens[:1])):
+        return [Pair(name, " ".join(tokens).strip("\"'"))] if name or tokens else []
+    tokens = [token for token in tokens if not _is_sign(token)]
+    pairs: list[Pair] = []
+    for place, token in enumerate(tokens):
+        if _is_value(token):
+            # Only a whole cell in brackets is a spreadsheet's negative.
+            cell = token if len(tokens) == 1 and number(token) else _bare(token)
+            pairs.append(Pair("" if pairs else name, *split_unit(cell, True)))
+        elif _is_unit(token) and _is_value(tokens[place - 1]) and not pairs[-1].unit:
+            pairs[-1] = pairs[-1]._replace(unit=token.rstrip(")"))
+        elif _is_value(tokens[place - 1]) or pairs[-1].unit == tokens[place - 1].rstrip(")"):
+            pairs.append(Pair("", token.strip("\"'"), _LOOSE))
+        else:
+            pairs[-1] = pairs[-1]._replace(cell=f"{pairs[-1].cell} {token}")
+    return pairs
+
+
+def _join_units(pairs: list[Pair]) -> list[Pair]:
+    """A word after a number is its unit, unless it ends the line, as a label does."""
+    joined: list[Pair] = []
+    for place, pair in enumerate(pairs, 1):
+        if pair.unit != _LOOSE:
+            joined.append(pair)
+        elif not joined[-1].unit and (
+            place < len(pairs) or any(pair.cell == other.unit for other in joined)
+        ):
+            joined[-1] = joined[-1]._replace(unit=pair.cell)
+        else:
+            joined.append(pair._replace(unit=""))
+    return joined
+
+
+def _share_names(pairs: list[Pair]) -> list[Pair]:
+    """More numbers after a name are that name's too. A lone one at the end may be a label."""
+    shared = False
+    for place in range(1, len(pairs)):
+        before, pair = pairs[place - 1 : place + 1]
+        is_more = before.name and not pair.name and _is_value(before.cell) and _is_value(pair.cell)
+        if is_more and (shared or pair.unit or place < len(pairs) - 1):
+            pairs[place], shared = pair._replace(name=before.name), True
+    return pairs
+
+
+def _words(tokens: list[str]) -> list[str]:
+    return [token for token in tokens if not token.isspace()]
+
+
+def _title(text: str) -> str:
+    return text.rstrip("-> ").strip("[]")
+
+
+def _bare(token: str) -> str:
+    return token.strip("\"'()[]")
+
+
+@lru_cache(1024)
+def _is_value(token: str) -> bool:
+    bare = _bare(token)
+    return bool(number(split_unit(bare, True)[0]) or (bare.isalpha() and is_missing(bare)))

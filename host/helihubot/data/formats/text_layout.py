@@ -26,10 +26,11 @@ from helihubot.data.formats.text_fields import (
     as_named,
     header_names,
     is_noise,
+    is_other_title,
+    shared_ending,
     split_line,
     titles_in_turn,
 )
-from helihubot.data.formats.text_pairs import is_other_title, shared_ending
 from helihubot.data.names import is_label_column, is_label_name, listing, match_names
 from helihubot.errors import DataError
 

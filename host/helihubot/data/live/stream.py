@@ -24,14 +24,12 @@ from helihubot.data.formats.text_fields import (
     as_named,
     header_names,
     is_noise,
-    split_line,
-    titles_in_turn,
-)
-from helihubot.data.formats.text_pairs import (
     is_other_title,
     keep_commas,
     may_end_in_label,
     shared_ending,
+    split_line,
+    titles_in_turn,
 )
 from helihubot.data.names import default_names, is_label_name, is_model_output, match_names
 from helihubot.errors import DataError

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.data.formats.sheet import Cells, Sheet, Skip
+from helihubot.data.formats.sheet import Cells, Column, Sheet, Skip, align
 from helihubot.data.names import distinct, is_label_name, listing
-from helihubot.data.roles.columns import Column, align
 from helihubot.data.roles.non_sensors import Role, is_clock_name, role_by_name
 from helihubot.data.roles.takes import find_times, starts_in_files
 from helihubot.errors import DataError

@@ -1,6 +1,7 @@
-"""Finding the label, in a column or in the names of the files, and turning it into classes."""
+"""Finding the label, in a column, a heading or a file's name, and turning it into classes."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -10,12 +11,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import NO_LABEL, number, unescape_formula
-from helihubot.data.formats.sheet import Sheet
+from helihubot.data.formats.sheet import SAMPLE_ROWS, Column, Sheet, Skip
 from helihubot.data.formats.text_fields import is_noise
 from helihubot.data.names import is_label_name, listing, loose
-from helihubot.data.roles.columns import SAMPLE_ROWS, Column
-from helihubot.data.roles.headings import heading_names, headings_are_labels
-from helihubot.data.roles.path_labels import LEVELS, class_level, is_generic_name, path_labels
+from helihubot.data.roles.path_labels import (
+    LEVELS,
+    are_class_names,
+    class_level,
+    is_generic_name,
+    path_labels,
+)
 from helihubot.errors import DataError
 from helihubot.limits import MAX_CLASSES
 
@@ -37,6 +42,11 @@ class Labels:
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.targets + 1, minlength=len(self.classes) + 1)[1:]
+
+    def describe(self) -> list[str]:
+        classes = [f"{name} ({n:,})" for name, n in zip(self.classes, self.counts(), strict=True)]
+        notes = [f"Label: {self.origin}. Classes: {listing(classes, MAX_CLASSES)}."]
+        return notes + ([f"Read {listing(self.joined)}."] if self.joined else [])
 
     def numbers(self) -> list[float] | None:
         """The classes as numbers, if they all are."""
@@ -291,3 +301,41 @@ def _changes(labels: Labels) -> int:
 def _may_be_sensor(last: Labels, by_name: Labels) -> bool:
     """In a file that is named for a class, a label would not flicker from row to row."""
     return _changes(last) > len(last.targets) / 10 and not same_partition(last, by_name)
+
+
+def heading_names(sheets: Sequence[Sheet]) -> tuple[list[str], NDArray[np.int32]]:
+    """The different headings, and which of them each row stands under."""
+    names: dict[str, int] = {}
+    codes = []
+    for sheet in sheets:
+        if not (blocks := _blocks(sheet)):
+            raise DataError(
+                f"{sheet.path} has no heading above its first row. Put the label there, on a line "
+                "of its own."
+            )
+        own = [names.setdefault(sheet.headings[line], len(names)) for line in blocks.values()]
+        codes.append(np.repeat(np.array(own, np.int32), np.diff([*blocks, sheet.rows])))
+    return list(names), np.concatenate(codes)
+
+
+def headings_are_labels(sheets: Sequence[Sheet]) -> bool:
+    """A program's messages are headings too, but mostly come once, and after no blank line."""
+    counts: Counter[str] = Counter()
+    set_apart, most_blocks = True, 0
+    for sheet in sheets:
+        if not (blocks := _blocks(sheet)):
+            return False
+        counts.update(loose(sheet.headings[line]) for line in blocks.values())
+        blank = {*sheet.skipped[Skip.BLANK], *sheet.skipped[Skip.SEPARATORS]}
+        set_apart &= all(line - 1 in blank for line in list(blocks.values())[1:])
+        most_blocks = max(most_blocks, len(blocks))
+    repeated = sum(count > 1 for count in counts.values())
+    return most_blocks > 1 and are_class_names(list(counts)) and (set_apart or repeated > 1)
+
+
+def _blocks(sheet: Sheet) -> dict[int, int]:
+    """Each block's first row, and the line of the last heading above it. No row may lack one."""
+    lines = list(sheet.headings)
+    blocks = dict(zip(np.searchsorted(sheet.lines, lines).tolist(), lines, strict=True))
+    blocks.pop(sheet.rows, None)
+    return blocks if 0 in blocks else {}

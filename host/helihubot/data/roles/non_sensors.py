@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from helihubot.data.formats.sheet import SAMPLE_ROWS, Column, word_set
 from helihubot.data.names import is_model_output, words
-from helihubot.data.roles.columns import SAMPLE_ROWS, Column, word_set
 from helihubot.data.roles.labels import Labels, from_column, same_partition
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from helihubot.data.formats.readers import READERS
+from helihubot.data.folders import READERS
 from helihubot.data.names import loose, words
 
 # Level 0 is the file, 1 its folder, and so on.

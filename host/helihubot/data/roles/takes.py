@@ -1,6 +1,8 @@
-"""Where takes begin, when each row was read, and how many rows came in a second."""
+"""Rows in time: their order, where takes begin, when each was read, and how many a second."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,10 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.sheet import Sheet, Skip
+from helihubot.data.formats.sheet import Cells, Column, Sheet, Skip
 from helihubot.data.names import words
-from helihubot.data.roles.columns import Column
-from helihubot.data.roles.non_sensors import SECONDS_PER_UNIT, Role
+from helihubot.data.roles.non_sensors import DATE_TIME, SECONDS_PER_UNIT, Role, is_clock_name
 
 _DAY_S = 86_400
 _TIME_OF_DAY = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,:]([0-9]+))?)?"
@@ -25,6 +26,8 @@ _SLICE_ROWS = 1 << 16
 _SAME_RATE_RATIO = 0.8
 _RARE_SHARE = 0.4
 _UNIX_2001_S, _UNIX_2096_S = 1e9, 4e9
+_SAMPLE_ROWS = 100  # From each end.
+_FEWEST_FALLS = 4
 
 
 def starts_in_files(sheets: Sequence[Sheet]) -> NDArray[np.bool_]:
@@ -203,3 +206,57 @@ def _seconds_of_day(moments: pl.Series) -> NDArray[np.float64]:
         + ("0." + fraction).cast(pl.Float64).fill_null(0)
     ).to_numpy()
     return times
+
+
+def is_newest_first(sheet: Sheet) -> bool:
+    """Whether some clock runs backwards, and none forwards."""
+    stamps = [] if sheet.stamps is None else [("", sheet.stamps)]
+    named = [*zip(sheet.names, sheet.columns, strict=True), *stamps]
+    backwards = False
+    for cells in (cells for name, cells in named if _is_clock(name, cells)):
+        steps = [*pairwise(_moments(cells[:_SAMPLE_ROWS]))]
+        if sum(a < b for a, b in steps) * 2 > len(steps):
+            return False
+        steps += pairwise(_moments(cells[_SAMPLE_ROWS:][-_SAMPLE_ROWS:]))
+        rises, falls = sum(a < b for a, b in steps), sum(a > b for a, b in steps)
+        if rises > falls:
+            return False
+        backwards |= falls >= max(_FEWEST_FALLS, rises * 10)
+    return backwards
+
+
+def turned(sheet: Sheet) -> Sheet:
+    """The sheet from its last row to its first. Its lines count from the end."""
+    end = int(sheet.lines[-1]) + 2
+    return replace(
+        sheet,
+        columns=[cells[::-1] for cells in sheet.columns],
+        lines=end - sheet.lines[::-1],
+        skipped={why: [end - line for line in lines[::-1]] for why, lines in sheet.skipped.items()},
+        # A title stands above its block, which is at the block's other end now.
+        headings={end - below: title for below, title in _block_ends(sheet)},
+        numbers=None,
+        stamps=None if sheet.stamps is None else sheet.stamps.reverse(),
+        unfinished=False,
+        turned_at=end,
+    )
+
+
+def _block_ends(sheet: Sheet) -> Iterable[tuple[int, str]]:
+    tops = sorted(sheet.headings)
+    ends = [*tops[1:], int(sheet.lines[-1]) + 1]
+    return zip(ends, (sheet.headings[top] for top in tops), strict=False)
+
+
+def _is_clock(name: str, cells: Cells) -> bool:
+    if isinstance(cells, pl.Series):
+        return bool(DATE_TIME.search(cells[0] or ""))
+    return is_clock_name(name) if name else unix_unit(cells[0]) is not None
+
+
+def _moments(cells: Cells) -> list[list[float]]:
+    """Values that compare as the times do. Within a day that holds for any order of the date."""
+    if isinstance(cells, np.ndarray):
+        return [[value] for value in cells.tolist()]
+    fields = r"(?<=:)[0-9]{2}\.[0-9]+|[0-9]+"
+    return [list(map(float, re.findall(fields, cell))) for cell in cells.to_list() if cell]
