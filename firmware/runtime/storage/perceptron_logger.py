@@ -2,12 +2,15 @@
 
 Each logger writes one file in `perceptron_log`: a line of JSON, then entries that each start with
 a little-endian 32-bit integer. From 0 up it is `ticks_ms`, and a 32-bit float of each sensor
-follows. Below 0 it starts a take, and is the complement of the length of the label that follows.
+follows. Below 0 it is a complement: up to 255 of the length of the label that follows and starts a
+take; from 256 of 256 plus the index of a sensor, whose next reading follows as a 64-bit integer.
+It needs no checksums: littlefs and FAT both commit a file's length after its data.
 """
 
 import json
 import os
 from struct import pack_into
+from sys import platform
 from time import ticks_diff, ticks_ms, ticks_us
 
 TYPE_CHECKING = False
@@ -19,10 +22,13 @@ const = int  # MicroPython's compiler writes out the value wherever such a const
 
 _BLOCK_BYTES = const(4096)  # What a Pico or an ESP32 erases at a time.
 _HOLD_MS = const(5000)  # Slow readings are written before their block is full.
+# Each write to a pyboard's own disk erases its FAT, and a power cut just then loses every file.
+_PYBOARD_HOLD_MS = const(60000)
+_EXACT_FLOAT = const(16777216)  # A 32-bit float rounds whole numbers beyond this.
+_EXACT_BYTES = const(12)
 _LABEL_BYTES = const(255)
 _MOST_SENSORS = const(256)
-_LEAST_SPARE = const(32768)  # Bytes for a model.
-_MOST_SPARE = const(262144)  # For the module and several.
+_MOST_SPARE = const(262144)  # Bytes for the module and several models.
 _NO_TAKE = object()
 _MISSING = float("nan")
 
@@ -31,11 +37,22 @@ _ROOT = __file__.rpartition("perceptron_store")[0] or os.getcwd().rstrip("/") + 
 _LOGS = _ROOT + "perceptron_log"
 
 
+def _logs() -> "list[str]":
+    try:
+        return [name for name in os.listdir(_LOGS) if name.isdigit()]
+    except OSError:
+        return []
+
+
 def _room() -> int:
-    """Free bytes, less a quarter of the disk: `helihubot flash` copies before it deletes."""
+    """Free bytes, less what `helihubot flash` needs, since it copies before it deletes.
+
+    That is a quarter of the disk. On one as small as a pyboard's, the logs and it go halves.
+    """
     block, _, blocks, free = os.statvfs(_ROOT)[:4]
-    spare = min(max(blocks * block // 4, _LEAST_SPARE), _MOST_SPARE)
-    return int(free * block - spare - 3 * _BLOCK_BYTES)  # The next block, and the folder's two.
+    logged = sum(os.stat(_LOGS + "/" + name)[6] for name in _logs())
+    spare = min(blocks * block // 4, (free * block + logged) // 2, _MOST_SPARE)
+    return int(free * block - spare - _BLOCK_BYTES - 2 * block)  # The next write, and the folder.
 
 
 def _block_end(size: int) -> int:
@@ -61,14 +78,18 @@ class Logger:
             raise ValueError("expected the names of 1 to 256 sensors, such as ('left', 'front')")
         row_bytes = 4 + 4 * len(sensors)
         # The time tells this log from another with the same readings.
-        header = (json.dumps({"log": 1, "sensors": sensors, "us": ticks_us()}) + "\n").encode()
-        spare = 4 + _LABEL_BYTES + row_bytes
+        header = (json.dumps({"log": 2, "sensors": sensors, "us": ticks_us()}) + "\n").encode()
+        spare = 4 + _LABEL_BYTES + _EXACT_BYTES * len(sensors) + row_bytes
         self._buffer = bytearray(max(_BLOCK_BYTES, len(header)) + spare)
         self._buffer[: len(header)] = header
         self._used = len(header)
         # As one attribute, since each lookup costs `add` some hundred instructions.
         layout = "<i%df" % len(sensors)
-        self._tools = (len, len(sensors), ticks_ms, pack_into, layout, self._buffer, row_bytes)
+        self._tools = len, min, max, ticks_ms, pack_into, layout, self._buffer
+        self._count = len(sensors)
+        self._hold_ms = (
+            _PYBOARD_HOLD_MS if (platform, _ROOT) == ("pyboard", "/flash/") else _HOLD_MS
+        )
         self._due = _BLOCK_BYTES
         self._written = 0
         self._written_ms: "Any" = 0
@@ -86,24 +107,27 @@ class Logger:
         """False once the log has stopped. A new label starts a take."""
         if self.stopped:
             return False
-        length, count, clock, pack, layout, buffer, row_bytes = self._tools
+        length, least, most, clock, pack, layout, buffer = self._tools
+        count = self._count
         if length(readings) != count:
             raise ValueError("expected %d readings, got %d" % (count, len(readings)))
         now: "Any" = clock()
         if label != self._label:
-            self._start_take(label, now, row_bytes)
-        used = self._used
+            self._start_take(label, now)
         try:
-            pack(layout, buffer, used, now, *readings)
+            is_plain = least(readings) >= -_EXACT_FLOAT and most(readings) <= _EXACT_FLOAT
         except TypeError:
-            try:
-                pack(layout, buffer, used, now, *[_MISSING if x is None else x for x in readings])
-            except TypeError:
-                raise TypeError("expected a list of %d numbers, got %r" % (count, readings))
-        self._used = used = used + row_bytes
+            is_plain = False
+        if not is_plain:
+            readings = self._keep_exact(readings)
+        used = self._used
+        pack(layout, buffer, used, now, *readings)
+        self._used = used = used + 4 + 4 * count
         # When the ticks wrap, one write comes early.
-        if used >= self._due or not 0 <= now - self._written_ms <= _HOLD_MS:
-            return self._write(min(used, self._due))
+        if used >= self._due or not 0 <= now - self._written_ms <= self._hold_ms:
+            while self._write(min(self._used, self._due)) and self._used >= self._due:
+                pass
+            return not self.stopped
         return True
 
     def close(self) -> None:
@@ -118,14 +142,28 @@ class Logger:
         except OSError:
             self.stopped = True
 
-    def _start_take(self, label: object, now: int, row_bytes: int) -> None:
+    def _keep_exact(self, readings: "Sequence[float | None]") -> "list[float]":
+        """Note the whole numbers that a float would round. Returns what the row is to hold."""
+        row = [_MISSING if x is None else x for x in readings]
+        try:
+            if max([abs(x) for x in readings if x is not None] or (0,)) <= _EXACT_FLOAT:
+                return row
+        except TypeError:
+            raise TypeError("expected a list of %d numbers, got %r" % (len(row), readings))
+        for j, x in enumerate(row):
+            if isinstance(x, int) and abs(x) > _EXACT_FLOAT and not abs(x) >> 63:
+                pack_into("<iq", self._buffer, self._used, ~(_LABEL_BYTES + 1 + j), x)
+                self._used += _EXACT_BYTES
+        return row
+
+    def _start_take(self, label: object, now: int) -> None:
         text = b"" if label is None else str(label).encode()
         if len(text) > _LABEL_BYTES:
             raise ValueError("a label has at most 255 bytes")
         if self._label is _NO_TAKE:
             self._written_ms = now
         # Labels pile up only if the readings that came with them were refused.
-        if self._used + 4 + len(text) + row_bytes > len(self._buffer):
+        if self._used > _BLOCK_BYTES:
             self._write(self._used)
         pack_into("<i%ds" % len(text), self._buffer, self._used, ~len(text), text)
         self._used += 4 + len(text)
@@ -159,6 +197,5 @@ class Logger:
                 os.mkdir(_LOGS)
             except OSError:
                 pass
-            numbers = [int(name) for name in os.listdir(_LOGS) if name.isdigit()]
-            self._path = "%s/%d" % (_LOGS, max(numbers + [0]) + 1)
+            self._path = "%s/%d" % (_LOGS, max(map(int, _logs() + ["0"])) + 1)
         return open(self._path, "ab")

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from helihubot.limits import MAX_SENSORS
 
-_VERSION = 1
+_VERSIONS = (1, 2)  # The first has no exact integers.
 _TICKS = 2**30  # `ticks_ms` wraps here.
 _LABEL_BYTES = 255
-_MARK = struct.Struct("<i")
+_MARK, _EXACT = struct.Struct("<i"), struct.Struct("<q")
 # A board has no calendar. Each log gets a day long past, so that the times of two hardly ever meet.
 _FIRST_DAY, _DAYS = datetime(1971, 1, 1), 10_000
 
@@ -41,6 +41,7 @@ def read_log(content: bytes) -> Log:
     readings = struct.Struct(f"<{len(sensors)}f")
     day = _FIRST_DAY + timedelta(days=zlib.crc32(header) % _DAYS)
     takes: list[Take] = []
+    exact: dict[int, str] = {}  # By sensor, for the next row.
     at, elapsed_ms, is_damaged = len(header) + 1, 0, False
     while at + _MARK.size <= len(content):
         (mark,) = _MARK.unpack_from(content, at)
@@ -48,12 +49,17 @@ def read_log(content: bytes) -> Log:
         if 0 <= ~mark <= _LABEL_BYTES:
             takes.append(Take(content[at : at + ~mark].decode(errors="replace"), []))
             at += ~mark
+        elif 0 <= (sensor := ~mark - _LABEL_BYTES - 1) < len(sensors):
+            if at + _EXACT.size <= len(content):
+                exact[sensor] = str(*_EXACT.unpack_from(content, at))
+            at += _EXACT.size
         elif not (takes and 0 <= mark < _TICKS):
             is_damaged = True
             break
         elif at + readings.size <= len(content):
             elapsed_ms += (mark - elapsed_ms) % _TICKS
-            cells = tuple(map(_cell, readings.unpack_from(content, at)))
+            values = enumerate(readings.unpack_from(content, at))
+            cells = tuple(exact.pop(j, None) or _cell(value) for j, value in values)
             takes[-1].rows.append(Row(day + timedelta(milliseconds=elapsed_ms), cells))
             at += readings.size
         else:
@@ -64,7 +70,7 @@ def read_log(content: bytes) -> Log:
 def _sensors(header: bytes) -> tuple[str, ...]:
     try:
         facts = json.loads(header)
-        if facts["log"] == _VERSION and len(facts["sensors"]) <= MAX_SENSORS:
+        if facts["log"] in _VERSIONS and len(facts["sensors"]) <= MAX_SENSORS:
             return tuple(map(str, facts["sensors"]))
     except (ValueError, TypeError, KeyError):
         pass

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise, starmap
+from itertools import pairwise
 from pathlib import Path
 
 from helihubot.board.flash.bundle import digest
@@ -14,10 +14,11 @@ from helihubot.board.flash.lessons import as_taught
 from helihubot.board.flash.store import Store
 from helihubot.board.ports import Port
 from helihubot.board.pull.log_file import Take, read_log
-from helihubot.data.formats.cells import is_plain_number
-from helihubot.data.live.recording import OtherSensors, Recording, timestamp
+from helihubot.board.pull.merging import merge
+from helihubot.data.formats.cells import csv_line, escape_formula
+from helihubot.data.live.recording import timestamp
 from helihubot.data.names import listing
-from helihubot.errors import BoardError, DataError, ModelError
+from helihubot.errors import BoardError, ModelError
 from helihubot.export.model_names import flash_command, in_words
 from helihubot.files import check_writable, write_file
 from helihubot.model.model import Model, load
@@ -40,7 +41,7 @@ def pull(port: Port, folder: Path, *, clear: bool, notify: Notify) -> None:
                 "program logs with `perceptron.logger`."
             )
         folder.mkdir(parents=True, exist_ok=True)
-        _pull_logs(disk, logs, folder, notify)
+        _pull_logs(disk, logs, folder, clear, notify)
         for name in store.held:
             if flashed := store.model(name):
                 path = folder / (f"model_{name}.json" if name else "model.json")
@@ -48,8 +49,8 @@ def pull(port: Port, folder: Path, *, clear: bool, notify: Notify) -> None:
                 notify(f"Saved {in_words(name)} as {path}.")
             else:
                 notify(
-                    f"The board has no readable file of {in_words(name)} (helihubot 0.1.0 kept "
-                    f"none). Use your own; `{flash_command(name)}` puts it there."
+                    f"The board has no readable file of {in_words(name)}. Use your own; "
+                    f"`{flash_command(name)}` puts it there."
                 )
         if clear:  # Every row is on the laptop's disk by now.
             for log in logs:
@@ -63,7 +64,9 @@ def pull(port: Port, folder: Path, *, clear: bool, notify: Notify) -> None:
         notify("Your program was stopped. `helihubot flash --run` or a reset starts it.")
 
 
-def _pull_logs(disk: Filesystem, logs: list[str], folder: Path, notify: Notify) -> None:
+def _pull_logs(
+    disk: Filesystem, logs: list[str], folder: Path, clear: bool, notify: Notify
+) -> None:
     by_sensors: dict[tuple[str, ...], list[Take]] = {}
     for number, path in enumerate(logs, 1):
         notify(f"Copying log {number} of {len(logs)} ...")
@@ -76,49 +79,25 @@ def _pull_logs(disk: Filesystem, logs: list[str], folder: Path, notify: Notify) 
         if log.takes:
             by_sensors.setdefault(log.sensors, []).extend(log.takes)
     for sensors, takes in by_sensors.items():
-        recording = _recording_for(sensors, folder)
-        new = _append(recording, takes)
+        saved, new, unproved = merge(sensors, takes, folder)
         known = f" Takes that it had already: {len(takes) - len(new):,}." * (len(new) < len(takes))
-        notify(f"Added {_summary(new)} to {recording.path}.{known}")
+        notify(f"Added {_summary(new)} to {saved}.{known}")
+        if clear and unproved:
+            copy = _keep_as_logged(sensors, unproved, folder)
+            notify(f"Takes that differ there from the log: {len(unproved):,}. {copy} keeps them.")
     if not by_sensors:
         notify("The board has logged no readings.")
 
 
-def _recording_for(sensors: tuple[str, ...], folder: Path) -> Recording:
-    """Readings of other sensors get a file of their own."""
-    path, number = folder / "readings.csv", 1
-    while True:
-        try:
-            return Recording(path, sensors)
-        except OtherSensors:
-            number += 1
-            path = folder / f"readings-{number}.csv"
-        except DataError as error:
-            raise DataError(
-                f"{path} is no recording, so it stays as it is. Pull into another folder."
-            ) from error
-
-
-def _append(recording: Recording, takes: list[Take]) -> list[Take]:
-    """A take counts as there if any row of it is, so that one may be trimmed or relabelled."""
-    keys = [{_key(timestamp(time), *cells) for time, cells in take.rows} for take in takes]
-    try:
-        there = set().union(*keys).intersection(starmap(_key, recording.earlier_rows()))
-        new = [take for take, rows in zip(takes, keys, strict=True) if there.isdisjoint(rows)]
-        for take in new:
-            recording.new_take()
-            for time, cells in take.rows:
-                recording.add(cells, take.label, time=time)
-        recording.close()
-    except BaseException:  # Half a take would pass for a whole one next time.
-        recording.discard()
-        raise
-    return new
-
-
-def _key(time: str, *cells: str) -> tuple[str | float | None, ...]:
-    """The same after another program has saved 5 as 5.0, or left a missing reading empty."""
-    return time, *(float(cell) if is_plain_number(cell) else None for cell in cells)
+def _keep_as_logged(sensors: tuple[str, ...], takes: list[Take], folder: Path) -> Path:
+    """Under an ending that `train` passes over, or it would see these takes twice."""
+    lines = [csv_line(map(escape_formula, ("timestamp", "take", *sensors, "label")))]
+    for number, (label, rows) in enumerate(takes, 1):
+        for time, cells in rows:
+            lines.append(csv_line((timestamp(time), str(number), *cells, escape_formula(label))))
+    content = "\n".join([*lines, ""]).encode(errors="replace")
+    write_file(path := folder / f"as-logged-{digest(content)[:8]}.csv.bak", content)
+    return path
 
 
 def _summary(takes: list[Take]) -> str:

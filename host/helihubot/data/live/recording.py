@@ -38,10 +38,6 @@ class Take(NamedTuple):
     rows: int
 
 
-class OtherSensors(DataError):
-    """The readings do not fit the file's columns."""
-
-
 def timestamp(moment: datetime) -> str:
     return moment.isoformat(" ", "milliseconds")
 
@@ -135,12 +131,13 @@ class Recording:
         self._take_has_rows, self._is_interrupted = True, False
 
     def earlier_rows(self) -> Iterator[tuple[str, ...]]:
-        """The timestamp and cells of each row that the file has. It is locked from now on."""
+        """Each row's timestamp, take, label, cells and extras. The file is locked from now on."""
         if not self._file:
             self._claim()
+        places = [self._place_of[name] for name in (*_OWN, *self.sensors, *self._extras)]
         for record, _ in islice(_records(self.path), 1, None):
-            if len(record) > max(self._places):
-                yield record[0], *(record[place] for place in self._places)
+            if len(record) > max(places):
+                yield tuple(unescape_formula(record[place]) for place in places)
 
     def new_take(self) -> None:
         self.take += self._take_has_rows
@@ -205,7 +202,7 @@ class Recording:
                 return tuple(known[place] for place in places if place is not None)
             if names == default_names(len(names)):
                 return known
-        raise OtherSensors(
+        raise DataError(
             f"{self.path} holds {len(known)} sensors ({listing(known)}), but these readings have "
             f"{len(names)} ({listing(names)}). Record into another file."
         )

@@ -1,12 +1,18 @@
 """The logger on the board, and `pull`."""
 
 import csv
+import json
 import re
 import struct
+from datetime import datetime
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from helihubot.board.pull.log_file import read_log
+from helihubot.board.pull.merging import merge
+from helihubot.data.folders import find_files
 from helihubot.data.reading import read_table
 from helihubot.model.model import load
 from tests.host.board.flash_support import (
@@ -120,6 +126,8 @@ def test_no_row_is_doubled_or_lost_and_only_clear_clears(m0, tmp_path):
     assert rows_of(path)[782:] == [[str(int(take) + 2), *rest] for take, *rest in first[1:]]
     assert rows_of(tmp_path / "readings-2.csv") == [["take", "other", "label"], ["1", "5", "x"]]
     assert "nothing to pull" in pull(m0, tmp_path, status=1)
+    (kept,) = tmp_path.glob("*.bak")  # The take that was trimmed and relabelled.
+    assert rows_of(kept) == first[:401] and kept not in find_files([tmp_path])[0]
 
 
 def test_no_file_of_the_user_is_lost(m0, tmp_path):
@@ -224,3 +232,118 @@ def test_a_damaged_log_gives_what_it_can_and_is_copied(m0, tmp_path):
     assert rows_of(tmp_path / "readings.csv")[1:] == [["1", "1", "up"], ["1", "2", "up"]]
     assert next(tmp_path.glob("damaged-*")).read_bytes() == whole + b"\xaa" * 40
     assert [name for name in board_files(m0) if "_log/" in name] == ["perceptron_log/notes"]
+
+
+def logged(*takes, sensors=("x",)):
+    """The takes of a board that always starts alike, from (label, rows of readings)."""
+    content, now = json.dumps({"log": 1, "sensors": sensors, "us": 5}).encode() + b"\n", 0
+    for label, rows in takes:
+        content += struct.pack("<i", ~len(label)) + label.encode()
+        for row in rows:
+            content += struct.pack(f"<i{len(sensors)}f", now := now + 20, *np.atleast_1d(row))
+    return read_log(content)[:2]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (("a", range(50)), ("a", [0, *range(100, 149)])),
+        (("a", range(50)), ("a", [*range(49), 7])),
+        (("a", [0]), ("a", range(50))),
+        (("a", [0] * 50), ("b", [0] * 50)),
+        (("a", [0] * 30), ("a", [0] * 50)),
+    ],
+    ids=["one equal row", "one other row", "a short take", "another label", "at rest for longer"],
+)
+def test_the_take_of_a_board_that_started_alike_is_kept(tmp_path, first, second):
+    for take in (first, second, first, second):
+        assert not merge(*logged(take), tmp_path).unproved
+    rows = [[str(n), str(x), label] for n, (label, xs) in enumerate((first, second), 1) for x in xs]
+    assert rows_of(tmp_path / "readings.csv")[1:] == rows
+
+
+@pytest.mark.parametrize(
+    "form", ["%M:%S.0", "%d/%m/%Y %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%X.%f"]
+)
+def test_reformatted_timestamps_double_no_take_and_hide_none(tmp_path, form):
+    takes = [("a", range(50)), ("b", [0] * 20), ("b", [0] * 20)]
+    path = merge(*logged(*takes[:2]), tmp_path).path
+    stamps = re.compile(r"^\d[^,]+", re.MULTILINE)
+    path.write_text(
+        stamps.sub(lambda x: f"{datetime.fromisoformat(x[0]):{form}}", path.read_text())
+    )
+    _, added, unproved = merge(*logged(*takes), tmp_path)
+    assert (len(added), len(unproved), len(rows_of(path))) == (1, 2, 91)
+    assert not merge(*logged(*takes), tmp_path).added
+
+
+@pytest.mark.parametrize(
+    ("sensors", "header", "row"),
+    [
+        (("model.answer", "x"), ["x", "label", "model.answer"], ["2", "a", "-1"]),
+        (("Model.z", "Model.z"), ["label", "Model.z", "Model.z_2"], ["a", "-1", "2"]),
+        (("", ""), ["x1", "x2", "label"], ["-1", "2", "a"]),
+        (("label", "take"), ["label_2", "take_2", "label"], ["-1", "2", "a"]),
+    ],
+)
+def test_any_name_of_a_column_is_pulled(tmp_path, sensors, header, row):
+    merge(*logged(("other", [1])), tmp_path)
+    for _ in range(2):
+        path, _, unproved = merge(*logged(("a", [[-1, 2]]), sensors=sensors), tmp_path)
+        assert rows_of(path) == [["take", *header], ["1", *row]] and not unproved
+
+
+def test_a_log_that_an_earlier_release_wrote_is_pulled_whole(m0, tmp_path):
+    m0.put({"perceptron_log/1": Path(__file__).with_name("log_of_0.2.0.bin").read_bytes()})
+    pull(m0, tmp_path, "--clear")
+    assert rows_of(tmp_path / "readings.csv") == [["take", "left", "Höhe", "label"]] + [
+        [str(take), str(n - 20), "nan" if n == 7 else f"{n / 8:g}", label]
+        for take, label in enumerate(("near", "far", ""), 1)
+        for n in range(150)
+    ]
+
+
+def test_large_whole_numbers_stay_exact(m0):
+    flash_board(m0, program=b"pass")
+    rows = "[[473977421 + n, 0.5, -(2**40) - n] if n % 3 else [0, 0.5, None] for n in range(300)]"
+    run_log(m0, f"for row in {rows}: add(row)\nlog.close()", ("lat", "x", "count"))
+    content = board_file(m0, "perceptron_log/1")
+    expected = [tuple(str(x).replace("None", "nan") for x in row) for row in eval(rows)]
+    for end in (len(content), *range(200, 260)):
+        cells = [row.cells for row in read_log(content[:end]).takes[0].rows]
+        assert cells == expected[: len(cells) if end < 260 else None]
+
+
+# What is on the emulated disk is put on one of a pyboard's size, beside that board's own files.
+PYBOARD = """
+import perceptron, perceptron_logger, os, uctypes, vfs
+perceptron_logger.platform = "pyboard"
+FORMAT, BLOCK, ROOT = "VfsFat", 512, "/flash"
+disk = memoryview(uctypes.bytearray_at(0x20040000, 224 * BLOCK))
+written = lambda *_: None
+{mount}
+vfs.VfsFat.mkfs(Blocks())
+mount()
+with open("taken", "wb") as file:
+    for _ in range(os.statvfs(ROOT)[3] - 190 + {blocks} + 12): file.write(bytes(BLOCK))
+"""
+
+
+def test_a_pyboards_own_disk_is_logged_to_seldom_and_keeps_room(m0_fat):
+    flash_board(m0_fat, NEW)
+    blocks = sum(-(-size // 512) for size in board_files(m0_fat).values())
+    code = """
+    free, sizes, rows = os.statvfs(ROOT)[3], set(), 0
+    for _ in range(100):
+        now += 995
+        add([1, 2])
+        sizes.add(os.statvfs(ROOT)[3])
+    for _ in range(5):  # Later logs do not eat into the room for a flash.
+        while add([1, 2]): rows += 1
+        log.close()
+        log = perceptron.logger(("x", "y"))
+    print(len(sizes), rows, os.statvfs(ROOT)[3] / free)
+    """
+    before = PYBOARD.format(mount=MOUNT, blocks=blocks + 25)  # With native code.
+    sizes, rows, left = map(float, run_log(m0_fat, code, before=before).split())
+    assert sizes == 2 and rows > 500 and left > 0.45
