@@ -1,6 +1,18 @@
 // Reads the sensors, classifies them and prints each change of answer. This file is yours to edit.
 #include "classifier.h"
 
+// One for each sensor. One without a pin makes every answer unknown.
+#if defined(CONFIG_IDF_TARGET_ESP32)
+const int PINS[] = {32, 33, 34, 35, 36, 39};
+#elif defined(ESP8266)
+const int PINS[] = {A0};
+#elif defined(__AVR__)
+const int PINS[] = {A0, A1, A2, A3, A4, A5};
+#else
+const int PINS[] = {A0, A1, A2};
+#endif
+const int PIN_COUNT = sizeof PINS / sizeof *PINS;
+
 const unsigned long INTERVAL_US = CLASSIFIER_INTERVAL_US ? CLASSIFIER_INTERVAL_US : 20000;
 unsigned long due_us;
 int latest = CLASSIFIER_WAIT;
@@ -8,7 +20,7 @@ int latest = CLASSIFIER_WAIT;
 // Read each sensor just as you did while recording. The top of classifier.h has their order.
 void read_sensors(float *readings) {
     for (int j = 0; j < CLASSIFIER_SENSORS; j++) {
-        readings[j] = j < NUM_ANALOG_INPUTS ? analogRead(A0 + j) : NAN;
+        readings[j] = j < PIN_COUNT ? analogRead(PINS[j]) : NAN;
     }
 }
 

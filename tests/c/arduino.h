@@ -1,8 +1,8 @@
 // As much of Arduino as the example sketch uses. Its sensors read 2, 3, ..., and later 0.
 #include <math.h>
 
-#define A0 14
-#define NUM_ANALOG_INPUTS 6
+// As on most boards but an Uno, these are not consecutive pins.
+enum { A0 = 14, A1 = 17, A2 = 20, A3 = 23, A4 = 26, A5 = 29 };
 
 static unsigned long now_us;
 
@@ -11,7 +11,7 @@ static unsigned long micros() {
 }
 
 static int analogRead(int pin) {
-    return now_us < 100000 ? 2 + pin - A0 : 0;
+    return now_us < 100000 ? 2 + (pin - A0) / 3 : 0;
 }
 
 static struct {

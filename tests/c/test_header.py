@@ -272,6 +272,14 @@ def test_export_writes_a_sketch_that_runs_and_keeps_the_users_files(tmp_path):
     assert header.read_text() == edited
 
 
+@pytest.mark.parametrize(("folder", "name"), [("my rover", "my_rover"), ("-Höhe.", "_H_he_")])
+def test_a_sketch_gets_a_name_that_arduino_takes(tmp_path, folder, name):
+    for _ in range(2):
+        export(made_up_model(2, 3), tmp_path / folder)
+    files = sorted(path for path in (tmp_path / folder).rglob("*") if path.is_file())
+    assert files == sorted(tmp_path / folder / name / x for x in ("classifier.h", f"{name}.ino"))
+
+
 def test_the_manuals_example_compiles(tmp_path):
     (tmp_path / "classifier.h").write_text(c_header(made_up_model()).source)
     manual = (ROOT / "docs" / "arduino.md").read_text("utf-8")
