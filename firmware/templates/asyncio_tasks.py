@@ -1,15 +1,20 @@
 """Under asyncio, one task steers from two analogue sensors and another answers a laptop on USB."""
 
 import asyncio
+import sys
 
 import perceptron
 from machine import ADC, Pin
 
-sensors = [ADC(Pin(26)), ADC(Pin(27))]  # In the order of the training file's columns.
+# An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
+S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
+SENSOR_PINS, MOTOR_PINS = ((1, 3), (6, 7)) if S3_OR_C3 else ((26, 27), (22, 21))
+
+sensors = [ADC(Pin(pin)) for pin in SENSOR_PINS]  # In the order of the training file's columns.
 for sensor in sensors:
     if hasattr(sensor, "atten"):  # An ESP32 otherwise reads no higher than 1 V.
         sensor.atten(sensor.ATTN_11DB)
-left_motor, right_motor = Pin(22, Pin.OUT), Pin(21, Pin.OUT)
+left_motor, right_motor = [Pin(pin, Pin.OUT) for pin in MOTOR_PINS]
 
 
 def drive(label: "str | None") -> None:

@@ -1,14 +1,16 @@
 """A robot that records, and learns, with one button. Edit LABELS, read_sensors() and act().
 
-    A short press     chooses the next label. The LED blinks its number.
-    Hold for 1 s      starts a take of that label, once you let go. The LED stays on meanwhile,
-                      and a press ends the take early. Ten quick blinks: the disk is full.
+    A short press     chooses the next label, and the LED blinks its number. With a model, driving
+                      comes after the last label: one long blink.
+    Hold for 1 s      starts what is chosen, a second after you let go, and a press ends it.
+                      The LED stays on during a take. Ten quick blinks: the disk is full.
     Hold for 5 s      forgets all lessons.
 
 Each take is logged for `helihubot pull`. A model from `train --teachable` also learns from it.
-Wire the button to ground, and the LED through a resistor. The pins suit a Pico and a classic ESP32.
+Wire the button to ground, and the LED through a resistor.
 """
 
+import sys
 import time
 
 import machine
@@ -22,20 +24,24 @@ SENSORS = ("left", "right")
 LABELS = ("forward", "left", "right")
 PERIOD_MS = 20  # Keep it the same for recording and driving.
 TAKE_MS = 10_000
+# An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
+S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
+LEFT_SENSOR, RIGHT_SENSOR = (1, 3) if S3_OR_C3 else (26, 27)
+LEFT_MOTOR, RIGHT_MOTOR, LED = (6, 7, 10) if S3_OR_C3 else (22, 21, 13)
 
 button = machine.Pin(4, machine.Pin.IN, machine.Pin.PULL_UP)
-led = machine.Pin(13, machine.Pin.OUT)
+led = machine.Pin(LED, machine.Pin.OUT)
 
 
 def read_sensors() -> "list[float | None]":
     """Return one number for each of SENSORS. None means dead."""
-    return [analog(26), analog(27)]
+    return [analog(LEFT_SENSOR), analog(RIGHT_SENSOR)]
 
 
 def act(label: "str | None") -> None:
-    """Drive as the label says. None means unknown, a take, or that the program ends: stop."""
-    machine.Pin(22, machine.Pin.OUT).value(label in ("forward", "right"))  # left motor
-    machine.Pin(21, machine.Pin.OUT).value(label in ("forward", "left"))  # right motor
+    """Drive as the label says. None means unknown, or that it is not to drive: stop."""
+    machine.Pin(LEFT_MOTOR, machine.Pin.OUT).value(label in ("forward", "right"))
+    machine.Pin(RIGHT_MOTOR, machine.Pin.OUT).value(label in ("forward", "left"))
 
 
 def analog(pin: int) -> int:
@@ -68,7 +74,6 @@ def await_next(due_ms: "Any") -> "Any":
 
 
 def take(label: str, log: "Any", teacher: "Any") -> None:
-    time.sleep_ms(1000)  # To take your hand away.
     led.value(1)
     due_ms = time.ticks_ms()
     for _ in range(TAKE_MS // PERIOD_MS):
@@ -89,16 +94,16 @@ def take(label: str, log: "Any", teacher: "Any") -> None:
         blink(10, 100)
 
 
-def drive_until_pressed(model: "Any") -> None:
-    if model:
-        model.restart()
+def drive(model: "Any") -> None:
+    model.restart()
     while button.value():
         began_ms = time.ticks_ms()
-        label = model.classify(read_sensors()) if model else None
+        label = model.classify(read_sensors())
         if label is not perceptron.PENDING:  # A model with a window answers less often.
             act(label)
         await_next(began_ms)
     act(None)
+    await_release()
 
 
 def main() -> None:
@@ -110,21 +115,26 @@ def main() -> None:
     except (perceptron.NoModel, ValueError):  # Without a teachable model, it only records.
         pass
     log = perceptron.logger(SENSORS)
-    chosen = 0
+    chosen, driving = 0, len(LABELS)
     try:
         blink(1)
         while True:
-            drive_until_pressed(model)
+            while button.value():
+                time.sleep_ms(10)
             held_ms = await_release()
             if held_ms < 1000:
-                chosen = (chosen + 1) % len(LABELS)
-                blink(chosen + 1)
+                chosen = (chosen + 1) % (len(LABELS) + bool(model))
+                blink(*((1, 2000) if chosen == driving else (chosen + 1, 400)))
             elif held_ms < 5000:
-                is_known = model and LABELS[chosen] in model.labels
-                take(LABELS[chosen], log, teacher if is_known else None)
+                time.sleep_ms(1000)  # To take your hand away.
+                if chosen == driving:
+                    drive(model)
+                else:
+                    is_known = model and LABELS[chosen] in model.labels
+                    take(LABELS[chosen], log, teacher if is_known else None)
             elif teacher:
                 teacher.forget()
-                blink(1, 2000)
+                blink(2, 2000)
     finally:
         act(None)
         led.value(0)

@@ -4,17 +4,23 @@ With no model on the board it prints readings for `helihubot record`. Make each 
 in a take, holding still in between, and train with `helihubot train --events`.
 """
 
+import sys
+
 import machine
 import perceptron
 from mpu6050 import MPU6050
 
 RATE_HZ = 100  # Keep it the same for recording and casting.
+# An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
+S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
+
+lamp = machine.Pin(6 if S3_OR_C3 else 22, machine.Pin.OUT)
 
 
 def act(gesture: "str | None") -> None:
     """Called once for each gesture. None is an unfamiliar movement, or a failed reading."""
     if gesture is not None:
-        machine.Pin(22, machine.Pin.OUT).value(gesture == "up")  # a lamp
+        lamp.value(gesture == "up")
 
 
 def main() -> None:

@@ -9,8 +9,10 @@ class MPU6050:
     """Reads through the chip's queue, so readings stay evenly spaced while the model computes."""
 
     # Registers.
-    SMPLRT_DIV, CONFIG, ACCEL_CONFIG, FIFO_EN = 0x19, 0x1A, 0x1C, 0x23
+    SMPLRT_DIV, CONFIG, ACCEL_CONFIG, ACCEL_CONFIG_2, FIFO_EN = 0x19, 0x1A, 0x1C, 0x1D, 0x23
     USER_CTRL, PWR_MGMT_1, FIFO_COUNT, FIFO_R_W = 0x6A, 0x6B, 0x72, 0x74
+    # Many modules of this name carry an MPU-6500 or ICM-20689, whose queue holds only so much.
+    QUEUE_BYTES = 512
 
     def __init__(self, i2c: "machine.I2C", rate_hz: int, address: int = 0x68) -> None:
         """`address` is 0x69 if the pin AD0 is high."""
@@ -46,6 +48,9 @@ class MPU6050:
         low_pass = 1 + sum(hz * self._period_ms > 500 for hz in (184, 94, 44, 21, 10))
         self._write(self.PWR_MGMT_1, 0x01)  # Awake, on the gyroscope's steadier clock.
         self._write(self.CONFIG, low_pass)
+        self._write(
+            self.ACCEL_CONFIG_2, low_pass
+        )  # Those other chips filter the accelerometer here.
         self._write(self.SMPLRT_DIV, self._period_ms - 1)
         self._write(self.ACCEL_CONFIG, 0x18)  # Up to 16 g.
         self._write(self.FIFO_EN, 0x08)  # Queue the accelerometer alone.
@@ -57,14 +62,18 @@ class MPU6050:
     def _write(self, register: int, value: int) -> None:
         self._i2c.writeto_mem(self._address, register, bytes([value]))
 
+    def _waiting(self) -> int:
+        self._i2c.readfrom_mem_into(self._address, self.FIFO_COUNT, self._count)
+        return self._count[0] << 8 | self._count[1]
+
     def _fetch(self) -> bool:
-        began_ms = time.ticks_ms()
+        began_ms, size = time.ticks_ms(), len(self._sample)
         while True:
             late = time.ticks_diff(time.ticks_ms(), began_ms) > 2 * self._period_ms + 10
-            self._i2c.readfrom_mem_into(self._address, self.FIFO_COUNT, self._count)
-            waiting = self._count[0] << 8 | self._count[1]
-            if 6 <= waiting < 1000:
+            if self._waiting() >= size:
                 self._i2c.readfrom_mem_into(self._address, self.FIFO_R_W, self._sample)
-                return True
-            if late or waiting >= 1000:  # At 1,024 bytes it overflows, and mixes up the axes.
+                # A full queue drops part of a sample, which mixes up the axes. Look afterwards,
+                # since the program may be held up at any moment before.
+                return self._waiting() + size < self.QUEUE_BYTES
+            if late:
                 return False

@@ -1,11 +1,12 @@
 """A robot steered by a perceptron. Edit read_sensors() and act().
 
-The pins suit a Pico and a classic ESP32. On that ESP32, keep off 1 and 3, which carry the REPL,
-and 6 to 11, which carry the flash: a program that takes them locks you out.
+On a classic ESP32, keep off pins 1 and 3, which carry the REPL, and 6 to 11, which carry the
+flash: a program that takes them locks you out.
 
 With no model on the board it prints readings for `helihubot record`. With one it drives.
 """
 
+import sys
 import time
 
 import machine
@@ -13,11 +14,15 @@ import perceptron
 
 PERIOD_MS = 60  # Keep it the same for recording and driving. An HC-SR04 needs 60 ms to settle.
 SONAR_RANGE_MM = 4000
+# An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
+S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
+LEFT_SENSOR, RIGHT_SENSOR, TRIGGER, ECHO = (1, 3, 4, 5) if S3_OR_C3 else (26, 27, 18, 19)
+LEFT_MOTOR, RIGHT_MOTOR = (6, 7) if S3_OR_C3 else (22, 21)
 
 
 def read_sensors() -> "list[float | None]":
     """Return one number per sensor, always in the same order and units. None means dead."""
-    return [analog(26), analog(27), sonar_mm(trigger=18, echo=19)]
+    return [analog(LEFT_SENSOR), analog(RIGHT_SENSOR), sonar_mm(TRIGGER, ECHO)]
 
 
 def act(label: "str | None") -> None:
@@ -25,8 +30,8 @@ def act(label: "str | None") -> None:
 
     Take your robot's own safe action then. This rover stops; a drone would hold or land.
     """
-    machine.Pin(22, machine.Pin.OUT).value(label in ("forward", "right"))  # left motor
-    machine.Pin(21, machine.Pin.OUT).value(label in ("forward", "left"))  # right motor
+    machine.Pin(LEFT_MOTOR, machine.Pin.OUT).value(label in ("forward", "right"))
+    machine.Pin(RIGHT_MOTOR, machine.Pin.OUT).value(label in ("forward", "left"))
 
 
 def analog(pin: int) -> int:

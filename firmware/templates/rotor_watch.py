@@ -4,6 +4,8 @@ With no model on the board it prints readings for `helihubot record`. Record the
 every speed that is normal, and train with `helihubot train --anomaly --window 128`.
 """
 
+import sys
+
 import machine
 import perceptron
 from mpu6050 import MPU6050
@@ -11,6 +13,10 @@ from mpu6050 import MPU6050
 RATE_HZ = 500  # Keep it the same for recording and watching.
 # So many anomalies in a row raise the alarm. One knock gives up to five, at the default hop.
 ANSWERS_TO_ALARM = 6
+# An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
+S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
+
+buzzer = machine.Pin(6 if S3_OR_C3 else 22, machine.Pin.OUT)
 
 
 def act(trouble: "str | None") -> None:
@@ -18,7 +24,7 @@ def act(trouble: "str | None") -> None:
 
     On a bench that may be to cut the power. In the air it is to land.
     """
-    machine.Pin(22, machine.Pin.OUT).value(trouble is not None)  # a buzzer
+    buzzer.value(trouble is not None)
 
 
 def main() -> None:

@@ -12,6 +12,8 @@ _levels = {_LEFT: 1, _RIGHT: 1}  # As an earlier program left them.
 # A classic ESP32's REPL, flash and PSRAM, and the pins that it reads or drives while it boots.
 _ESP32_RESERVED = (1, 3, 6, 7, 8, 9, 10, 11, 16, 17, 0, 2, 12, 14, 15)
 
+pins = [n for n in range(40) if n not in _ESP32_RESERVED]  # That a program may use.
+
 
 def _next(source):
     if not script[source]:
@@ -26,7 +28,7 @@ class Pin:
     IN, OUT, PULL_DOWN = 0, 1, 2
 
     def __init__(self, number, mode=IN, pull=None):
-        assert number not in _ESP32_RESERVED, number
+        assert number in pins, number
         self.number, self.pull = number, pull
 
     def value(self, level=None):
@@ -99,9 +101,11 @@ class UART:
 class I2C:
     """A bus with an MPU-6050, as its register map describes the registers that are used here.
 
-    Its script holds (ax, ay, az) in g, "unplugged" for one failed transfer, "brownout" or
-    "overflow".
+    Its script holds (ax, ay, az) in g, "unplugged" for one failed transfer, "brownout", and two
+    stalls that fill the queue: "overflow" before its length is read, "late overflow" just after.
     """
+
+    queue_bytes = 1024
 
     def __init__(self, number, sda, scl):
         self._power_up()
@@ -110,12 +114,13 @@ class I2C:
         self.registers = bytearray(128)
         self.registers[0x6B] = 0x40  # Asleep.
         self._queue = b""
+        self._just_read = self._stalls = False
 
     def scan(self):
         return [0x68] if "mpu" in script else []
 
     def writeto_mem(self, address, register, data):
-        assert address == 0x68 and register in (0x19, 0x1A, 0x1C, 0x23, 0x6A, 0x6B)
+        assert address == 0x68 and register in (0x19, 0x1A, 0x1C, 0x1D, 0x23, 0x6A, 0x6B)
         [value] = data
         if register == 0x6A and value & 0x04 and not (value | self.registers[0x6A]) & 0x40:
             self._queue = b""
@@ -130,14 +135,20 @@ class I2C:
     def readfrom_mem_into(self, address, register, buffer):
         assert address == 0x68 and register in (0x72, 0x74)
         if register == 0x74:
-            count = len(buffer)
+            if self._stalls:
+                self._overflow()
+            count, self._just_read = len(buffer), True
             assert count <= len(self._queue)
             buffer[:], self._queue = self._queue[:count], self._queue[count:]
             return
         queueing = self.registers[0x6A] & 0x40 and self.registers[0x23] == 0x08
-        if queueing and not self.registers[0x6B] & 0x40 and not self._queue:
+        is_due, self._just_read = not (self._queue or self._just_read), False
+        if queueing and not self.registers[0x6B] & 0x40 and is_due:
             self._measure(_next("mpu"))
         buffer[:] = len(self._queue).to_bytes(2, "big")
+
+    def _overflow(self):
+        self._queue, self._stalls = (b"xxyyzz" * 200)[-self.queue_bytes :], False
 
     def _measure(self, event):
         if event == "unplugged":
@@ -145,7 +156,9 @@ class I2C:
         if event == "brownout":
             self._power_up()
         elif event == "overflow":
-            self._queue = b"\x7f" * 1024
+            self._overflow()
+        elif event == "late overflow":
+            self._queue, self._stalls = bytes(12), True
         else:
             steps_to_a_g = 16384 >> (self.registers[0x1C] >> 3 & 3)
             for g in event:

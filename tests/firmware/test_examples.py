@@ -11,8 +11,10 @@ from helihubot.export.modules import model_files, runtime_files
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Sensor, Window
 from tests.host.board.flash_support import flash_board
+from tests.support import ROOT
 
 FAKE_MACHINE = Path(__file__).with_name("fake_machine.py").read_text(encoding="utf-8")
+TEMPLATES = ROOT / "firmware" / "templates"
 STOP, FORWARD, LEFT, RIGHT = (0, 0), (1, 1), (0, 1), (1, 0)
 # Readings of the two analogue sensors.
 EVEN, MORE_LEFT, MORE_RIGHT, DEAD = (30000, 30000), (50000, 9000), (9000, 50000), (0, 30000)
@@ -132,3 +134,30 @@ def test_the_starting_program_stops_for_a_dead_sonar_whatever_its_range(m0, faul
     courses, _, printed = run(m0, "robot.py", script)
     assert courses == [STOP, FORWARD, STOP, LEFT, STOP]
     assert any("sonar:None," in line for line in printed)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [x.name for x in sorted(TEMPLATES.glob("*.py")) if "Pin(" in x.read_text("utf-8")],
+)
+def test_each_program_keeps_to_pins_that_an_esp32_s3_and_c3_have(unix_micropython, program):
+    unix_micropython.put(runtime_files() | model_files(steering()))
+    unix_micropython.put({"pins.py": FAKE_MACHINE, "program.py": program_source(program)})
+    ended = unix_micropython.run("""
+        import sys, pins, perceptron
+        class chip:
+            platform = "esp32"
+            class implementation: _machine = "ESP32C3 module with ESP32C3"
+        def stop(*_, **__): raise KeyboardInterrupt
+        class network: WLAN, STA_IF = stop, 0
+        source = open("program.py").read().replace("import sys\\n", "")
+        sys.modules.update(machine=pins, network=network)
+        pins.pins[:] = 1, 3, 4, 5, 6, 7, 10
+        pins.script.update({1: [9], 3: [9], 4: [], 5: [], "uart": [], "mpu": []})
+        pins.Pin.PULL_UP, perceptron.logger, perceptron.server = 3, stop, stop
+        names = {"__name__": "__main__", "sys": chip}
+        try: exec(source, names)
+        except KeyboardInterrupt: print("ran")
+        if "SENSORS" in names: names["read_sensors"]()
+    """)
+    assert ended.split()[-1] == "ran"

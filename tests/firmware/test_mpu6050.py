@@ -15,11 +15,12 @@ from tests.support import cli
 STILL = (0, -0.5, 1)
 
 
-def run(board, tmp_path, template, events):
+def run(board, tmp_path, template, events, queue_bytes=1024):
     """The levels of the signal pin, and the lines printed."""
     cli("init", tmp_path, "--template", template)
     board.put({"machine.py": FAKE_MACHINE, "program.py": (tmp_path / "main.py").read_text("utf-8")})
     board.put({"events": "".join(f"{event!r}\n" for event in events)})
+    board.run(f"import machine; machine.I2C.queue_bytes = {queue_bytes}")
     *printed, signals = board.run("""
         import machine
         class Script:
@@ -38,12 +39,12 @@ def run(board, tmp_path, template, events):
     return ast.literal_eval(signals), printed
 
 
-@pytest.mark.parametrize("template", ["wand", "rotor"])
-def test_without_a_model_it_prints_readings_and_recovers_from_faults(m0, tmp_path, template):
+@pytest.mark.parametrize(("template", "queue"), [("wand", 1024), ("wand", 512), ("rotor", 512)])
+def test_without_a_model_it_prints_readings_and_recovers(m0, tmp_path, template, queue):
     flash_board(m0, program=b"")
     events = [(15.5, -16, 0.25), "unplugged", STILL, "brownout", STILL, "overflow", STILL]
-    _, printed = run(m0, tmp_path, template, events)
-    assert printed == ["31744,-32768,512", *["None,None,None", "0,-1024,2048"] * 3]
+    _, printed = run(m0, tmp_path, template, [*events, "late overflow", STILL], queue)
+    assert printed == ["31744,-32768,512", *["None,None,None", "0,-1024,2048"] * 4]
 
 
 def test_the_chip_gets_the_rate_and_a_filter_below_half_of_it(m0):
@@ -54,6 +55,7 @@ def test_the_chip_gets_the_rate_and_a_filter_below_half_of_it(m0):
             machine.script["mpu"] = [(0, 0, 0)]
             bus = machine.I2C(0, 4, 5)
             mpu6050.MPU6050(bus, rate_hz).read()
+            assert bus.registers[0x1D] == bus.registers[0x1A]  # The filter of an MPU-6500.
             print(int(bus.rate_hz()), bus.bandwidth_hz(), end=", ")
     """)
     assert found == "10 5, 50 21, 100 44, 200 94, 500 184, 1000 184, "

@@ -1,7 +1,6 @@
 """`helihubot init`: write a robot program to start from."""
 
 import argparse
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,5 +77,5 @@ def program_source(file: str) -> str:
         return source
     driver = program_source("mpu6050.py")
     source = source.replace(_DRIVER_IMPORT, "")
-    source = re.sub(r"^import machine$", "import time\n\nimport machine", source, flags=re.M)
+    source = source.replace("import sys\n", "import sys\nimport time\n")
     return source.replace("\ndef main(", f"\n{driver[driver.index('class ') :]}\n\ndef main(")

@@ -8,11 +8,10 @@ import subprocess
 from helihubot.data.live.recording import takes_by_class
 from helihubot.data.reading import read_table
 from helihubot.model.model import load
-from tests.firmware.test_examples import FAKE_MACHINE, FORWARD, STOP, steering
+from tests.firmware.test_examples import FAKE_MACHINE, FORWARD, STOP, TEMPLATES, steering
 from tests.host.board.flash_support import flash_board
-from tests.support import ROOT, cli
+from tests.support import cli
 
-TEMPLATES = ROOT / "firmware" / "templates"
 # Time passes only in sleeps. The button is down during PRESSES, and Ctrl-C comes at END_MS.
 BUTTON = """
 import machine, sys
@@ -62,10 +61,21 @@ def test_the_button_records_takes_without_a_model(m0, tmp_path):
     assert table.rate_hz == 50
 
 
-def test_the_button_program_drives_with_a_model_and_stands_during_a_take(m0):
+def asking_to_drive(at_ms):
+    """Short presses past the three labels, then a long one. It drives 10 s after the first."""
+    return [(at_ms + ms, at_ms + ms + 100) for ms in (0, 2000, 4000)] + [
+        (at_ms + 7000, at_ms + 8500)
+    ]
+
+
+def test_the_button_program_drives_only_when_asked(m0):
     flash_board(m0, steering(), program=(TEMPLATES / "button.py").read_bytes())
-    courses, _ = press(m0, [(1000, 2500), (4000, 4100), (5000, 11000)], 12000)
-    assert courses == [STOP, FORWARD] * 3 + [STOP]
+    takes = [(1000, 2500), (15000, 16500), (19000, 19100)]
+    assert press(m0, takes, 22000)[0] == [STOP]
+    # A press of any length only stops it, and a long one starts it again.
+    presses = [*takes, *asking_to_drive(22000), (33000, 35000)]
+    assert press(m0, presses, 40000)[0] == [STOP, FORWARD, STOP]
+    assert press(m0, [*presses, (38000, 39500)], 42000)[0] == [STOP, FORWARD] * 2 + [STOP]
 
 
 def test_the_button_teaches_and_the_lesson_reaches_the_laptop(m0, tmp_path):
@@ -79,7 +89,7 @@ def test_the_button_teaches_and_the_lesson_reaches_the_laptop(m0, tmp_path):
     cli("train", data, "--teachable", "-o", flashed := tmp_path / "flashed.json")
     flash_board(m0, load(flashed), program=(TEMPLATES / "button.py").read_bytes())
     dim, taught = (8000, 8000), tmp_path / "model.json"
-    courses, _ = press(m0, [(1000, 2500), (6000, 6100)], 7000, dim)
+    courses, _ = press(m0, [(1000, 2500), (6000, 6100), *asking_to_drive(7000)], 18000, dim)
     assert courses[-3:] == [STOP, FORWARD, STOP] and FORWARD not in courses[:-2]
 
     flash_board(m0, steering(), name="other", backups=tmp_path / "none")
@@ -87,11 +97,11 @@ def test_the_button_teaches_and_the_lesson_reaches_the_laptop(m0, tmp_path):
     assert load(taught).predict([dim])[0] == "forward" != load(flashed).predict([dim])[0]
     flash_board(m0, load(flashed), backups=tmp_path / "copies")
     assert list(map(load, tmp_path.glob("copies/*"))) == [load(taught)]
-    assert FORWARD not in press(m0, [], 1000, dim)[0]
+    assert FORWARD not in press(m0, asking_to_drive(1000), 12000, dim)[0]
 
     presses = [(1000, 2500), (6000, 6100), (7000, 12500)]  # Teach, then forget.
-    assert press(m0, presses, 16000, dim)[0].count(FORWARD) == 1
-    assert FORWARD not in press(m0, [], 1000, dim)[0]
+    assert FORWARD not in press(m0, presses + asking_to_drive(17000), 28000, dim)[0]
+    assert FORWARD not in press(m0, asking_to_drive(1000), 12000, dim)[0]
 
 
 FAKE_WIFI = """
@@ -102,6 +112,53 @@ class WLAN:
     def isconnected(self): return True
     def ifconfig(self): return ("127.0.0.1",)
 """
+# As on a board, its callback runs while the program sleeps or waits for the network.
+FAKE_TIMER = """
+import sys, time as real_time
+class Timer:
+    def __init__(self, number): self.waited = 0
+    def init(self, period, callback):
+        Timer.running, self.period, self.callback = self, period, callback
+    def deinit(self): pass
+class time:
+    pause = real_time.sleep_ms
+    def sleep_ms(ms):
+        time.pause(ms)
+        timer = Timer.running
+        steps, timer.waited = divmod(timer.waited + ms, timer.period)
+        for _ in range(steps): timer.callback(timer)
+sys.modules["time"] = time
+"""
+
+
+def test_a_stalled_network_holds_up_no_reading_and_shows_as_a_gap(unix_micropython):
+    program = (TEMPLATES / "wifi_readings.py").read_text("utf-8")
+    unix_micropython.put(
+        {"main.py": program, "network.py": FAKE_WIFI, "pins.py": FAKE_MACHINE + FAKE_TIMER}
+    )
+    _, *lines = unix_micropython.run("""
+        import sys, pins
+        pins.script.update({32: list(range(600)), 33: [7] * 600})
+        pins.time.pause = lambda ms: None
+        class socket:
+            SOL_SOCKET = SO_REUSEADDR = calls = 0
+            getaddrinfo = lambda *_: [[0]]
+            setsockopt = bind = listen = setblocking = lambda *_: None
+            def accept(self):
+                self.calls += 1
+                if self.calls > 1: raise OSError
+                return [self]
+            def write(self, data):
+                print(data[:50].decode(), end="")
+                if data == b"9,7\\n": pins.time.sleep_ms(10_000)
+                return len(data[:50])
+        socket.socket = socket
+        sys.modules.update(machine=pins, socket=socket)
+        try: import main
+        except KeyboardInterrupt: pass
+    """).splitlines()
+    before, after = ([f"{n},7" for n in numbers] for numbers in (range(10), range(485, 600)))
+    assert lines == [*before, *["None,None"] * 3, *after]
 
 
 def test_recording_over_wifi(unix_micropython, tmp_path):
@@ -110,7 +167,7 @@ def test_recording_over_wifi(unix_micropython, tmp_path):
     program = (TEMPLATES / "wifi_readings.py").read_text("utf-8").replace("8266", str(number))
     script = "script.update({32: [n * 37 % 101 for n in range(9000)], 33: [50000] * 9000})"
     unix_micropython.put(
-        {"main.py": program, "network.py": FAKE_WIFI, "pins.py": FAKE_MACHINE + script}
+        {"main.py": program, "network.py": FAKE_WIFI, "pins.py": FAKE_MACHINE + FAKE_TIMER + script}
     )
     start = "import sys, pins; sys.modules['machine'] = pins; import main"
     command = [unix_micropython.executable, "-c", start]
