@@ -72,16 +72,27 @@ def test_examples_run(page, m0, simulated, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    link = r"\[([^]]*)\]\((?!https:)([^)#]*)#?([^)]*)\)"
-    for words, path, anchor in re.findall(link, page.read_text("utf-8")):
+    link = r"\]\((?!https:)([^)#]*)#?([^)]*)\)"
+    for path, anchor in re.findall(link, page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
-        if target.suffix == ".py" and anchor:
-            line = target.read_text("utf-8").splitlines()[int(anchor[1:]) - 1]
-            assert words.split()[0] in line, f"{words} is no longer on line {anchor[1:]} of {path}"
-        elif anchor:
+        if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_messages_to_look_up_are_ones_that_the_product_prints():
+    files = [file for folder in ("host", "firmware") for file in (ROOT / folder).rglob("*.py")]
+    source = re.sub(r'"\s+f?"', "", "".join(file.read_text("utf-8") for file in files))
+    tables = (ROOT / "docs/troubleshooting.md").read_text("utf-8").partition("## The port")[2]
+    messages = re.findall(r"`([^`]+)`", "".join(re.findall(r"^\|[^|]*", tables, re.MULTILINE)))
+    assert messages
+    assert [message for message in messages if message not in source] == []
 
 
 @pytest.mark.parametrize("command", COMMANDS)
