@@ -6,11 +6,10 @@ import time
 from array import array
 from hashlib import sha256
 
-import perceptron_lesson_loops as loops
-import perceptron_teachable as inputs
 from helihubot.shared.perceptron_runs import forget_runs
 from helihubot.shared.perceptron_window import UNTIL_DUE
-from perceptron_lesson import Lesson
+from helihubot.shared.teaching.perceptron_teachable import ONE
+from perceptron_lesson import LOOPS, Lesson
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,34 +19,52 @@ if TYPE_CHECKING:
 _REPLY_MS = 100  # Well within a laptop's patience.
 
 
-class Teacher:
-    def __init__(self, model: "Any") -> None:
-        self._model, self._file = model, model.lesson_file
-        self._native = _native_loops() if model.kernel == "viper" else None
-        self._label = -1  # Of the latest reading in the window.
-        self._window = None if model.window is None else _OwnWindow(model)
-        self._start_from_saved()
+class _Course:
+    """What a flashed model has been shown. All its loads share one, so none undoes another's."""
 
-    def _start_from_saved(self) -> None:
-        self._lesson: "Any" = None
-        self._learning: "Iterator[None] | None" = None
-        self._unlearned = False
+    def __init__(self, model: "Any") -> None:
+        self.loops = _native_loops() if model.kernel == "viper" else LOOPS
+        self.start_from_saved(model.lesson_file)
+
+    def start_from_saved(self, file: "Any") -> None:
+        self.lesson: "Any" = None
+        self.learning: "Iterator[None] | None" = None
+        self.checksum = ""  # Empty while some rows are not learned.
         gc.collect()
-        tables: "Any" = __import__(self._file.module)
-        del sys.modules[self._file.module]
-        rows, at = self._file.rows, 0
+        tables: "Any" = __import__(file.module)
+        del sys.modules[file.module]
+        rows, at = file.rows, 0
         for piece in tables.ROW_PIECES:
             rows[at : at + len(piece) // 2] = array("H", piece)
             at += len(piece) // 2
         tables.STATE += (rows,)
         tables.ROW_PIECES = None
-        self._file.read(tables.STATE)
-        self._file.adopt(tables.STATE, self._file.saved)
-        self._lesson = Lesson(tables, self._native or inputs, self._native or loops)
-        self.restart()
+        checksum = file.read(tables.STATE)
+        self.lesson, self.checksum = Lesson(tables, self.loops), checksum
+
+    def learn(self, file: "Any") -> "Iterator[None]":
+        yield from self.lesson.learn()
+        state = sha256()
+        for table in self.lesson.state:
+            for at in range(0, len(table), 256):
+                state.update(memoryview(table)[at : at + 256])
+                yield
+        self.checksum = file.checksum(state)
+
+
+_courses: "dict[str, _Course]" = {}
+
+
+class Teacher:
+    def __init__(self, model: "Any") -> None:
+        self._model, self._file = model, model.lesson_file
+        self._label = -1  # Of the latest reading in the window.
+        self._window = None if model.window is None else _OwnWindow(model)
+        key = self._file.key
+        self._course = _courses[key] = _courses.get(key) or _Course(model)
 
     def show(self, readings: "Sequence[float | None]", label: object) -> bool:
-        """Keep labelled readings for `learn`. False if one is missing or past a stated range."""
+        """Keep labelled readings for `learn`. False if one is missing, or may be a glitch."""
         model = self._model
         try:
             number = model.labels.index(str(label))
@@ -59,15 +76,16 @@ class Teacher:
         return self._show(model.encoded, number)
 
     def _show(self, fixed: "Any", label: int) -> bool:
-        if not self._lesson.accept(fixed):
+        course = self._course
+        if not course.lesson.ranges.accept(fixed, label):
             self.restart()
             return False
-        self._learning, self._unlearned = None, True
+        course.learning, course.checksum = None, ""
         if self._window:
             fixed = self._window.push(fixed, label != self._label)
             self._label = label
         if fixed is not None:
-            self._lesson.keep(fixed, label)
+            course.lesson.keep(fixed, label)
         return True
 
     def restart(self) -> None:
@@ -76,37 +94,33 @@ class Teacher:
 
     def learn(self, ms: "int | None" = None) -> bool:
         """Learn from what was shown, for about `ms` at most. True once it has all been learned."""
-        began = time.ticks_us()
-        if self._unlearned:
+        began, course = time.ticks_us(), self._course
+        if not course.checksum:
+            self.restart()
             # Should this be interrupted, the next call starts afresh.
-            learning, self._learning = self._learning or self._learn(), None
+            learning, course.learning = course.learning or course.learn(self._file), None
             for _ in learning:
                 if ms is not None and time.ticks_diff(time.ticks_us(), began) >= 1000 * ms:
-                    self._learning = learning
+                    course.learning = learning
                     return False
+        if self._model.checksum != course.checksum:
+            self._file.adopt(course.lesson.state, course.checksum)
         return True
-
-    def _learn(self) -> "Iterator[None]":
-        self.restart()
-        yield from self._lesson.learn()
-        state = sha256()
-        for table in self._lesson.state:
-            for at in range(0, len(table), 256):
-                state.update(memoryview(table)[at : at + 256])
-                yield
-        self._file.adopt(self._lesson.state, self._file.checksum(state))
-        self._unlearned = False
 
     def save(self) -> None:
         """Finish learning, and keep the result for every later `perceptron.load()`."""
         self.learn()
-        if self._model.checksum != self._file.saved:
-            self._file.write(self._lesson.state, self._model.checksum)
+        self._file.write(self._course.lesson.state, self._course.checksum)
 
     def forget(self) -> None:
         """Return to the model that was flashed, now and after a reset."""
         self._file.remove()
-        self._start_from_saved()
+        self._drop_unsaved()
+
+    def _drop_unsaved(self) -> None:
+        self._course.start_from_saved(self._file)
+        self.restart()
+        self.learn()
 
     def obey(self, order: bytes, parse: "Callable[[bytes], int]", fixed: "Any") -> str:
         """The reply to a line of the protocol, less its `!`. `parse` reads a row into `fixed`."""
@@ -117,8 +131,7 @@ class Teacher:
             self.restart()
             return "!refused"
         if order == b"begin":
-            if self._unlearned or not self._lesson or self._model.checksum != self._file.saved:
-                self._start_from_saved()
+            self._drop_unsaved()
         elif order == b"restart":
             self.restart()
         elif order == b"forget":
@@ -163,36 +176,28 @@ class _OwnWindow:
 
 
 def _native_loops() -> "Any":
-    """`inputs` and `loops` in viper, if that loads and agrees with the plain functions."""
+    """The loops in viper, if that loads and agrees with the plain ones."""
     try:
-        native = __import__("perceptron_lesson_viper")
-        for name in dir(loops):
-            if name.isupper():
-                setattr(native, name, getattr(loops, name))
-        return native if _exercise(native, native) == _exercise(inputs, loops) else None
+        native = __import__("perceptron_lesson_viper").LOOPS
+        return native if _exercise(native) == _exercise(LOOPS) else LOOPS
     except Exception:  # Missing emitters, other architectures and full heaps all raise their own.
-        return None
+        return LOOPS
 
 
-def _exercise(inputs: "Any", loops: "Any") -> "list[Any]":
+def _exercise(loops: "Any") -> "list[Any]":
     """Two sensors and a step unit, with readings and weights of both signs and past the limits."""
-    gates = array(
-        "i", [2, 1, 10, 900, 20, 800, 400, 0, -loops.MAX_FIXED, loops.MAX_FIXED, -9, 9, 0]
-    )
-    reaches, spreads = array("i", [0, 600, 0, 70_000]), array("i", [90, 7, 1])
-    units, plan = (
-        array("i", [3, 4, 1, 1, -50, -2, -5, 1, -99]),
-        array("i", [3, 3, 0, 0] + [32800] * 3),
-    )
-    x, sums, rows = array("i", [loops.ONE, 0, 0, 0]), array("i", [0] * 3), array("H", [0] * 6)
+    pass_gates, fire_units, put_row, add_row, lead_of, update = loops
+    gates = array("i", [2, 1, 10, 900, 20, 800, 400, 0, -85_000, 95_000, -70_000, 70_000, 0])
+    units = array("i", [3, 4, 1, 1, -50, -2, -5, 1, -99])
+    spreads, plan = array("i", [90, 7, 1]), array("i", [3, 3, 0, 0] + [32800] * 3)
+    x, sums, rows = array("i", [ONE, 0, 0, 0]), array("i", [0] * 3), array("H", [0] * 6)
     w, results = array("i", range(-550_000, 600_000, 100_000)), []
     for n, reading in enumerate(((3, 500), (-40, 7), (90_000, 2000), (-80_000, -30), (0, 380))):
-        fixed, k = array("i", reading), n % 3
-        results += [inputs.pass_gates(gates, fixed, x), loops.widen(gates, reaches, fixed)]
-        inputs.pass_gates(gates, fixed, x)
-        inputs.fire_units(units, x)
-        loops.put_row(x, spreads, rows, n & 1, 3)
-        loops.add_row(sums, rows, n & 1, 3, 2 - n)
-        results += [loops.lead_of(w, x, plan, rows, n & 1, k), list(plan)]
-        loops.update(w, x, 4 * k, 4 * k + 4, 3001 * (n - 2), 560_000)
-    return results + [gates, sums, w]
+        k = n % 3
+        results.append(pass_gates(gates, array("i", reading), x))
+        fire_units(units, x)
+        put_row(x, spreads, rows, n & 1, 3)
+        add_row(sums, rows, n & 1, 3, 2 - n)
+        results += [lead_of(w, x, plan, rows, n & 1, k), list(plan)]
+        update(w, x, 4 * k, 4 * k + 4, 3001 * (n - 2), 560_000)
+    return results + [sums, w]

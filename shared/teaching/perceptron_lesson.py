@@ -1,13 +1,38 @@
 """Teaching a trained model: it keeps a few rows of each class, and rehearses them in turn.
 
-The board and the laptop run this same source. Learning always starts from the trained weights, so
-its result depends on the kept rows alone, and errors do not pile up from lesson to lesson.
+The plain rule forgets each class while it sees the next, and without rows from training a lesson
+taken in one stretch does harm. Learning always starts from the trained weights, so errors do not
+pile up from lesson to lesson. The board and the laptop run this same source.
 
 Nothing can overflow, in a lesson of any length. `_limit` bounds the inner loops. The rest is in
 Python's own integers, and `_fold` gives only weights that pass the test of `model/proof.py`.
 """
 
 from array import array
+
+from helihubot.shared.perceptron_fixed import MAX_FIXED
+from helihubot.shared.teaching.perceptron_teachable import (
+    CENTRE,
+    CLAMP_HIGH,
+    CLAMP_LOW,
+    FRACTION,
+    FURTHEST,
+    GATE,
+    HIGH,
+    LOW,
+    MEANS,
+    NORM,
+    ONE,
+    RATE_BITS,
+    RIVAL,
+    ZERO,
+    add_row,
+    fire_units,
+    lead_of,
+    pass_gates,
+    put_row,
+    update,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,11 +43,17 @@ if TYPE_CHECKING:
     # The plan and the row for `lead_of`, the class's neuron, and how often the step is halved.
     Visit = tuple[Table, int, int, int]
 
+LOOPS = (pass_gates, fire_units, put_row, add_row, lead_of, update)
+
+NO_ECHO = (0, -1, -2)  # What drivers return for a failed reading.
+FULL_SCALE = (1023, 4095, 65535)  # What a converter reads with a wire off, or when saturated.
+_HANDFUL = 6  # A fault repeats three codes at most, so the median of seven values is none of them.
+
 _SMALL_INT = (1 << 30) - 1
-_MOST_RATE = (1 << 18) - 1
+_MOST_RATE = (1 << 18) - 1  # Times the furthest input, and added to a weight, it stays small.
 _WHOLE = 1 << 20  # Shares are parts of this.
 
-_WORK = 500_000  # Multiplications in a lesson, about.
+_WORK = 500_000  # Multiplications in a lesson: about a second on a Cortex-M0.
 _FEWEST_EPOCHS, _MOST_EPOCHS = 6, 32
 # The step grows with the square of the share of mistakes. A lesson counts as a little longer than
 # it is, so that a few rows move the weights gently. Mistakes that chance explains do not count.
@@ -40,54 +71,121 @@ def _rounded(numerator: int, denominator: int) -> int:
     return (2 * numerator + denominator) // (2 * denominator)
 
 
-class Lesson:
-    """`tables` has the names of `model/teaching/tables.py`, and `inputs` and `loops` those of
-    `perceptron_teachable` and `perceptron_lesson_loops`.
+class Ranges:
+    """Widens a copy of the gates to hold a lesson's sound readings, and no glitch.
+
+    It is the rule of `learn/inputs/glitches.py`, for rows that pass by once: outliers are real if
+    they vary, or if most rows of a class have them.
     """
 
-    def __init__(self, tables: "Any", inputs: "Any", loops: "Any") -> None:
-        self._inputs, self._loops = inputs, loops
+    def __init__(self, gates: "Table", reaches: "Table", classes: int) -> None:
+        self.gates, self._reaches, self._rows = gates[:], reaches, [0] * classes
+        # By the place of the bound that they passed: how many of each value, and of each class.
+        self._outliers: "dict[int, tuple[dict[int, int], list[int]]]" = {}
+        for at in range(1, len(gates), GATE):
+            if gates[at + HIGH] == -gates[at + LOW] == MAX_FIXED and not reaches[at // 3]:
+                # A spare sensor has had no range.
+                self.gates[at + LOW : at + CLAMP_LOW] = gates[at + CLAMP_LOW : at + CENTRE]
+
+    def accept(self, fixed: "Sequence[int]", label: int) -> bool:
+        """False if a reading is missing, past a stated range, or so far only a rare outlier."""
+        gates, sound = self.gates, True
+        self._rows[label] += 1
+        for at in range(1, len(gates), GATE):
+            value = fixed[gates[at]]
+            if gates[at + CLAMP_LOW] <= value <= gates[at + CLAMP_HIGH]:
+                continue
+            if not gates[at + LOW] <= value <= gates[at + HIGH]:
+                if value > MAX_FIXED or self._reaches[at // 3]:
+                    return False
+                sound &= self._is_real(at, value, label)
+            if gates[at + LOW] <= value <= gates[at + HIGH]:
+                self._move_clamps(at, value)
+        return sound
+
+    def settled(self) -> "Table":
+        """The gates at the end of the lesson. Only now is it known what most of a class reads."""
+        for bound, (values, counts) in self._outliers.items():
+            value = max([(count, value) for value, count in values.items()])[1]
+            if any(self._is_usual(value, counts, k) for k in range(len(counts))):
+                self._widen(bound, value, value)
+        return self.gates
+
+    def _is_real(self, at: int, value: int, label: int) -> bool:
+        bound = at + (LOW if value < self.gates[at + LOW] else HIGH)
+        values, counts = self._outliers.setdefault(bound, ({}, [0] * len(self._rows)))
+        values[value] = values.get(value, 0) + 1
+        counts[label] += 1
+        if len(values) <= _HANDFUL:
+            return self._is_usual(value, counts, label)
+        self._widen(bound, sorted(values)[_HANDFUL // 2], max(values))
+        del self._outliers[bound]
+        return self.gates[at + LOW] <= value <= self.gates[at + HIGH]
+
+    def _is_usual(self, value: int, counts: "list[int]", label: int) -> bool:
+        """Whether it is in most rows of the class. For a failure code, another must lack it."""
+        rows = self._rows
+        works = any(2 * count < total for count, total in zip(counts, rows))
+        fills = counts[label] > max(_HANDFUL, rows[label] // 2)
+        return fills and (works or value not in NO_ECHO + FULL_SCALE)
+
+    def _widen(self, bound: int, value: int, highest: int) -> None:
+        """To twice the value's distance from the clamps' middle, but short of a failure code."""
+        gates, at = self.gates, bound - (bound - 1) % GATE
+        edge = 2 * value - (gates[at + CLAMP_LOW] + gates[at + CLAMP_HIGH]) // 2
+        if value > 0:
+            edge = max(edge, (value + 3) // 4)  # As in training, less is taken for a dead sensor.
+        elif value < 0:
+            edge = min(edge, value // 4)
+        for code in FULL_SCALE:
+            if value < code <= edge and highest <= code:
+                edge = code - 1
+        gates[bound] = min(max(edge, 1 - MAX_FIXED), MAX_FIXED - 1)
+
+    def _move_clamps(self, at: int, value: int) -> None:
+        gates, reach = self.gates, self._reaches[at // 3 + 1]
+        if reach:
+            _, low, high, least, most, centre = gates[at : at + GATE]
+            room = (most - least) // 16  # For readings a little beyond those of the lesson.
+            gates[at + CLAMP_LOW] = min(least, max(value - room, low, centre - reach))
+            gates[at + CLAMP_HIGH] = max(most, min(value + room, high, centre + reach))
+
+
+class Lesson:
+    """`tables` has the names of the laptop's `Tables`. `loops` may be quicker forms of LOOPS."""
+
+    def __init__(self, tables: "Any", loops: "Sequence[Any]" = LOOPS) -> None:
+        self._pass_gates, self._fire_units, self._put_row = loops[:3]
+        self._add_row, self._lead_of, self._update = loops[3:]
         # All that a lesson changes. The first half of the rows is from training, and stays. In
         # each half, row number n is of class n % classes.
         self.state = self.gates, self.net, self.shown, self.rows = tables.STATE
         self._trained, self._units, self._spreads = tables.TRAINED, tables.UNITS, tables.SPREADS
-        self._reaches, self._net_gates = tables.REACHES, tables.WINDOW_GATES or self.gates
+        self._reaches, self._window_gates = tables.REACHES, tables.WINDOW_GATES
         self._width, self._classes = len(self._spreads), len(self.shown)
         self._slots = len(self.rows) // self._width // self._classes // 2
-        self._untaught = not any(self.shown)
         self._x = _zeros(1 + max(self._width, self.gates[0]))
         self._begin()
 
     def _begin(self) -> None:
+        self.ranges = Ranges(self.gates, self._reaches, self._classes)
         self._counts = [0] * self._classes
         self._seed = 1
-
-    def accept(self, fixed: "Sequence[int]") -> bool:
-        """Widen the ranges to hold these readings, unless one is missing or past a stated range."""
-        gates, loops = self.gates, self._loops
-        if self._untaught:  # A sensor with no weight had no range. Now its clamps become that.
-            self._untaught = False
-            for j in range(gates[0]):
-                at = 1 + loops.GATE * j
-                _, low, high, least, most, _ = gates[at : at + loops.GATE]
-                if high == -low == loops.MAX_FIXED and self._reaches[2 * j] != loops.STATED:
-                    gates[at + loops.LOW], gates[at + loops.HIGH] = least, most
-        return bool(loops.widen(gates, self._reaches, fixed))
 
     def keep(self, values: "Sequence[int]", label: int) -> None:
         """Offer accepted readings, or a window's values. A long lesson keeps a fair sample."""
         count, slots = self._counts[label], self._slots
         self._counts[label] = min(count + 1, 65536)
         if count >= slots:
-            self._seed = (self._seed * 75 + 74) % 65537
+            self._seed = (self._seed * 75 + 74) % 65537  # The same random numbers on every board.
             count = self._seed % (count + 1)
         if count < slots:
             self.put(values, (slots + (self.shown[label] + count) % slots) * self._classes + label)
 
     def put(self, values: "Sequence[int]", row: int) -> None:
-        self._inputs.pass_gates(self._net_gates, values, self._x)
-        self._inputs.fire_units(self._units, self._x)
-        self._loops.put_row(self._x, self._spreads, self.rows, row, self._width)
+        self._pass_gates(self._window_gates or self.ranges.gates, values, self._x)
+        self._fire_units(self._units, self._x)
+        self._put_row(self._x, self._spreads, self.rows, row, self._width)
 
     def learn(self) -> "Iterator[None]":
         """Leave new weights in `net`. It yields after each small piece of the work."""
@@ -95,9 +193,10 @@ class Lesson:
         for label, count in enumerate(self._counts):
             shown = self.shown[label] + min(count, slots)
             self.shown[label] = min(shown, slots + shown % slots)
+        self.gates[:] = self.ranges.settled()
         self._begin()
         visits = yield from self._plan()
-        means = [mean - self._loops.ZERO for mean in visits[0][0][self._loops.MEANS :]]
+        means = [mean - ZERO for mean in visits[0][0][MEANS:]]
 
         # The working weights are those of the kept rows less their means, and start at a quarter
         # of their limit at most.
@@ -125,11 +224,11 @@ class Lesson:
 
     def _limit(self) -> int:
         """On a working weight. Net inputs stay within ±2**28, and so leads within ±2**29."""
-        most = (1 << 28) // ((1 + self._width) * (self._loops.FURTHEST + 1))
-        return min(most, 1 << 14) << self._loops.FRACTION  # type: ignore[no-any-return]
+        most = (1 << 28) // ((1 + self._width) * (FURTHEST + 1))
+        return min(most, 1 << 14) << FRACTION
 
     def _at_means(self, weights: "Sequence[int]", means: "Sequence[int]") -> int:
-        return _rounded(sum([w * mean for w, mean in zip(weights, means)]), self._loops.ONE)
+        return _rounded(sum([w * mean for w, mean in zip(weights, means)]), ONE)
 
     def _plan(self) -> "Generator[None, None, list[Visit]]":
         """The visits of an epoch, in which the classes take turns.
@@ -137,7 +236,7 @@ class Lesson:
         A class that was never shown has probably moved as the others have. So its training rows
         are visited twice: where they were, and moved by the mean of that change.
         """
-        add_row, rows, width, classes = self._loops.add_row, self.rows, self._width, self._classes
+        add_row, rows, width, classes = self._add_row, self.rows, self._width, self._classes
         half, neurons = self._slots * classes, self.net[1]
         plan, moved = array("i", [width, neurons, 0, 0]), array("i", [width, neurons, 0, 0])
         visits, sums, moves, new = [], _zeros(width), _zeros(width), 0
@@ -162,17 +261,17 @@ class Lesson:
 
     def _rehearse(self, visits: "list[Visit]", w: "Table") -> "Generator[None, None, Table]":
         """Go over the rows, one class after another. Return the averaged weights less `w`."""
-        loops, rows, size, limit = self._loops, self.rows, 1 + self._width, self._limit()
-        lead_of, update, rival = loops.lead_of, loops.update, loops.RIVAL
+        rows, size, limit = self.rows, 1 + self._width, self._limit()
+        lead_of, update = self._lead_of, self._update
         count, half = len(visits), self._slots * self._classes
         x, change = _zeros(size), _zeros(len(w))
-        x[0] = loops.ONE
+        x[0] = ONE
 
         goals, leads, norms, mistakes, new = _zeros(count), 0, 0, 0, 0
         for n, (plan, row, k, _) in enumerate(visits):
             goals[n] = lead = lead_of(w, x, plan, rows, row, k)
             leads += abs(lead)
-            norms += plan[loops.NORM]
+            norms += plan[NORM]
             if row >= half:
                 new += 1
                 mistakes += lead <= 0
@@ -182,7 +281,7 @@ class Lesson:
             return change
 
         # A shown row should win by most of the mean lead. Any other need only hold its ground.
-        lead = max(leads // count, loops.ONE**2)
+        lead = max(leads // count, ONE**2)
         for n in range(count):
             if visits[n][1] >= half or goals[n] > lead * 3 // 4:
                 goals[n] = lead * 3 // 4
@@ -191,8 +290,8 @@ class Lesson:
 
         epochs = _WORK // (count * (self.net[1] + 4) * size)
         epochs = min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS)
-        step = _STEP * mistakes**2 * lead * count << loops.FRACTION + loops.RATE_BITS
-        step //= (new + _DOUBT_ROWS) ** 2 * norms * loops.ONE * epochs
+        step = _STEP * mistakes**2 * lead * count << FRACTION + RATE_BITS
+        step //= (new + _DOUBT_ROWS) ** 2 * norms * ONE * epochs
         start, averaged = w[:], epochs // 2
         for left in range(epochs, 0, -1):
             rate = min(step * left // epochs, _MOST_RATE)
@@ -201,7 +300,7 @@ class Lesson:
                 if lead_of(w, x, plan, rows, row, k) < goals[n]:
                     if k >= 0:
                         update(w, x, k * size, k * size + size, rate >> halvings, limit)
-                    k = plan[rival]
+                    k = plan[RIVAL]
                     if k >= 0:
                         update(w, x, k * size, k * size + size, -(rate >> halvings), limit)
                 yield
@@ -214,7 +313,7 @@ class Lesson:
     def _fold(self, learned: "list[int]", means: "list[int]") -> "Iterator[None]":
         """Turn the weights back into the model's own, scaled down until no sum can overflow."""
         net, size, spreads = self.net, 1 + self._width, self._spreads
-        gates, reaches = self._net_gates, [1]
+        gates, reaches = self._window_gates or self.gates, [1]
         for j in range(self._units[0] - 1):
             _, _, _, least, most, centre = gates[1 + 6 * j : 7 + 6 * j]
             reaches.append(max(most - centre, centre - least, 1))

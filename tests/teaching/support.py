@@ -27,12 +27,24 @@ def colour_model(**options):
     return helihubot.train(*colours(), teachable=True, **options)
 
 
+def turned_robot():
+    """A model that needs one axis of two, a lesson on the other, and rows where that is stuck."""
+    rng, y = np.random.default_rng(0), np.repeat(["calm", "rough"] * 3, 100)
+    X = rng.normal(1000, np.where((y == "rough")[:, None], [200, 40], [40, 40])).round()
+    model = helihubot.train(X, y, window=16, teachable=True)
+    assert model.sensors[1].high == 99_999_999
+    return model, (X[:, ::-1], y), np.c_[X[:60, 0], [1000] * 60]
+
+
 def wild_lesson(model, rows=90, seed=0):
     """Readings at and beyond the limits, labelled at random, in runs that fill a window."""
     run = model.window.size + 2 * model.window.hop if model.window else 7
     count = max(rows, 4 * run)
-    fixed = np.array(fixed_rows(model, count, seed, strays=0.2))
-    fixed[5::31, 0] = -fixed[5::31, 0] - 1000
+    fixed = np.array(fixed_rows(model, count, seed, strays=0 if model.window else 0.2))
+    for j, sensor in enumerate(model.sensors):
+        if sensor.high == 99_999_999:  # A spare sensor, whose clamps become its range.
+            fixed[:, j] = fixed[:, j].clip(sensor.clamp_low, sensor.clamp_high)
+    fixed[5:25:2, 0] = -fixed[5:25:2, 0] - 1000 - np.arange(10)
     rng = np.random.default_rng(seed)
     labels = np.repeat(rng.choice(model.label_texts, count), run)[:count]
     return fixed.clip(-99_999_999, 99_999_999).tolist(), labels.tolist()

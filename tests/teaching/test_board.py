@@ -11,7 +11,14 @@ from helihubot.board.teaching import RemoteTeacher
 from helihubot.board.verify import differences
 from tests.host.board.flash_support import flash_board
 from tests.models import as_floats, guarded, install, made_up_model, motion_model, teachable
-from tests.teaching.support import colour_model, colours, result_of, taught_on_laptop, wild_lesson
+from tests.teaching.support import (
+    colour_model,
+    colours,
+    result_of,
+    taught_on_laptop,
+    turned_robot,
+    wild_lesson,
+)
 
 MODELS = {
     "two classes": lambda: guarded(made_up_model(classes=2, min_margin=0.2)),
@@ -55,8 +62,8 @@ def test_each_processor_learns_the_laptops_integers(kind, each_processor):
     model = teachable(MODELS[kind]())
     assert flash_board(each_processor, model).kernel == "viper"
     assert_teaches_as_the_laptop_does(each_processor, model)
-    native = "print(bool(perceptron.teacher(model)._native))"
-    assert result_of(each_processor, native)
+    native = "print(perceptron.teacher(model)._course.loops is __import__(VIPER).LOOPS)"
+    assert result_of(each_processor, native, VIPER="perceptron_lesson_viper")
 
 
 def test_a_board_with_no_native_code_and_a_fat_filesystem_does_too(m0_fat):
@@ -106,7 +113,7 @@ def test_a_cut_at_any_byte_leaves_the_old_lesson_or_the_new(unix_micropython, mo
     assert len({model.checksum[:16], *sums}) == 4
     # The third lesson took the first one's file. After the cut comes nothing, or erased flash.
     code = """
-path = "perceptron_lesson_.1"
+path = "perceptron_lesson_.0"
 with open(path, "rb") as file:
     whole = file.read()
 found = []
@@ -127,7 +134,8 @@ def test_forget_returns_to_the_flashed_model_now_and_after_a_reset(m0, model):
     flash_board(m0, model)
     code = """
 teacher.save()
-teacher.show([2500, 2500, 2500], "white")
+for _ in range(8):
+    teacher.show([2500, 2500, 2500], "white")
 teacher.save()
 taught = model.classify([456, 450, 444]), model.classify([2500] * 3)
 teacher.forget()
@@ -136,6 +144,46 @@ print((taught, model.classify([456, 450, 444]), model.classify([2500] * 3), mode
     found = result_of(m0, TEACH + code, **lesson(0.6))
     assert found == (("white", "white"), "grey", None, model.checksum[:16])
     assert result_of(m0, "print(repr(model.checksum))") == model.checksum[:16]
+
+
+def test_no_save_is_lost_between_two_loads(unix_micropython, model):
+    install(unix_micropython, model)
+    lessons = [list(lesson(0.8 - n / 10, seed=n).values()) for n in range(4)]
+    code = """
+teachers = perceptron.teacher(model), perceptron.teacher(perceptron.load())
+for n, (rows, labels) in zip((0, 0, 1, 0), LESSONS):
+    for row, label in zip(rows, labels):
+        teachers[n].show(row, label)
+    teachers[n].save()
+teachers[1].save()
+print(repr(perceptron.load().checksum))
+"""
+    expected = model
+    for given in lessons:
+        expected = expected.teach(*given)
+    assert result_of(unix_micropython, code, LESSONS=lessons) == expected.checksum[:16]
+
+
+def test_show_refuses_a_glitch(m0, model):
+    flash_board(m0, model)
+    code = """
+taken = [teacher.show(row, "grey") for row in GLITCHES]
+teacher.save()
+print((taken, [model.classify(row) for row in GLITCHES]))
+"""
+    glitches = [[420, 0, 430], [65535, 410, 430]]
+    assert result_of(m0, TEACH + code, GLITCHES=glitches, **lesson(0.6)) == ([0, 0], [None, None])
+
+
+def test_a_spare_sensor_can_be_frozen_from_a_lesson_until_it_is_forgotten(m0):
+    model, (X, y), stuck = turned_robot()
+    flash_board(m0, model)
+    given = {"ROWS": X[60:140].tolist(), "LABELS": y[60:140].tolist(), "STUCK": stuck.tolist()}
+    frozen = "None in [model.classify(row) for row in STUCK]"
+    code = f"before = {frozen}{TEACH}teacher.save()\nprint((before, {frozen}))"
+    assert result_of(m0, code, **given) == (False, True)
+    code = f"before = {frozen}\nperceptron.teacher(model).forget()\nmodel.restart()\n"
+    assert result_of(m0, f"{code}print((before, {frozen}))", **given) == (True, False)
 
 
 def test_a_lesson_of_another_model_is_not_used(unix_micropython, model):

@@ -2,11 +2,11 @@
 
 import ast
 from dataclasses import replace
-from types import SimpleNamespace
+from functools import partial
 
 import numpy as np
 import pytest
-from helihubot.shared.teaching import perceptron_lesson_loops
+from helihubot.shared.teaching.perceptron_lesson import LOOPS, Lesson
 
 import helihubot
 from helihubot.errors import DataError, ModelError
@@ -15,7 +15,13 @@ from helihubot.export.sources import definition
 from helihubot.model.inputs import SMALL_INT
 from helihubot.model.teaching import lessons
 from tests.models import made_up_model, motion_model, teachable
-from tests.teaching.support import colour_model, colours, taught_on_laptop, wild_lesson
+from tests.teaching.support import (
+    colour_model,
+    colours,
+    taught_on_laptop,
+    turned_robot,
+    wild_lesson,
+)
 
 
 @pytest.fixture(scope="module")
@@ -84,11 +90,55 @@ def test_a_long_lesson_is_kept_from_start_to_end(model):
     assert np.histogram(kept, 3)[0].min() >= 4 and np.ptp(kept) > 64
 
 
-def test_labelled_readings_are_in_range_but_a_dead_sensor_is_not(model):
-    far, dark = [[4000, 4000, 4000]], [[3, 3, 3]]
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_a_new_light_is_in_range_but_a_dead_sensor_is_not(model, noise):
+    far, dark = [[4000, 4000, 4000]], [[6, 6, 6]]
     assert set(model.predict(far + dark)) == {"unknown"}
-    taught = model.teach(far + dark, ["white", "black"])
-    assert list(taught.predict([*far, *dark, [0, 3, 3]])) == ["white", "black", "unknown"]
+    X = np.repeat(far + dark, 32, axis=0) * np.random.default_rng(0).normal(1, noise, (64, 3))
+    X[[3, 50], 0], X[[20, 40], 1] = 0, 65535
+    taught = model.teach(X, ["white"] * 32 + ["black"] * 32)
+    assert list(taught.predict(far + dark)) == ["white", "black"]
+    assert set(taught.predict([[0, 6, 6], [4000, 65535, 4000]])) == {"unknown"}
+
+
+GLITCHES = {
+    "one": lambda code: ([150], code),
+    "the first row": lambda code: ([0], code),
+    "one row in 20": lambda code: (slice(None, None, 20), code),
+    "a burst": lambda code: (slice(60, 72), code),
+    "three codes": lambda code: (slice(5, 95, 10), code - np.arange(9) % 3),
+}
+
+
+@pytest.mark.parametrize("code", [0, -1, 4095, 8190, 65535])
+@pytest.mark.parametrize("kind", GLITCHES)
+def test_what_training_takes_for_a_glitch_opens_no_range(model, kind, code):
+    X, y = colours(seed=1)
+    rows, readings = GLITCHES[kind](code)
+    X[rows, 1] = readings
+    taught = model.teach(X, y)
+    assert taught.sensors == model.teach(*colours(seed=1)).sensors and accuracy(taught, 1) == 1
+    assert taught.predict([[420, code, 430]]) == "unknown"
+
+
+@pytest.mark.parametrize("code", [0, 65535])
+@pytest.mark.parametrize("only", [["red"], ["red", "white"]])
+def test_a_sensor_that_is_dead_all_through_a_lesson_teaches_nothing(model, code, only):
+    X, y = colours(only=only)
+    X[:, 1] = code
+    assert model.teach(X, y) == model
+
+
+def test_a_sensor_may_saturate_for_one_class(model):
+    X, y = colours(seed=1)
+    X[y == "white", 1] = 4095
+    assert set(model.teach(X, y).predict(X[y == "white"])) == {"white"}
+
+
+def test_a_sensor_that_gains_its_weight_in_a_lesson_can_be_frozen():
+    model, lesson, stuck = turned_robot()
+    assert "unknown" not in model.predict(stuck)
+    assert set(model.teach(*lesson).predict(stuck)[40:]) == {"unknown"}
 
 
 def test_a_stated_range_holds_and_missing_readings_teach_nothing():
@@ -134,16 +184,16 @@ def bounded_loops():
         def visit_BinOp(self, node):
             return ast.Call(ast.Name("small"), [self.generic_visit(node)], [])
 
-    scope = vars(perceptron_lesson_loops) | {"small": small}
-    for function in filter(callable, vars(perceptron_lesson_loops).values()):
+    scope = {"small": small}
+    for function in LOOPS:
         exec(ast.unparse(Checking().visit(definition(function))), scope)
-    return SimpleNamespace(**scope)
+    return [scope[function.__name__] for function in LOOPS]
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_no_lesson_overflows(seed, monkeypatch):
     """A Model that could overflow cannot be constructed, so each lesson ends with the proof."""
-    monkeypatch.setattr(lessons, "perceptron_lesson_loops", bounded_loops())
+    monkeypatch.setattr(lessons, "Lesson", partial(Lesson, loops=bounded_loops()))
     shape = {"sensors": 1 + seed, "classes": 2 + seed % 2, "wild": True, "seed": seed}
     model = teachable(
         motion_model((12, 2), further=6, **shape | {"sensors": 1})
@@ -152,8 +202,7 @@ def test_no_lesson_overflows(seed, monkeypatch):
     )
     for number in range(3):
         fixed, labels = wild_lesson(model, rows=40, seed=number)
-        for row in fixed[number :: 9 if number else 99]:  # Glitches nearly as large as can be.
-            row[:] = [(-1) ** number * 98_000_000] * len(row)
+        for n, row in enumerate(fixed[:: 9 if number == 1 else 2]):  # Nearly as large as can be.
+            row[:] = [(-1) ** number * (98_000_000 + n)] * len(row)
         model = taught_on_laptop(model, fixed, labels)
-        for j in model.used_sensors:
-            assert all(model.sensors[j].low <= row[j] <= model.sensors[j].high for row in fixed)
+    assert all(model.sensors[j].high > 98_000_000 for j in model.used_sensors)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from helihubot.data.table import Table
 
 _MOST_ROWS_SCORED = 20_000  # Scoring sends every row twice more.
+_UNSOUND = "lacks a reading, or has one past a stated --range, or one that may be a glitch"
 
 
 def configure_teach(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +49,11 @@ def run_teach(args: argparse.Namespace) -> None:
             progress.show("Showing the rows")
             shown = teacher.show(zip(table.values[labelled], labels, stretches, strict=True))
             if not shown:
-                raise DataError("every row lacks a reading, or lies outside a stated --range.")
+                raise DataError(f"no row is sound: each {_UNSOUND}. Check the sensors.")
             progress.show("The board is learning")
             teacher.learn()
         if refused := labelled.sum() - shown:
-            say(f"Left out {refused:,} rows that lack a reading, or lie outside a stated --range.")
+            say(f"Left out {refused:,} rows: each {_UNSOUND}.")
         print(f"The board has learned from {shown:,} rows, and keeps that after a reset.")
         if before:
             print(f"Right on those rows: {before} before, {_accuracy(link, table)} now.")

@@ -3,7 +3,7 @@
 from helihubot.export.sources import FIRMWARE, SHARED, linked, literal, native_source
 from helihubot.model.model import Model
 from helihubot.model.teaching.tables import tables_of
-from helihubot.shared.teaching import perceptron_lesson_loops, perceptron_teachable
+from helihubot.shared.teaching.perceptron_lesson import LOOPS
 
 _PIECE_BYTES = 256  # A board's heap may have one gap that holds the kept rows, but not two.
 
@@ -11,14 +11,13 @@ _PIECE_BYTES = 256  # A board's heap may have one gap that holds the kept rows, 
 def teaching_files(model: Model) -> dict[str, str]:
     if not model.teaching:
         return {}
-    paths = [path for top in (SHARED, FIRMWARE) for path in top.glob("teaching/perceptron*.py")]
+    paths = [SHARED / "teaching/perceptron_lesson.py", *FIRMWARE.glob("teaching/perceptron*.py")]
     tables = tables_of(model)
     rows = tables.STATE.rows.tobytes()
     pieces = tuple(rows[at : at + _PIECE_BYTES] for at in range(0, len(rows), _PIECE_BYTES))
     constants = tables._asdict() | {"STATE": tables.STATE[:-1], "ROW_PIECES": pieces}
     assignments = (f"{name} = {literal(value)}\n" for name, value in constants.items())
-    loops = [*vars(perceptron_teachable).values(), *vars(perceptron_lesson_loops).values()]
-    native = (native_source(function) for function in loops if callable(function))
+    native = [*map(native_source, LOOPS), f"LOOPS = {', '.join(x.__name__ for x in LOOPS)}\n"]
     return {path.name: linked(path.read_text(encoding="utf-8")) for path in sorted(paths)} | {
         "perceptron_model_lesson.py": "".join(["from array import array\n\n", *assignments]),
         "perceptron_lesson_viper.py": "\n".join(["import micropython\n", *native]),

@@ -17,7 +17,6 @@ from helihubot.model.parameters import Parameters, Teaching
 from helihubot.model.tables import net_of, window_plan
 from helihubot.model.teaching.tables import Taught, neuron_rows, sensor_gates, tables_of, with_state
 from helihubot.shared.perceptron_fixed import MAX_FIXED
-from helihubot.shared.teaching import perceptron_lesson_loops, perceptron_teachable
 from helihubot.shared.teaching.perceptron_lesson import Lesson
 
 Integers = NDArray[np.int32]
@@ -81,7 +80,7 @@ def made_teachable(
         rows=((0,) * width,) * (2 * classes * slots),
     )
     model = replace(model, teaching=teaching)
-    lesson = Lesson(tables := tables_of(model), perceptron_teachable, perceptron_lesson_loops)
+    lesson = Lesson(tables := tables_of(model))
     for number, example in enumerate(of_each_class(slots).tolist()):
         lesson.put(example, number)
     return with_state(model, tables.STATE)
@@ -125,10 +124,10 @@ def taught(model: Taught, X: ArrayLike, y: ArrayLike, takes: ArrayLike | None) -
     targets = np.array([numbers[label] for label in given], np.int32)
     takes = np.zeros(len(fixed)) if takes is None else _one_a_row(takes, len(fixed), "takes")
 
-    lesson = Lesson(tables := tables_of(model), perceptron_teachable, perceptron_lesson_loops)
+    lesson = Lesson(tables := tables_of(model))
     usable = np.zeros(len(fixed), bool)
     for n, row in enumerate(fixed):
-        usable[n] = lesson.accept(readings := row.tolist())
+        usable[n] = lesson.ranges.accept(readings := row.tolist(), int(targets[n]))
         if usable[n] and not model.window:  # Before later readings move the clamps.
             lesson.keep(readings, int(targets[n]))
     if not usable.any():

@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeVar
 from helihubot.model.model_file import checksum_of
 from helihubot.model.parameters import Parameters
 from helihubot.model.tables import Gate, entry_gates, guarded_net, net_of, weight_table
-from helihubot.shared.teaching.perceptron_lesson_loops import MAX_FIXED, ZERO
+from helihubot.shared.perceptron_fixed import MAX_FIXED
+from helihubot.shared.teaching.perceptron_teachable import ZERO
 
 Taught = TypeVar("Taught", bound=Parameters)
 
@@ -35,7 +36,7 @@ class Tables(NamedTuple):
     TRAINED: "array[int]"
     UNITS: "array[int]"
     SPREADS: "array[int]"
-    REACHES: "array[int]"  # As `widen` takes them.
+    REACHES: "array[int]"  # For each gate: whether its range is stated, and its clamps' reach.
     WINDOW_GATES: "array[int] | None"  # From a window's values to the inputs.
 
 
@@ -103,7 +104,10 @@ def with_state(model: Taught, state: State) -> Taught:
 
 
 def teachable_checksum(model: Parameters) -> str:
-    """Eight digits that no lesson changes, eight that the board works out itself, and the rest."""
+    """Eight digits that no lesson changes, eight of the tables that lessons change, and the rest.
+
+    The board cannot hash the model file, but it can work out the second eight.
+    """
     teaching = model.teaching
     assert teaching
     lasting = replace(
