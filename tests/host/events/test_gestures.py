@@ -96,6 +96,14 @@ def test_takes_that_are_cut_already():
     assert share_right(train(cut), fresh(pauses=(40, 80))) >= 0.95
 
 
+@pytest.mark.parametrize(("noise", "answer"), [(0.01, "unknown"), (0, "wait")])
+def test_cut_takes_show_whether_a_still_sensor_is_frozen(noise, answer):
+    model = train(joined(*made_up(TAUGHT, 15), pauses=(4, 4), noise=noise, per_take=1))
+    rows = at_rest(600)
+    rows[:, 1] = 0
+    assert set(model.predict(rows)[400:]) == {answer}
+
+
 def test_a_gesture_may_rest_inside():
     takes, labels = made_up(["left", "right"], 20)
     twice = [np.vstack([x[::2], np.tile(AT_REST, (35, 1)), x[::2]]) for x in takes]

@@ -32,6 +32,7 @@ _WEAKEST = 0.3  # Of a weak movement.
 _REACH, _NEARER_TO_ZERO = 2, 4
 # What changes this often at rest cannot stand still by chance.
 _RESTLESS, _FEWEST_AT_REST = 0.7, 100
+_TURNING = 1 / 3  # Of the steps. White noise reverses at two in three.
 
 
 class Gestures:
@@ -139,9 +140,12 @@ class Gestures:
         np.add.at(edges, moves.firsts.clip(max=len(table.values)), 1)
         np.add.at(edges, moves.lasts.clip(max=len(table.values)), -1)
         rows = np.flatnonzero(edges.cumsum()[1:-1] == 0)
-        if self._found.cut or len(rows) < _FEWEST_AT_REST:
+        if len(rows) < _FEWEST_AT_REST:
             return [False] * (len(table.sensors) + 1)
-        changed = table.values[rows] != table.values[rows + 1]
+        steps = table.values[rows + 1] - table.values[rows]
+        changed = steps != 0
+        if self._found.cut:  # Its calm rows may be slow movement, but only noise turns to and fro.
+            changed &= (steps[1:] * steps[:-1] < 0).mean(axis=0) >= _TURNING
         shares = np.r_[changed.mean(axis=0), changed.any(axis=1).mean()]
         return list(map(bool, shares >= _RESTLESS))
 
