@@ -12,8 +12,7 @@ from helihubot.board.ports import Port
 from helihubot.board.teaching import RemoteTeacher
 from helihubot.data.table import Table
 from helihubot.errors import BoardError
-from helihubot.monitor.sources.bridge import Bridge
-from helihubot.monitor.sources.feeds import RecordingFeed
+from helihubot.monitor.sources.bridge import Bridge, RecordingFeed
 from helihubot.simulation.virtual_board import VirtualBoard
 from tests.host.board.flash_support import flash_board
 from tests.host.monitor.support import rows_of

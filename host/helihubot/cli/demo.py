@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from helihubot.cli.console import on_stop, say
+from helihubot.cli.console import say
 from helihubot.cli.monitor import on_a_terminal, show_screen
 
 _CALM_SECONDS, _CALM_SECONDS_ON_SCREEN = 120, 20
@@ -28,15 +28,12 @@ def run_demo(args: argparse.Namespace) -> int:
     say("A rule drives a simulated robot and labels what its five sonars read. Training on that...")
     from helihubot.board.ports import Port
     from helihubot.monitor.session import Session
-    from helihubot.monitor.sources.bridge import Bridge
-    from helihubot.monitor.sources.feeds import RobotFeed
+    from helihubot.monitor.sources.bridge import Bridge, RobotFeed
     from helihubot.sections import counted, percent
-    from helihubot.simulation.driving import teach
     from helihubot.simulation.robot import Robot
-    from helihubot.simulation.story import DRIFT_METRES, Story
+    from helihubot.simulation.story import DRIFT_METRES, Story, teach
     from helihubot.simulation.virtual_board import VirtualBoard
 
-    on_stop()
     lesson = teach(args.seed)
     if args.output:
         lesson.save(args.output)
@@ -85,7 +82,6 @@ def run_simulate(args: argparse.Namespace) -> None:
     from helihubot.simulation.virtual_board import VirtualBoard
 
     model = load(args.model)
-    on_stop()
     with suppress(KeyboardInterrupt), VirtualBoard(model) as board:
         say(f"The virtual board runs the firmware on {board.runtime}. Ctrl-C stops it.")
         print(board.port, flush=True)

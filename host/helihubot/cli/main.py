@@ -11,7 +11,7 @@ import os
 import sys
 from importlib import import_module
 
-from helihubot.cli.console import say
+from helihubot.cli.console import on_stop, say
 from helihubot.errors import HelihubotError, UsageError
 
 # Each command's module, which has `configure_NAME` and `run_NAME`, and its summary.
@@ -59,6 +59,7 @@ def main(arguments: list[str] | None = None) -> int:
     # for the threads that NumPy would start. Both settings save a tenth of a second.
     gc.set_threshold(100_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    on_stop()
     try:
         args = _parse(sys.argv[1:] if arguments is None else arguments)
         status = args.run(args) or 0

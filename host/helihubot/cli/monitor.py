@@ -19,10 +19,11 @@ from helihubot.cli.options import (
     read_data,
 )
 from helihubot.errors import UsageError
+from helihubot.text import printable
 
 if TYPE_CHECKING:
     from helihubot.board.ports import Port
-    from helihubot.monitor.events import Source, Stage
+    from helihubot.monitor.events import Event, Source, Stage
     from helihubot.monitor.session import Session
     from helihubot.simulation.robot import Robot
 
@@ -137,8 +138,7 @@ def _bridge(args: argparse.Namespace, port: "Port", stack: ExitStack) -> "Source
     from helihubot.board.ports import Port
     from helihubot.model.model import load
     from helihubot.monitor.session import Session
-    from helihubot.monitor.sources.bridge import Bridge
-    from helihubot.monitor.sources.feeds import DeviceFeed, RecordingFeed
+    from helihubot.monitor.sources.bridge import Bridge, DeviceFeed, RecordingFeed
     from helihubot.monitor.sources.listener import Listening
 
     # Connecting may stop the robot's program, so a mistyped source is found out first.
@@ -179,9 +179,16 @@ def show_screen(
 
 
 def _print_lines(session: "Session") -> None:
-    from helihubot.monitor.ui.plain import print_events
+    """A line for each reading on stdout; all else on stderr."""
+    from helihubot.monitor.events import Notice, Printed, Reading
 
-    on_stop()
+    def show(events: "list[Event]") -> None:
+        for event in events:
+            if isinstance(event, Printed | Notice):
+                say(event.text)
+        lines = (printable(x.as_line()) + "\n" for x in events if isinstance(x, Reading))
+        print("".join(lines), end="", flush=True)
+
     with suppress(KeyboardInterrupt), session:  # Ctrl-C is the usual way to end.
-        session.deliver_to(lambda events: print_events(events, say))
+        session.deliver_to(show)
         session.wait()

@@ -49,6 +49,17 @@ class Reading(NamedTuple):
     def lacks(self, sensor: str) -> bool:
         return (sensor, "nan") in zip(self.sensors, self.cells, strict=True)
 
+    def as_line(self) -> str:
+        line = " ".join(map("=".join, zip(self.sensors, self.cells, strict=True)))
+        if answer := self.answer:
+            line += f" -> {answer.label}"
+            if answer.outside:
+                fault = "has no reading" if self.lacks(answer.outside) else "is out of range"
+                line += f" ({answer.outside} {fault})"
+            elif answer.frozen:
+                line += " (a sensor is frozen)"
+        return line
+
 
 class Line(NamedTuple):
     """A line from a port, before anyone has looked at it."""

@@ -18,6 +18,14 @@ from helihubot.model.model import Model
 
 _POLL_SECONDS = 0.05
 _CHUNK_BYTES = 65536
+# Runs main.py on CPython, with the clock that MicroPython has built in.
+_LAUNCHER = """
+import runpy, sys, time
+time.ticks_us = lambda: time.perf_counter_ns() // 1000 % 2**30
+time.ticks_diff = lambda later, earlier: (later - earlier + 2**29) % 2**30 - 2**29
+sys.path.insert(0, "")
+runpy.run_path("main.py", run_name="__main__")
+"""
 
 
 class VirtualBoard:
@@ -33,8 +41,7 @@ class VirtualBoard:
             self._command = [str(Path(micropython).absolute()), "-X", "heapsize=16M", "main.py"]
         else:
             self.runtime = f"CPython {platform.python_version()} (no micropython on the PATH)"
-            launcher = str(Path(__file__).with_name("launcher.py"))
-            self._command = [sys.executable, "-I", "-S", launcher]
+            self._command = [sys.executable, "-I", "-S", "-c", _LAUNCHER]
         self._folder = tempfile.TemporaryDirectory(prefix="helihubot-", ignore_cleanup_errors=True)
         export(model, self._folder.name)
         self._server = socket.create_server(("127.0.0.1", 0))

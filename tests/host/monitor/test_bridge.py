@@ -12,8 +12,7 @@ from helihubot.board.ports import Port
 from helihubot.data.table import Table
 from helihubot.monitor.events import Reading
 from helihubot.monitor.session import Session
-from helihubot.monitor.sources.bridge import Bridge
-from helihubot.monitor.sources.feeds import RecordingFeed
+from helihubot.monitor.sources.bridge import Bridge, RecordingFeed
 from helihubot.simulation.virtual_board import VirtualBoard
 from tests.host.monitor.support import (
     Device,

@@ -14,14 +14,12 @@ from helihubot.export.modules import model_files, runtime_files
 from helihubot.monitor.classifier import LaptopClassifier
 from helihubot.monitor.log import Labeller, Log
 from helihubot.monitor.session import Session
-from helihubot.monitor.sources.bridge import Bridge
-from helihubot.monitor.sources.feeds import RobotFeed
+from helihubot.monitor.sources.bridge import Bridge, RobotFeed
 from helihubot.monitor.sources.listener import Listening
 from helihubot.monitor.ui.drawing import large
 from helihubot.monitor.ui.screen import MonitorScreen
-from helihubot.simulation.driving import teach
 from helihubot.simulation.robot import Robot
-from helihubot.simulation.story import Story
+from helihubot.simulation.story import Story, teach
 from helihubot.simulation.virtual_board import VirtualBoard
 from tests.host.monitor.support import Device, nearest_model, rows_of
 from tests.support import cli

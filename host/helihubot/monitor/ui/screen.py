@@ -14,9 +14,8 @@ from textual.widgets import Footer, Input, SelectionList
 from helihubot.errors import HelihubotError
 from helihubot.monitor.events import Notice
 from helihubot.monitor.session import Session
-from helihubot.monitor.ui.panels import CurrentClass, HealthBar, LogPane, NetInputs
+from helihubot.monitor.ui.panels import CurrentClass, HealthBar, LogPane, NetInputs, RoomMap
 from helihubot.monitor.ui.plots import Axis, Plots
-from helihubot.monitor.ui.room_map import RoomMap
 from helihubot.monitor.ui.state import State
 from helihubot.simulation.robot import MOVES, Robot
 from helihubot.text import printable
@@ -25,6 +24,35 @@ _FRAME_SECONDS = 0.05
 _LONGEST_FRAME_SECONDS = 0.4
 # Drawing may take this share of a processor. The rest belongs to the readings.
 _DRAWING_SHARE = 0.15
+_STYLES = """
+Screen { background: #10141c; color: #dde3ee; }
+Static { text-wrap: nowrap; text-overflow: clip; }
+
+CurrentClass, Plots, NetInputs, RoomMap, RichLog, RichLog:focus {
+    border: round #3b4458;
+    border-title-color: #aab4c8;
+    border-subtitle-color: #aab4c8;
+    background: #10141c;
+    background-tint: transparent;
+}
+
+HealthBar { height: 1; padding: 0 1; text-overflow: ellipsis; }
+CurrentClass { height: 5; text-align: center; }
+#main { width: 1fr; }
+#side { width: 33%; max-width: 56; }
+Plots, NetInputs, RoomMap { height: 1fr; }
+RichLog { height: 20%; min-height: 4; max-height: 10; }
+RichLog { overflow: hidden auto; scrollbar-size-vertical: 1; }
+RichLog.tall { height: 3fr; max-height: 100%; }
+Footer { background: #1b2230; }
+
+ModalScreen { align: center middle; background: #10141c 60%; }
+ModalScreen > SelectionList, ModalScreen > Input {
+    width: 46;
+    max-height: 90%;
+    border: round #62b8ff;
+}
+"""
 
 
 class ChooseSensors(ModalScreen[set[str]]):
@@ -66,7 +94,7 @@ class NameClass(ModalScreen[str]):
 
 
 class MonitorScreen(App[None]):
-    CSS_PATH = "screen.tcss"
+    CSS = _STYLES
     TITLE = "helihubot monitor"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
