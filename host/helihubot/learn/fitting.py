@@ -13,7 +13,7 @@ from helihubot.learn import rules
 from helihubot.learn.arrays import thinned
 from helihubot.learn.inputs.examples import Examples, Rows
 from helihubot.learn.inputs.layer import Layer, by_importance, inputs_by_effect
-from helihubot.learn.inputs.pool import Draw
+from helihubot.learn.inputs.pool import Features
 from helihubot.learn.inputs.units import MOST_EXAMPLES, search_units
 from helihubot.learn.options import Options
 from helihubot.learn.rules import (
@@ -52,7 +52,7 @@ class Hyperparameters(NamedTuple):
     # How many different inputs those may read; None for all.
     inputs: int | None = None
     # None for the readings, or a window's five statistics.
-    draw: Draw | None = None
+    features: Features | None = None
     # With any weight decay, Adaline is run to its end.
     decay: float = 0.0
 
@@ -63,8 +63,8 @@ class Neurons(NamedTuple):
     weights: Floats
     # For each epoch, the mistakes or Adaline's cost.
     curve: tuple[float, ...]
-    # What the layer's columns hold, if they were drawn.
-    drawn: tuple[Input, ...] | None = None
+    # What the layer's columns hold, if they came from the pool.
+    features: tuple[Input, ...] | None = None
 
 
 class Learner:
@@ -74,11 +74,11 @@ class Learner:
         self,
         inputs: NDArray[np.int32],
         targets: Indices,
+        features: tuple[Input, ...] | None,
         classes: int,
         options: Options,
-        drawn: tuple[Input, ...] | None = None,
     ) -> None:
-        self._inputs, self._targets, self.drawn = inputs, targets, drawn
+        self._inputs, self._targets, self.features = inputs, targets, features
         self._classes, self._options = classes, options
         self._rows = _oversampled(targets, classes)
         self._plain = Layer.standardising(inputs, targets)
@@ -146,7 +146,7 @@ class Learner:
             weights, curve = self._run(params, sample, epochs, count)
         # Scaling changes no answer. A mean lead of 1 gives --min-margin one meaning for all rules.
         weights /= leads(net_inputs(weights, sample)).mean() or 1
-        return Neurons(layer, weights, tuple(map(float, curve)), self.drawn)
+        return Neurons(layer, weights, tuple(map(float, curve)), self.features)
 
     def _run(
         self, params: Hyperparameters, sample: Floats, epochs: Iterable[Iterable[Batch]], count: int
@@ -213,7 +213,7 @@ def to_model(
         min_margin=min_margin,
         window=examples.window,
         rate_hz=examples.table.rate_hz,
-        inputs=neurons.drawn,
+        inputs=neurons.features,
     )
     if not examples.window:
         return model

@@ -12,7 +12,7 @@ from helihubot.errors import DataError
 from helihubot.learn.arrays import as_table
 from helihubot.learn.inputs.examples import examples_of
 from helihubot.learn.inputs.forward import Prices, forward_selection
-from helihubot.learn.inputs.pool import Draw, Pool
+from helihubot.learn.inputs.pool import Features, Pool
 from helihubot.learn.options import Options
 from helihubot.learn.rules import adaline_limit
 from helihubot.learn.training import train_and_score
@@ -120,8 +120,7 @@ def test_held_out_windows_have_no_part_in_the_inputs_their_thresholds_or_the_cop
     samples = []
     for variant in (examples, replace(examples, fixed=fixed)):
         pool, seen = Pool(variant, np.arange(40), options), np.arange(30)
-        columns = pool.choose(seen, Draw(64, copies=True))
-        samples.append(pool.sample(seen, columns, copies=True))
+        samples.append(pool.sample(seen, seen, Features(64, copies=True), with_copies=True))
     assert len(samples[0].values) > 30
     assert any(x.statistic == "pattern" for x in samples[0].inputs)
     assert samples[0].inputs == samples[1].inputs

@@ -19,6 +19,7 @@ from helihubot.learn.inputs.examples import Examples, Rows
 from helihubot.learn.inputs.forward import Prices, forward_selection
 from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats, Indices, repeats_by_class
+from helihubot.limits import MAX_WINDOW_INPUTS
 from helihubot.model.inputs import KINDS, TAPS, all_inputs, band_inputs, fits, part_inputs
 from helihubot.model.parameters import NO_WINDOW, Input
 from helihubot.model.pool import pattern_responses, pool_features
@@ -37,71 +38,96 @@ _STATISTIC = -1
 _READINGS_AT_ONCE = 2**22
 
 
-class Draw(NamedTuple):
+class Features(NamedTuple):
     """A way to choose from the pool."""
 
-    # Inputs.
     most: int
     # Whether shifted and stretched copies of the windows take part.
     copies: bool = False
-    # Only the statistics and the bands of this segment; 0 for all inputs.
+    # Only the statistics and the bands of this segment; 0 for all features.
     segment: int = 0
     # The step units to leave room for.
     units: int = 0
 
     @property
     def decay(self) -> float:
-        """Patterns are many weak witnesses; a tone shows as a small gap between two bands."""
+        """Patterns are noisy and redundant; a tone shows as a small gap between two bands."""
         return _DECAY_OF_BANDS if self.segment else _DECAY
 
 
 class Sample(NamedTuple):
-    """Windows to learn from: the integers of some inputs, and the classes."""
-
-    inputs: tuple[Input, ...]
     values: NDArray[np.int32]
     targets: Indices
+    # What the columns hold; None for the readings, or a window's five statistics.
+    inputs: tuple[Input, ...] | None
 
 
 class Pool:
-    """What one example gave, its copies and any threshold, serves only those who may see it."""
+    """What one example gave, its copies and any threshold, serves only those who may see it.
+
+    Nothing is computed until features are asked for.
+    """
 
     def __init__(self, examples: Examples, rows: Rows, options: Options) -> None:
         self._examples, self._window = examples, examples.window or NO_WINDOW
-        self._random, self._budget = np.random.default_rng(options.seed), Budget(examples, options)
+        self._random, self._options = np.random.default_rng(options.seed), options
         most = min(_MOST_WINDOWS, _MOST_READINGS // (examples.span * len(examples.sensors)))
         targets = examples.targets[rows]
         chances = np.maximum(most / len(rows), _FEWEST_PER_CLASS / np.bincount(targets).clip(min=1))
         # The examples in the pool.
         self.rows = rows[self._random.random(len(rows)) < chances[targets]]
         self.copies = min(_MOST_COPIES, _COPIES_IN_ALL // len(rows)) * (len(rows) <= most)
+        self._chosen: dict[tuple[bytes, Features], list[int]] = {}
 
-    def choose(self, rows: Rows, draw: Draw) -> list[int]:
+    def sample(
+        self, rows: Rows, seen: Rows, features: Features | None, *, with_copies: bool = False
+    ) -> Sample:
+        """`rows`, in the features that are chosen by the evidence of `seen` alone."""
+        if not features:
+            return Sample(self._examples.inputs[rows], self._examples.targets[rows], None)
+        # Among many windows every count is tried, and the smaller ones start the largest.
+        most = features.most if self.copies else MAX_WINDOW_INPUTS
+        longest = features._replace(most=most, units=0)
+        if (key := (seen.tobytes(), longest)) not in self._chosen:
+            self._chosen[key] = self._choose(seen, longest)
+        columns = self._leaving_room(self._chosen[key][: features.most], features.units)
+        at, targets = self._positions(rows, with_copies and features.copies)
+        values = self._candidates.values.take(columns, axis=1).take(at, axis=0)
+        return Sample(values, targets, tuple(self._candidates.inputs[column] for column in columns))
+
+    @cached_property
+    def _budget(self) -> Budget:
+        return Budget(self._examples, self._options)
+
+    def _choose(self, rows: Rows, features: Features) -> list[int]:
         """Inputs within the budget, the best first, by the evidence of `rows` alone."""
-        drawn, (at, targets) = self._drawn, self._positions(rows, draw.copies)
+        pool, (at, targets) = self._candidates, self._positions(rows, features.copies)
         repeats = repeats_by_class(targets, len(self._examples.table.classes))[targets]
         unseen = np.append(~np.isin(self.rows, rows), False)
-        prices = drawn.prices._replace(
-            first=np.where(unseen[drawn.origins], np.inf, drawn.prices.first)
+        prices = pool.prices._replace(
+            first=np.where(unseen[pool.origins], np.inf, pool.prices.first)
         )
-        eligible, X = np.arange(len(drawn.inputs)), drawn.floats
-        if draw.segment:
-            eligible = np.flatnonzero(np.isin(drawn.segments, (draw.segment, _STATISTIC)))
+        eligible, X = np.arange(len(pool.inputs)), pool.floats
+        if features.segment:
+            eligible = np.flatnonzero(np.isin(pool.segments, (features.segment, _STATISTIC)))
             prices, X = Prices(*(x[eligible] for x in prices)), X.take(eligible, axis=1)
         budget = copy.copy(self._budget)
         taken = forward_selection(
             X.take(at.repeat(repeats), axis=0),
             targets.repeat(repeats),
             prices,
-            draw.most,
-            draw.decay,
-            lambda column: budget.buy(drawn.charges(eligible[column])),
+            features.most,
+            features.decay,
+            lambda column: budget.buy(pool.charges(eligible[column])),
         )
         return eligible[taken].tolist()  # type: ignore[no-any-return]
 
-    def leaving_room(self, columns: list[int], units: int) -> list[int]:
+    def _leaving_room(self, columns: list[int], units: int) -> list[int]:
         """The first of these inputs, as many as the budget holds beside so many step units."""
-        budget, inputs = self._budget, [self._drawn.inputs[column] for column in columns or [0]]
+        budget, inputs = (
+            self._budget,
+            [self._candidates.inputs[column] for column in columns or [0]],
+        )
         if columns and not (units or budget.stated):
             return columns
         counts = range(1, len(inputs) + 1)
@@ -112,11 +138,6 @@ class Pool:
                 f"{budget.stated} KB of heap. Raise --heap-kb, or shorten the window."
             )
         return columns[: count or 1] or [0]
-
-    def sample(self, rows: Rows, columns: Sequence[int], copies: bool = False) -> Sample:
-        drawn, (at, targets) = self._drawn, self._positions(rows, copies)
-        values = drawn.values.take(columns, axis=1).take(at, axis=0)
-        return Sample(tuple(drawn.inputs[column] for column in columns), values, targets)
 
     def values_of(self, rows: Rows, inputs: Sequence[Input]) -> NDArray[np.int32]:
         """These inputs for any examples, in the pool or not."""
@@ -136,7 +157,7 @@ class Pool:
         return np.ascontiguousarray(every[self._examples.ends[rows] + 1 - size])
 
     @cached_property
-    def _drawn(self) -> "_Drawn":
+    def _candidates(self) -> "_Candidates":
         sensors, window, random = self._examples.sensors, self._window, self._random
         windows, inputs = self._windows(self.rows), all_inputs(len(sensors), window)
         for kind in (part_inputs(len(sensors), window), band_inputs(len(sensors), window)):
@@ -154,7 +175,7 @@ class Pool:
         budget = self._budget
         charges = cache(lambda column: budget.charges(inputs[column]))
         prices = _prices(inputs, budget)
-        return _Drawn(inputs, np.array(origins), segments, prices, charges, values, floats)
+        return _Candidates(inputs, np.array(origins), segments, prices, charges, values, floats)
 
     def _patterns(self, windows: NDArray[np.int32]) -> Iterator[tuple[Input, int]]:
         """Each with the window whose response gave its threshold."""
@@ -198,7 +219,7 @@ class Pool:
                 yield Input(**fields), origin  # Thrice as quick as `replace`.
 
 
-class _Drawn(NamedTuple):
+class _Candidates(NamedTuple):
     inputs: list[Input]
     # For each input: the position in `Pool.rows` that its threshold came from, or -1.
     origins: NDArray[np.intp]

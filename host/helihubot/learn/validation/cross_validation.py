@@ -5,6 +5,7 @@ model holds out the other folds in turn, so a learner that lacks two folds serve
 the learners that lack one also make the choice for the final model.
 """
 
+import copy
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,15 +17,13 @@ from numpy.typing import NDArray
 from helihubot.learn.fitting import Hyperparameters, Learner, Neurons, to_model
 from helihubot.learn.inputs.examples import Examples, Rows, any_in_window
 from helihubot.learn.inputs.padding import answers_despite_padding
-from helihubot.learn.inputs.pool import Draw, Pool
+from helihubot.learn.inputs.pool import Features, Pool
 from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats
 from helihubot.learn.validation.evaluation import confusion_of
 from helihubot.learn.validation.folds import Folds
-from helihubot.learn.validation.input_choice import choose_inputs
 from helihubot.learn.validation.results import Evaluation, MarginTrade
-from helihubot.learn.validation.selection import Score, Split, select
-from helihubot.limits import MAX_WINDOW_INPUTS
+from helihubot.learn.validation.selection import Score, Search, Split, select, select_features
 from helihubot.model.cost import model_cost
 from helihubot.model.features import encode, refused
 from helihubot.model.inference import Answers, leads
@@ -91,19 +90,18 @@ class CrossValidation:
         labels: tuple[Label, ...],
         options: Options,
         progress: Progress,
-        folds: Folds | None = None,
     ) -> None:
-        self.examples, self.folds = examples, folds or Folds(examples, options)
+        self.examples, self.folds = examples, Folds(examples, options)
         self._labels, self._options, self._progress = labels, options, progress
-        self._pool = Pool(examples, self.folds.sample, options) if examples.window else None
-        self._learners: dict[tuple[bytes, Draw | None], Learner] = {}
-        self._columns: dict[tuple[bytes, Draw], list[int]] = {}
+        self._pool = Pool(examples, self.folds.sample, options)
+        self._learners: dict[tuple[bytes, Features | None], Learner] = {}
         self._choices: dict[int | None, Choice] = {}
-        self._input_choices: dict[int | None, Choice] = {}
+        self._feature_choices: dict[int | None, Choice] = {}
 
     def with_folds(self, folds: Folds) -> "CrossValidation":
-        other = CrossValidation(self.examples, self._labels, self._options, self._progress, folds)
-        other._pool, other._learners, other._columns = self._pool, self._learners, self._columns
+        """It shares the pool and the learners, which do not depend on the folds."""
+        other = copy.copy(self)
+        other.folds, other._choices, other._feature_choices = folds, {}, {}
         return other
 
     def predict(self, only: Collection[int] | None = None) -> HeldOut | None:
@@ -150,89 +148,76 @@ class CrossValidation:
             self._choices[without] = self._choose(without)
         return self._choices[without]
 
-    def input_choice(self, without: int | None, *, always: bool = False) -> Choice:
-        """The first step of `choice` for a window: the statistics, or inputs from the pool."""
-        assert self._pool
-        if always or without not in self._input_choices:
-            rows, tick = self._seen(without)
-            pairs = self.folds.splits(np.intersect1d(rows, self._pool.rows))
+    def feature_choice(self, without: int | None, *, always: bool = False) -> Choice:
+        """The first step of `choice` for a window: the statistics, or features from the pool."""
+        if always or without not in self._feature_choices:
+            pairs = self.folds.splits(np.intersect1d(self._seen(without), self._pool.rows))
             # With nothing to hold out, statistics that fit may do so by chance.
             always |= pairs[0][0] is pairs[0][1]
-            asked = self.examples.span, self._pool.copies > 0, len(self._labels), self._options
-            choice = choose_inputs(partial(self._splits, pairs), *asked, tick, always=always)
-            self._input_choices[without] = choice
-        return self._input_choices[without]
+            tried: list[Score] = []
+            search = partial(self._search, pairs, without, self._options, tried)
+            few = self._pool.copies > 0
+            chosen = select_features(search, self.examples.span, few, always=always)
+            self._feature_choices[without] = chosen, tried
+        return self._feature_choices[without]
 
     def _choose(self, without: int | None) -> Choice:
-        (rows, tick), options = self._seen(without), self._options
-        if self._pool and (drawn := self.input_choice(without))[0].params.draw:
-            return drawn
-        if (
-            self._pool
-            and options.units == "auto"
-            and len(self.examples) < _FEWEST_WINDOWS_FOR_UNITS
-        ):
-            options = replace(options, units=0)
-        choice = select(self._splits(self.folds.splits(rows)), len(self._labels), options, tick)
+        rows, options = self._seen(without), self._options
+        if self.examples.window:
+            if (first := self.feature_choice(without))[0].params.features:
+                return first
+            if options.units == "auto" and len(self.examples) < _FEWEST_WINDOWS_FOR_UNITS:
+                options = replace(options, units=0)
+        tried: list[Score] = []
+        chosen = select(self._search(self.folds.splits(rows), without, options, tried, None))
         if options.heap_kb:
-            model = self._model(self._neurons(rows, choice[0].params))
+            model = self._model(self._neurons(rows, chosen.params))
             if model_cost(model).heap_bytes > 1024 * options.heap_kb:
-                return self.input_choice(without, always=True)
-        return choice
+                return self.feature_choice(without, always=True)
+        return chosen, tried
 
-    def _seen(self, without: int | None) -> tuple[Rows, Callable[[], None]]:
-        """The examples that a choice may see, and what it calls to report its progress."""
-        if without is None:
-            return self.folds.sample, lambda: self._progress("Choosing the model")
-        stage = f"Scoring fold {without + 1} of {self.folds.count}"
-        return self.folds.training(without), lambda: self._progress(stage)
+    def _seen(self, without: int | None) -> Rows:
+        return self.folds.sample if without is None else self.folds.training(without)
 
-    def _splits(self, pairs: list[tuple[Rows, Rows]], draw: Draw | None = None) -> list[Split]:
-        def inputs(seen: Rows, new: Rows) -> NDArray[np.int32]:
-            if self._pool and draw:
-                return self._pool.sample(new, self._drawn(self._pool, seen, draw)).values
-            return self.examples.inputs[new]
-
-        targets = self.examples.targets
-        return [Split(self._learner(x, draw), inputs(x, new), targets[new]) for x, new in pairs]
+    def _search(
+        self,
+        pairs: list[tuple[Rows, Rows]],
+        without: int | None,
+        options: Options,
+        tried: list[Score],
+        features: Features | None,
+    ) -> Search:
+        splits = [
+            Split(self._learner(seen, features), *self._pool.sample(new, seen, features)[:2])
+            for seen, new in pairs
+        ]
+        stage = "Choosing the model"
+        if without is not None:
+            stage = f"Scoring fold {without + 1} of {self.folds.count}"
+        tick = partial(self._progress, stage)
+        return Search(splits, features, len(self._labels), options, tick, tried)
 
     def _neurons(
         self, rows: Rows, params: Hyperparameters, fitted_to: Rows | slice | None = None
     ) -> Neurons:
         """Inputs and units that were found in `rows`, with weights for those or for `fitted_to`."""
-        examples, pool = self.examples, self._pool if params.draw else None
+        examples, features = self.examples, params.features
         everything = rows if fitted_to is None else fitted_to
         targets = examples.targets[everything]
-        rows = np.intersect1d(rows, pool.rows) if pool else rows
-        learner = self._learner(rows, params.draw)
-        if len(rows) == len(targets) or (params.draw and params.draw.copies):
+        rows = np.intersect1d(rows, self._pool.rows) if features else rows
+        learner = self._learner(rows, features)
+        if len(rows) == len(targets) or (features and features.copies):
             return learner.fit([params])[0]
-        if pool and learner.drawn:
-            inputs = pool.values_of(np.arange(len(examples))[everything], learner.drawn)
+        if learner.features:
+            inputs = self._pool.values_of(np.arange(len(examples))[everything], learner.features)
             return learner.fit_all(params, inputs, targets)
         return learner.fit_all(params, examples.inputs[everything], targets)
 
-    def _learner(self, rows: Rows, draw: Draw | None) -> Learner:
-        key = rows.tobytes(), draw
-        if key not in self._learners:
-            if self._pool and draw:
-                columns = self._drawn(self._pool, rows, draw)
-                drawn, inputs, targets = self._pool.sample(rows, columns, draw.copies)
-            else:
-                drawn, inputs, targets = (
-                    None,
-                    self.examples.inputs[rows],
-                    self.examples.targets[rows],
-                )
-            self._learners[key] = Learner(inputs, targets, len(self._labels), self._options, drawn)
+    def _learner(self, rows: Rows, features: Features | None) -> Learner:
+        if (key := (rows.tobytes(), features)) not in self._learners:
+            sample = self._pool.sample(rows, rows, features, with_copies=True)
+            self._learners[key] = Learner(*sample, len(self._labels), self._options)
         return self._learners[key]
-
-    def _drawn(self, pool: Pool, rows: Rows, draw: Draw) -> list[int]:
-        # Among many windows every count is tried, and the smaller ones start the largest.
-        longest = draw._replace(most=draw.most if pool.copies else MAX_WINDOW_INPUTS, units=0)
-        if (key := (rows.tobytes(), longest)) not in self._columns:
-            self._columns[key] = pool.choose(rows, longest)
-        return pool.leaving_room(self._columns[key][: draw.most], draw.units)
 
     def _model(self, neurons: Neurons, held: Rows | None = None) -> Model:
         return to_model(neurons, self.examples, self._labels, self._options.min_margin, held)

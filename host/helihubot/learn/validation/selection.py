@@ -1,41 +1,43 @@
-"""Model selection: compares candidates on validation sets, and prefers the smaller on a tie."""
+"""Model selection: which features, how many units, which rule and margin, and what to prune.
+
+Every such choice is made by `cheapest_as_good`, from scores on validation sets.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from helihubot.errors import DataError
 from helihubot.learn.fitting import Hyperparameters, Learner
-from helihubot.learn.inputs.pool import Draw
+from helihubot.learn.inputs.pool import Features
 from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats, Indices, Rule, net_inputs, repeats_by_class
-from helihubot.limits import MAX_UNITS
+from helihubot.limits import MAX_UNITS, MAX_WINDOW_INPUTS
 
-_MARGINS = (8.0, 2.0, 32.0, 0.5)
-_QUICK_MARGIN = 2.0
+_MARGINS, _QUICK_MARGIN = (8.0, 2.0, 32.0, 0.5), 2.0
 _OTHER_RULES: tuple[Rule, ...] = ("adaline", "rosenblatt")
 _UNITS = (32, MAX_UNITS)
-_KEPT_PER_STEP = 0.7
+_FEATURE_COUNTS, _QUICK_COUNT = (8, 16, 32, 64, MAX_WINDOW_INPUTS), 32
+_SEGMENTS = (64, 16)
+_KEPT_PER_STEP = 0.7  # Of the weights. Smaller steps would take longer, and be lost in the noise.
 # Neighbouring examples go wrong together, so standard errors are taken across blocks of them.
 _BLOCKS = 25
 _SHARPNESSES = 2 ** np.arange(-2, 8, 0.5, dtype=np.float32)
 # Mistakes alone are too noisy to choose by. The rest of the loss is how close the calls were.
 _WEIGHT_OF_MISTAKES = 0.25
 
-# Amounts of loss, which is about the share of wrong answers.
-NEGLIGIBLE = 0.0005
-_WORTH_OF_A_UNIT = 0.00001
-# Thresholds suffer more than weights when sensors drift between recordings, which held-out rows
-# seldom show. So units have to gain this much or else lead clearly, and gain one example at least.
-_WORTH_OF_ANY_UNITS = 0.01
-_BEARABLE_RISK = 0.005
-_BETTER_THAN_GUESS = 0.1  # Of the guess's loss.
-
-# Numbers of standard errors.
-CLEAR_LEAD = 2.0
-_TIE_WITHOUT_UNITS = 0.5
+# What a saving is worth in loss, which is about the share of wrong answers. A few weights are
+# worth next to nothing, half the window or its features a little, and the five statistics most,
+# since they cost the board a fraction of what the pool's features do.
+NEGLIGIBLE, WORTH_OF_HALVING, _WORTH_OF_STATISTICS = 0.001, 0.004, 0.01
+# In standard errors. Thresholds suffer more than weights when sensors drift, which held-out rows
+# seldom show, so units must lead. Anything else that replaces the usual model must lead clearly.
+_LEAD_OF_UNITS, _CLEAR_LEAD = 1.0, 2.0
+_CLEARLY_NO_GUESS = 0.9  # Of a guess's loss: few examples cannot show a lead in standard errors.
 
 
 class Score(NamedTuple):
@@ -45,7 +47,6 @@ class Score(NamedTuple):
     accuracy: float
     # For each block of examples: near 0 if they were clearly right, near 1 if clearly wrong.
     losses: Floats
-    examples: int
     # The most that any split had: weights of a neuron, units, and different inputs in use.
     width: int = 0
     units: int = 0
@@ -64,88 +65,156 @@ class Split(NamedTuple):
     targets: Indices
 
 
-def select(
-    splits: Sequence[Split], classes: int, options: Options, tick: Callable[[], None]
-) -> tuple[Score, list[Score]]:
-    """The score of the chosen candidate, and of all that were tried. `tick` is called often."""
-    search = Search(splits, classes, options, tick)
-    chosen = search.best_margin(0 if options.units == "auto" else options.units)
-    if options.units == "auto" and chosen.loss > NEGLIGIBLE:
-        with_units = _smallest_as_good(list(map(search.best_margin, _UNITS)))
-        if beats_guess(with_units, search.guess()):
-            chosen = first_to_tie([chosen, with_units])
-    return search.prune(search.best_rule(chosen)), search.scores
+def cheapest_as_good(
+    by_cost: Sequence[Score], worth: float = NEGLIGIBLE, standard_errors: float = 0
+) -> Score:
+    """The first that the best does not lead by both `worth` and so many standard errors."""
+    best = min(by_cost, key=lambda score: score.loss)
+
+    def as_good(score: Score) -> bool:
+        if (gap := score.loss - best.loss) <= worth or not standard_errors:
+            return gap <= worth
+        gaps = score.losses - best.losses
+        return bool(gap <= standard_errors * gaps.std() / math.sqrt(len(gaps)))
+
+    return next(filter(as_good, by_cost))
+
+
+def select(search: "Search") -> Score:
+    """The rule, margin and units for the readings, or for a window's five statistics."""
+    chosen = search.best_margin(search.asked_units)
+    if search.may_add_units and chosen.loss > NEGLIGIBLE:
+        with_units = cheapest_as_good(list(map(search.best_margin, _UNITS)))
+        if search.beats_guessing(with_units):
+            chosen = cheapest_as_good([chosen, with_units], standard_errors=_LEAD_OF_UNITS)
+    return search.prune(search.best_rule(chosen))
+
+
+def select_features(
+    search: Callable[[Features | None], "Search"], size: int, few: bool, *, always: bool = False
+) -> Score:
+    """Features from the pool, or else a quick trial of the statistics, for windows of `size`.
+
+    `few` windows have copies in the pool. `always` says that the statistics will not do.
+    """
+    plain = search(None)
+    statistics, units = plain.quick(), plain.asked_units
+    if plain.may_add_units and not few and statistics.loss > _WORTH_OF_STATISTICS:
+        statistics = cheapest_as_good([statistics, plain.best_margin(_UNITS[0])])
+    if statistics.loss <= _WORTH_OF_STATISTICS and not always:
+        return statistics
+
+    features = Features(_QUICK_COUNT, copies=few, units=units)
+    chosen = search(features).quick()
+    # Bands alone suit tones, whose pitch a stretched copy would change.
+    for tones in (features._replace(copies=False, segment=x) for x in _SEGMENTS if x <= size):
+        if chosen.loss <= _WORTH_OF_STATISTICS:
+            break
+        if cheapest_as_good([chosen, other := search(tones).quick()], 0, _CLEAR_LEAD) is other:
+            features, chosen = tones, other
+    if not few:
+        trials = (search(features._replace(most=count)).quick() for count in _FEATURE_COUNTS)
+        chosen = cheapest_as_good(until_flawless(trials), WORTH_OF_HALVING)
+        features = chosen.params.features or features
+        chosen = cheapest_as_good([chosen, search(features).best_margin(units)])
+        if plain.may_add_units and chosen.loss > _WORTH_OF_STATISTICS:
+            with suppress(DataError):  # A stated heap may have no room for units.
+                on_top = search(features._replace(units=_UNITS[0])).best_margin(_UNITS[0])
+                chosen = cheapest_as_good([chosen, on_top], standard_errors=_CLEAR_LEAD)
+    elif chosen.loss > NEGLIGIBLE:
+        # So few windows cannot show what more features gain, and weight decay keeps them harmless.
+        params = chosen.params._replace(features=features._replace(most=MAX_WINDOW_INPUTS))
+        chosen = chosen._replace(params=params)
+    if always:
+        return chosen
+    rivals = [statistics, chosen] if plain.beats_guessing(chosen) else [statistics]
+    return cheapest_as_good(rivals, _WORTH_OF_STATISTICS)
+
+
+def until_flawless(by_cost: Iterable[Score]) -> list[Score]:
+    """Stops trying once no dearer candidate could be worth its cost."""
+    scores = []
+    for score in by_cost:
+        scores.append(score)
+        if score.loss <= WORTH_OF_HALVING:
+            break
+    return scores
 
 
 class Search:
-    """Tries candidates on splits whose inputs are those of `draw`, and adds them to `scores`."""
+    """Tries candidates on splits that hold `features`, adds them to `tried`, and calls `tick`."""
 
     def __init__(
         self,
         splits: Sequence[Split],
+        features: Features | None,
         classes: int,
         options: Options,
         tick: Callable[[], None],
-        draw: Draw | None = None,
-        scores: list[Score] | None = None,
+        tried: list[Score],
     ) -> None:
-        self._splits, self._options, self._tick, self._draw = splits, options, tick, draw
+        self._splits, self._features, self._options = splits, features, options
+        self._tick, self._tried = tick, tried
+        self.may_add_units = options.units == "auto"
+        self.asked_units = 0 if options.units == "auto" else options.units
         self._targets = np.concatenate([split.targets for split in splits])
         repeats = repeats_by_class(self._targets, classes)[self._targets]
         blocks = min(_BLOCKS, len(repeats))
         self._block_starts = np.arange(blocks) * len(repeats) // blocks
         self._class_weights = (repeats * blocks / repeats.sum()).astype(np.float32)
-        self.scores = [] if scores is None else scores
 
-    def quick(self, units: int) -> Score:
-        """A single fit by the rule that suits the inputs, unless the options ask for epochs."""
-        options = self._options
+    def quick(self) -> Score:
+        """A single fit by the rule that suits the features, unless the options ask for epochs."""
+        options, units = self._options, self.asked_units
         if options.rule != "auto" or options.epochs or options.eta:
             return self.best_margin(units)
-        if self._draw:
-            return self._try([Hyperparameters("adaline", 0.0, units, decay=self._draw.decay)])[0]
+        if self._features:
+            return self._try([Hyperparameters("adaline", 0, units, decay=self._features.decay)])[0]
         return self._try([Hyperparameters("averaged", _QUICK_MARGIN, units)])[0]
 
     def best_margin(self, units: int) -> Score:
         rule = "averaged" if self._options.rule == "auto" else self._options.rule
         margins = _MARGINS if rule == "averaged" else (0.0,)
-        return best_of(self._try([Hyperparameters(rule, margin, units) for margin in margins]))
+        return cheapest_as_good(self._try([Hyperparameters(rule, x, units) for x in margins]), 0)
 
     def best_rule(self, averaged: Score) -> Score:
         if self._options.rule != "auto":
             return averaged
         others = self._try([Hyperparameters(x, 0.0, averaged.params.units) for x in _OTHER_RULES])
-        return first_to_tie([averaged, *others], CLEAR_LEAD)
+        return cheapest_as_good([averaged, *others], standard_errors=_CLEAR_LEAD)
 
     def prune(self, whole: Score) -> Score:
         """The fewest inputs and units that do as well. Units that were asked for stay."""
-        fewest = max(1, 0 if self._options.units == "auto" else whole.units)
-        counts = _falling(whole.width, fewest)
+        counts = _falling(whole.width, 1 if self.may_add_units else max(1, whole.units))
         pruned = self._shrink(whole, (whole.params._replace(kept=count) for count in counts))
-        if not pruned.units or self._options.units != "auto":
+        if not pruned.units or not self.may_add_units:
             return pruned
         # A useful unit may still hold a test of an idle sensor, which keeps that sensor in use.
         counts = _falling(pruned.inputs, 1)
         return self._shrink(pruned, (pruned.params._replace(inputs=count) for count in counts))
 
     def _shrink(self, start: Score, ever_smaller: Iterable[Hyperparameters]) -> Score:
-        steps = [start]
+        by_cost = [start]
         for params in ever_smaller:
-            steps += self._try([params])
-            if not any(_ties(step, best_of(steps), CLEAR_LEAD) for step in steps[-2:]):
+            by_cost[:0] = self._try([params])
+            still_good = cheapest_as_good(by_cost, standard_errors=_CLEAR_LEAD)
+            if all(still_good is not score for score in by_cost[:2]):
                 break
-        return _smallest_as_good(steps[::-1])
+        # Among so many steps a small model that merely ties is often lucky.
+        return cheapest_as_good(by_cost)
 
-    def guess(self) -> Score:
-        """What always answering the commonest class would score."""
+    def beats_guessing(self, score: Score) -> bool:
+        """Between models that do not beat the commonest class, the better score is chance."""
         counts = np.bincount(self._targets, minlength=2)
         z = np.zeros((len(self._targets), len(counts)), np.float32)
         z[:, counts.argmax()] = 1
-        return Score(self.scores[0].params, *self._losses(z), len(z))
+        guess = Score(score.params, *self._losses(z))
+        leads = cheapest_as_good([guess, score], standard_errors=_CLEAR_LEAD) is score
+        return leads or score.loss < _CLEARLY_NO_GUESS * guess.loss
 
     def _try(self, grid: Sequence[Hyperparameters]) -> list[Score]:
         """Try candidates that share their inputs and units."""
-        z, layers, grid = [], [], [params._replace(draw=self._draw) for params in grid]
+        z, layers, grid = [], [], [params._replace(features=self._features) for params in grid]
         for split in self._splits:
             fits = split.learner.fit(grid)
             X = fits[0].layer.outputs(split.inputs)
@@ -154,8 +223,8 @@ class Search:
             self._tick()
         size = np.max([(x.width, len(x.units), len(x.used_inputs)) for x in layers], 0).tolist()
         for params, pooled in zip(grid, np.concatenate(z, axis=1), strict=True):
-            self.scores.append(Score(params, *self._losses(pooled), len(pooled), *size))
-        return self.scores[-len(grid) :]
+            self._tried.append(Score(params, *self._losses(pooled), *size))
+        return self._tried[-len(grid) :]
 
     def _losses(self, z: Floats) -> tuple[float, Floats]:
         leads = _leads_of_right_class(z, self._targets)
@@ -164,50 +233,6 @@ class Search:
         losses = (1 - _WEIGHT_OF_MISTAKES) * briers[briers.sum(axis=1).argmin()]
         losses = losses + _WEIGHT_OF_MISTAKES * (leads <= 0) * self._class_weights
         return float(np.mean(leads > 0)), np.add.reduceat(losses, self._block_starts)
-
-
-def best_of(scores: Sequence[Score]) -> Score:
-    return min(scores, key=lambda score: score.loss)
-
-
-def first_to_tie(by_preference: Sequence[Score], standard_errors: float = 0) -> Score:
-    best = best_of(by_preference)
-    return next(score for score in by_preference if _ties(score, best, standard_errors))
-
-
-def _smallest_as_good(by_size: Sequence[Score]) -> Score:
-    """On noisy data many units help a little each, and a small model that ties is often lucky.
-
-    So one that might well be worse than the largest is passed over.
-    """
-    if by_size[-1].units:
-        gaps = [gap_between(score, by_size[-1]) for score in by_size]
-        risks = [gap + CLEAR_LEAD * error for gap, error in gaps]
-        by_size = [x for x, risk in zip(by_size, risks, strict=True) if risk <= _BEARABLE_RISK]
-    return first_to_tie(by_size)
-
-
-def _ties(score: Score, best: Score, standard_errors: float) -> bool:
-    gap, error = gap_between(score, best)
-    units_saved = max(0, best.units - score.units)
-    allowed = [standard_errors * error, NEGLIGIBLE + _WORTH_OF_A_UNIT * units_saved]
-    if not score.units:
-        allowed.append(_TIE_WITHOUT_UNITS * error)
-    if units_saved and not score.units:
-        allowed += [min(_WORTH_OF_ANY_UNITS, CLEAR_LEAD * error), 1 / score.examples]
-    return gap <= max(allowed)
-
-
-def beats_guess(score: Score, guess: Score) -> bool:
-    """Between models that do not, the better score is chance."""
-    gap, error = gap_between(guess, score)
-    return gap > min(_BETTER_THAN_GUESS * guess.loss, CLEAR_LEAD * error)
-
-
-def gap_between(score: Score, other: Score) -> tuple[float, float]:
-    """How much more `score` loses than `other`, and the standard error of that."""
-    gaps = score.losses - other.losses
-    return float(gaps.mean()), float(gaps.std()) / math.sqrt(len(gaps))
 
 
 def _falling(count: int, fewest: int) -> Iterator[int]:

@@ -13,13 +13,18 @@ from helihubot.learn.arrays import runs_of
 from helihubot.learn.inputs.examples import examples_of
 from helihubot.learn.options import Options
 from helihubot.learn.validation.cross_validation import CrossValidation, HeldOut, Progress
+from helihubot.learn.validation.selection import (
+    WORTH_OF_HALVING,
+    Score,
+    cheapest_as_good,
+    until_flawless,
+)
 from helihubot.model.parameters import Label
 
 _MOST_LENGTHS, _SHORTEST, _LONGEST_IN_A_LOG = 5, 8, 256
 _WINDOWS_IN_A_RUN = 3
 _TAKES_COVERED = 0.9
 _TAKES_PER_CLASS = 2
-_WORTH_OF_HALVING = 0.005  # Of loss: a shorter window answers sooner, and costs less.
 
 
 def window_lengths(table: Table) -> list[int]:
@@ -65,14 +70,15 @@ def best_length(cvs: Sequence[CrossValidation], without: int | None = None) -> C
     """The shortest that is all but as good as the best, by all folds or `without` one."""
     if len(cvs) == 1:
         return cvs[0]
-    losses: list[float] = []
-    for cv in cvs:
-        # A longer window holds a bad reading more often, and is then refused.
-        refused = cv.examples.share_left_out
-        losses.append(refused + (1 - refused) * cv.input_choice(without)[0].loss)
-        if losses[-1] <= _WORTH_OF_HALVING:
-            break
-    return cvs[int(np.argmax(np.array(losses) <= min(losses) + _WORTH_OF_HALVING))]
+
+    def score(cv: CrossValidation) -> Score:
+        """A longer window holds a bad reading more often, and is then refused."""
+        chosen, refused = cv.feature_choice(without)[0], cv.examples.share_left_out
+        return chosen._replace(losses=refused + (1 - refused) * chosen.losses)
+
+    scores = until_flawless(map(score, cvs))
+    chosen = cheapest_as_good(scores, WORTH_OF_HALVING)
+    return next(cv for cv, score in zip(cvs, scores, strict=False) if score is chosen)
 
 
 def held_out_by_own_length(cvs: Sequence[CrossValidation]) -> HeldOut | None:
