@@ -19,7 +19,7 @@ COMMANDS = {
     "demo": ("demo", "train a simulated robot, and watch it drive"),
     "init": ("init", "write a robot program to start from"),
     "record": ("record", "capture labelled readings from a board"),
-    "pull": ("pull", "fetch the readings that a board has logged, and its models"),
+    "pull": ("record", "fetch the readings that a board has logged, and its models"),
     "inspect": ("inspect", "describe data files or a model"),
     "train": ("train", "fit a perceptron and save it as an integer model"),
     "evaluate": ("inspect", "score a model on labelled data"),

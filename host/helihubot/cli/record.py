@@ -1,9 +1,10 @@
-"""`helihubot record`: capture labelled readings from a board that prints them."""
+"""Readings from a board: `record` captures those that it prints, `pull` those that it logged."""
 
 import argparse
 import math
 import sys
 import time
+from pathlib import Path
 
 from helihubot.board.ports import Port
 from helihubot.board.repl import Repl
@@ -137,3 +138,18 @@ def _why_nothing(listener: Listener, capture: Capture, port: str) -> str:
         f"{port} prints no readings; its last text was {capture.last_text[:100]!r}. "
         "Make the board print one line of numbers a reading, such as 512,300."
     )
+
+
+def configure_pull(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", metavar="DIR", type=Path, required=True, help="folder to write to")
+    add("--clear", action="store_true", help="delete the board's log once it is saved")
+    add_port_options(parser)
+
+
+def run_pull(args: argparse.Namespace) -> None:
+    from helihubot.board.pull.pulling import pull
+
+    with Port(args.port, args.baud) as port:
+        say(f"Reading the board on {port.name} ...")
+        pull(port, args.output, clear=args.clear, notify=say)
