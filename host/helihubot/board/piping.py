@@ -7,8 +7,8 @@ from helihubot.board.channel import Description
 from helihubot.board.link import Answer, Link, reading_line
 from helihubot.data.formats.cells import is_missing, number, quoted
 from helihubot.data.formats.text_fields import split_line
+from helihubot.data.formats.text_rows import ParsedLine, PipeParser
 from helihubot.data.live.lines import Pipe
-from helihubot.data.live.stream import FileParser, ParsedLine
 from helihubot.data.names import columns_for, match_names
 from helihubot.errors import DataError
 
@@ -21,7 +21,7 @@ def classify_live(
     link: Link, pipe: Pipe, scores: bool, on_notice: Callable[[str], object]
 ) -> Iterator[Answer]:
     """An answer for each line of readings. Text is passed over, and ends a take."""
-    parser, sensors = FileParser(link.board.sensors), link.board.sensors
+    parser, sensors = PipeParser(link.board.sensors), link.board.sensors
     take: object = None
     usual: ParsedLine | None = None
     while True:

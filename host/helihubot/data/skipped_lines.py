@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import is_missing, quoted
-from helihubot.data.formats.sheet import RECURRING_LINES, Sheet, Skip, Stray
+from helihubot.data.formats.sheet import Sheet, Stray
 from helihubot.data.formats.text_fields import split_line
 from helihubot.data.formats.text_file import MOST_LOST_SHARE
+from helihubot.data.formats.text_layout import RECURRING_LINES, Skip
 from helihubot.data.names import listing, loose
 from helihubot.data.roles.labels import Labels
 from helihubot.data.table import Table

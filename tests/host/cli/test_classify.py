@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from helihubot.data.live.stream import FileParser
+from helihubot.data.formats.text_rows import PipeParser
 from helihubot.errors import DataError
 from helihubot.export.modules import model_files
 from tests.models import as_text, fixed_rows, install, made_up_model, reference_lines
@@ -107,11 +107,11 @@ def test_a_slow_pipe_is_read_as_the_same_file_is(unix_micropython, tmp_path, tex
 
 
 def test_a_live_source_whose_decimal_mark_shows_too_late_is_refused():
-    parser = FileParser(("a", "b"))
+    parser = PipeParser(("a", "b"))
     assert parser.parse("25.000;100").values == [25, 100]
-    with pytest.raises(DataError, match=r"25\.000 was read as 25\.000.*decimal mark"):
+    with pytest.raises(DataError, match=r"a number was read as 25\.000.*decimal mark"):
         parser.parse("25.000;100,5")
-    assert FileParser(("a", "b")).parse("25.000;100,5").values == [25000, 100.5]
+    assert PipeParser(("a", "b")).parse("25.000;100,5").values == [25000, 100.5]
 
 
 @pytest.mark.parametrize(

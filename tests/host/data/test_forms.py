@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helihubot.data.formats import text_file
-from helihubot.data.live.stream import LineParser
+from helihubot.data.formats.text_rows import LineParser
 from helihubot.data.reading import ReadOptions, read_table
 from helihubot.errors import DataError
 from tests.host.data.support import (
@@ -136,7 +136,8 @@ def test_the_size_of_the_blocks_does_not_matter(text, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("text", [CLEAN, NAMED_FORMS["crlf"], BARE_FORMS["semicolons"], BODY])
 def test_a_clean_file_never_goes_line_by_line(text, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_file, "RowNormaliser", None)
+    monkeypatch.setattr(text_file.RowReader, "_normalise_fields", None)
+    monkeypatch.setattr(text_file.RowReader, "usual", None)
     assert_clean(read(tmp_path, text))
 
 

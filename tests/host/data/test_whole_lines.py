@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from helihubot.data.formats import text_file
+from helihubot.data.formats.text_rows import LineParser, PipeParser
 from helihubot.data.live.capture import Capture
-from helihubot.data.live.stream import FileParser, LineParser
 from helihubot.data.reading import ReadOptions, read_table
 from helihubot.errors import DataError
 from tests.host.data.support import (
@@ -106,7 +106,7 @@ def test_forms_in_a_file_a_recording_and_a_pipe(form, tmp_path):
     names, values = record(tmp_path, text)
     assert names == table.sensors == SENSORS
     assert np.array_equal(values, VALUES)
-    piped = list(map(FileParser(SENSORS).parse, text.splitlines()))
+    piped = list(map(PipeParser(SENSORS).parse, text.splitlines()))
     assert [(line.names, line.values) for line in piped] == [(SENSORS, v) for v in VALUES.tolist()]
 
 
@@ -203,8 +203,8 @@ def test_mixed_units(tmp_path):
     with pytest.raises(DataError, match="both m and mm"):
         record(tmp_path, text)
     with pytest.raises(DataError, match="both m and mm"):
-        list(map(FileParser(["front"]).parse, text.splitlines()))
-    assert all(map(FileParser(["light"]).parse, text.splitlines()))
+        list(map(PipeParser(["front"]).parse, text.splitlines()))
+    assert all(map(PipeParser(["light"]).parse, text.splitlines()))
 
 
 @pytest.mark.parametrize("pattern", ["{0} UNIT,{1},{3}", "front:{0}UNIT light:{1} {3}"])
@@ -315,7 +315,7 @@ def test_decimal_commas_among_names(tmp_path, pattern):
     table = read(tmp_path, "\n".join(rows) + "\n", labelled=False)
     assert (table.sensors, table.classes) == (("T", "H"), ())
     np.testing.assert_allclose(table.values, TENTHS)
-    parser = FileParser(("T", "H"))
+    parser = PipeParser(("T", "H"))
     np.testing.assert_allclose([parser.parse(row).values for row in rows], TENTHS)
 
 
@@ -381,4 +381,14 @@ def test_classes_may_come_in_turn(tmp_path, header, words):
 def test_a_code_after_the_last_value_stays_a_label(tmp_path):
     rows = [f"a:{A[n]} b:{B[n]},{n // 20}" for n in range(40)]
     assert read(tmp_path, "\n".join(rows) + "\n").classes == ("0", "1")
-    assert FileParser(("a", "b")).parse(rows[-1]).values[:2] == [A[-1], B[-1]]
+    assert PipeParser(("a", "b")).parse(rows[-1]).values[:2] == [A[-1], B[-1]]
+
+
+@pytest.mark.parametrize("pattern", ["{3} front:{0} light:{1}", "{0};{1}", "a:{0},b:{1}"])
+def test_a_long_take_is_recorded_as_its_file_is_read(pattern, tmp_path):
+    """Lines that come after the layout has settled take a quicker way, or change it again."""
+    text = lines(pattern, ROWS[:12] * 9 + ROWS[12:])
+    text = text.replace(".", ",") if ";" in text else text
+    table = read(tmp_path, text, labelled=False, label="1" if "{3}" in pattern else None)
+    assert record(tmp_path, text)[1].tolist() == table.values.tolist()
+    assert len(table.values) == 132

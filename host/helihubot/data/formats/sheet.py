@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,28 +12,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import BOOLEANS, is_missing, number, to_float
+from helihubot.data.formats.text_layout import RECURRING_LINES, Skip
 from helihubot.data.names import default_names, is_label_name, listing, match_names, words
 from helihubot.errors import DataError
 from helihubot.limits import MAX_ROWS, MAX_SENSORS
 
 # Clocks, labels and a model's own output stand beside the sensors.
 MOST_OTHER_COLUMNS = 48
-# Damage seldom takes the same shape this often, or in this share of the rows.
-RECURRING_LINES, _KIND_SHARE = 3, 0.02
+_KIND_SHARE = 0.02  # Damage seldom gives this share of the rows one shape.
 
 # Numbers, with NaN for all that is missing or not finite, or text.
 Cells = NDArray[np.float64] | pl.Series
 # Enough rows to rule a role out.
 SAMPLE_ROWS = 1000
-
-
-class Skip(Enum):
-    """Why a line is no row."""
-
-    BLANK = auto()
-    SEPARATORS = auto()  # A row without readings, or a spreadsheet's blank line.
-    TEXT = auto()
-    DAMAGED = auto()
 
 
 @dataclass

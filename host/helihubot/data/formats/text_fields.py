@@ -235,6 +235,7 @@ def _score(fields: Fields) -> tuple[int, int]:
     return numbers - (words - 1 if fields.form == " " and words > 1 else 0), -words
 
 
+@lru_cache(128)  # A sample is split to find its form, and again in that form.
 def _split(line: str, form: str, stamp: str, first_name: str = "") -> Fields:
     if form == NAMED:
         pairs = with_title(split_pairs(line), first_name) if first_name else split_pairs(line)

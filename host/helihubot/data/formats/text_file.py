@@ -13,16 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import NINES, TIE_DIGITS, is_unit_cell, quoted, to_float
-from helihubot.data.formats.sheet import (
-    RECURRING_LINES,
-    Cells,
-    NoReadings,
-    ReadRequest,
-    Sheet,
-    Skip,
-    Stray,
-    too_many_rows,
-)
+from helihubot.data.formats.sheet import Cells, NoReadings, ReadRequest, Sheet, Stray, too_many_rows
 from helihubot.data.formats.text_fields import (
     NAMED,
     SEPARATORS,
@@ -33,18 +24,16 @@ from helihubot.data.formats.text_fields import (
     split_line,
     without_escapes,
 )
-from helihubot.data.formats.text_layout import Layout, find_layout
-from helihubot.data.formats.text_rows import SEPARATOR, RowNormaliser, split_records
+from helihubot.data.formats.text_layout import RECURRING_LINES, Layout, Skip, find_layout
+from helihubot.data.formats.text_rows import SEPARATOR, RowReader
 from helihubot.data.names import is_label_column, is_label_name, listing
 from helihubot.errors import DataError
 
 STDIN = "-"
 BLOCK_CHARACTERS = 1 << 21
 _START_CHARACTERS = 8192
-_MOST_QUOTED_LINES = 8
-# Lines are counted if the first block foretells this share of the limit. Past a few lines that are
-# no rows, the count is trusted only in part.
-_NEAR_LIMIT_SHARE, _FEW_OTHER_LINES, _TRUSTED_SHARE = 0.8, 100, 0.9
+_MOST_QUOTED_LINES = 64  # A quote that stays open for longer is damage.
+_WELL_QUOTED = re.compile(r'[^"]*(?:(?<![^,;\t| ])"[^"]*(?:""[^"]*)*"(?![^,;\t| ])[^"]*)*')
 _MOST_POWER = 30
 _POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(-_MOST_POWER, _MOST_POWER + 1)])
 
@@ -76,10 +65,32 @@ def read_lines(file: TextIO, path: Path, request: ReadRequest, size: int = 0) ->
     if has_spaced_commas(first):
         first, blocks = keep_commas(first), map(keep_commas, blocks)
     builder = _read_first_block(first, request)
-    _refuse_early(path, size, builder, len(first))
+    # Counting lines is far quicker than reading rows, so do it where the limit is in sight.
+    if builder.rows * size > request.most_rows * len(first):
+        with path.open("rb") as raw:
+            lines = sum(chunk.count(b"\n") for chunk in iter(lambda: raw.read(1 << 20), b""))
+        if lines * builder.rows / (first.count("\n") + 1) > request.most_rows:
+            raise too_many_rows()
     for block in blocks:
         builder.add_block(block)
     return builder.finish(path)
+
+
+def _split_records(text: str) -> list[str]:
+    """The lines of `text`, with a quoted cell that spans several kept in one piece."""
+    lines = text.removesuffix("\n").split("\n")
+    if '"' not in text:
+        return lines
+    unclosed = [index for index, line in enumerate(lines) if line.count('"') % 2]
+    records: list[str] = []
+    done = 0
+    for first, last in pairwise(unclosed):
+        if first >= done and last - first < _MOST_QUOTED_LINES:
+            record = "\n".join(lines[first : last + 1])
+            if _WELL_QUOTED.fullmatch(record):
+                records += [*lines[done:first], record]
+                done = last + 1
+    return records + lines[done:]
 
 
 def _blocks(file: TextIO) -> Iterator[str]:
@@ -101,7 +112,7 @@ def _read_first_block(first: str, request: ReadRequest) -> "_SheetBuilder":
     # Some zero bytes are normal at a reset. Many are UTF-16, or no text; PK is a workbook.
     if start.startswith("PK\x03\x04") or start.count("\0") > len(start) / 4:
         raise DataError("this is not UTF-8 text. Save it as CSV UTF-8.")
-    records = split_records(first)
+    records = _split_records(first)
     layout = find_layout(records, request.label, request.sensors)
     if layout is None:
         raise NoReadings("there are no readings in it. A row needs numbers, as in 0.2,78,wall.")
@@ -115,33 +126,9 @@ def _read_first_block(first: str, request: ReadRequest) -> "_SheetBuilder":
     return builder
 
 
-def _refuse_early(path: Path, size: int, builder: "_SheetBuilder", characters_read: int) -> None:
-    """Counting lines is far quicker than reading rows, so do it where the limit is in sight."""
-    if characters_read < BLOCK_CHARACTERS / 2:
-        return
-    if builder.rows * size / characters_read > builder.most_rows * _NEAR_LIMIT_SHARE:
-        with path.open("rb") as file:
-            chunks = iter(lambda: file.read(1 << 20) + file.readline(1 << 20), b"")
-            lines = sum(map(_count_filled_lines, chunks))
-        # Rows further down may be sparser than here, unless here every line was a row.
-        others = builder.next_line - 1 - builder.rows
-        share = (
-            1 if others < _FEW_OTHER_LINES else builder.rows / builder.next_line * _TRUSTED_SHARE
-        )
-        if (lines - others) * share > builder.most_rows:
-            raise too_many_rows()
-
-
-def _count_filled_lines(chunk: bytes) -> int:
-    codes = np.frombuffer(chunk, np.uint8)
-    # A line end after a printing character; a CRLF counts once and a blank line not at all.
-    ends = np.flatnonzero((codes[1:] == ord("\n")) | (codes[1:] == ord("\r")))
-    return int(np.count_nonzero(codes[ends] >= ord(" ")))
-
-
 class _SheetBuilder:
     def __init__(self, layout: Layout, request: ReadRequest) -> None:
-        self.most_rows, self._request = request.most_rows, request
+        self._request = request
         self._strays = StraySorter(layout, is_settled=bool(request.sensors))
         self.rows = 0
         self.next_line = 1
@@ -152,7 +139,7 @@ class _SheetBuilder:
             self._direct = _PolarsParser(layout.is_text, layout.form, comma)
         is_text = (True,) * layout.stamped + layout.is_text
         self._normalised = _PolarsParser(is_text, SEPARATOR, comma)
-        self._normaliser: RowNormaliser | None = None
+        self._reader = RowReader(layout, request.sensors)
         self._numbers = np.empty((0, is_text.count(False)))
         self._texts: list[list[pl.Series]] = [[] for text in is_text if text]
         self._lines: list[NDArray[np.int32]] = []
@@ -169,7 +156,7 @@ class _SheetBuilder:
             self.next_line += len(lines)
             self._append(*parsed, lines)
         else:
-            self.add_records(split_records(block))
+            self.add_records(_split_records(block))
 
     def add_heading(self, records: list[str]) -> None:
         """The header, and all above it."""
@@ -181,8 +168,7 @@ class _SheetBuilder:
     def add_records(self, records: list[str]) -> None:
         if not records:
             return
-        self._normaliser = self._normaliser or RowNormaliser(self._layout, self._request.sensors)
-        normalise, line = self._normaliser.normalise, self.next_line
+        normalise, line = self._reader.normalise, self.next_line
         rows, lines = [], []
         try:
             for record in records:
@@ -203,7 +189,7 @@ class _SheetBuilder:
         self, numbers: NDArray[np.float64], texts: list[pl.Series], lines: NDArray[np.int32]
     ) -> None:
         start, self.rows = self.rows, self.rows + len(lines)
-        if self.rows > self.most_rows:
+        if self.rows > self._request.most_rows:
             raise too_many_rows()
         # Growing in place spares the second copy that joining blocks at the end would need.
         self._numbers.resize((self.rows, numbers.shape[1]), refcheck=False)
@@ -238,7 +224,7 @@ class _SheetBuilder:
 
     def _units(self, columns: list[Cells]) -> dict[str, dict[str, str]]:
         """Those on the values, and those in a column of their own after them."""
-        layout, found = self._layout, self._normaliser.units if self._normaliser else {}
+        layout, found = self._layout, self._reader.units
         for place, (values, units) in enumerate(pairwise(columns)):
             if is_label_column(layout.names[place + 1], place + 2, self._request.label):
                 continue
@@ -259,6 +245,8 @@ def _first_word(cell: str | None) -> str:
 
 
 class _PolarsParser:
+    """Polars imports and reads faster than pandas. Only unclean blocks go line by line first."""
+
     def __init__(self, is_text: Sequence[bool], separator: str, decimal_comma: bool) -> None:
         self._separator = separator
         self._decimal_comma = decimal_comma

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import chain, dropwhile, islice, pairwise
 from statistics import mode
 
@@ -18,7 +19,6 @@ from helihubot.data.formats.cells import (
     reading,
     without_unit,
 )
-from helihubot.data.formats.sheet import RECURRING_LINES
 from helihubot.data.formats.text_fields import (
     BRACKETED,
     NAMED,
@@ -34,7 +34,8 @@ from helihubot.data.formats.text_fields import (
 from helihubot.data.names import is_label_column, is_label_name, listing, match_names
 from helihubot.errors import DataError
 
-_SAMPLE_LINES = 30  # From the top, and as many again from all over.
+RECURRING_LINES = 3  # Damage seldom takes the same shape this often.
+SAMPLE_LINES = 30  # From the top, and as many again from all over.
 _HEADER_SEARCH_LINES = 200  # How far down a header may stand when rows come before it.
 _EXAMPLE_ROWS = 8
 _TITLE_SEARCH_LINES = 5000
@@ -42,6 +43,15 @@ _UNMARKED_SHARE = 0.8
 _UNTITLED_SHARE = 0.005
 _MOST_NUMBERED_CLASSES = 8  # In a column that also holds words.
 _UNIT_CELL = re.compile(rf"|-|{UNIT}|\[.*\]|\(.*\)")
+
+
+class Skip(Enum):
+    """Why a line is no row."""
+
+    BLANK = auto()
+    SEPARATORS = auto()  # A row without readings, or a spreadsheet's blank line.
+    TEXT = auto()
+    DAMAGED = auto()
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,9 @@ class Layout:
     # Of named values: the names of the other kinds of line that are too common to be damage.
     other_names: frozenset[tuple[str, ...]] = frozenset()
 
+    def split(self, line: str) -> Fields:
+        return split_line(line, self.form, self.first_name)
+
     def title(self, place: int) -> str:
         return self.names[place] or f"column{place + 1}"
 
@@ -77,38 +90,30 @@ def find_layout(
     if sensors:
         sample = _with_sensors(lines, sample, sensors)
     votes: Counter[str] = Counter()
-    guessed = {line: split_line(line) for line in sample}
-    for fields in map(guessed.__getitem__, sample):
+    for fields in map(split_line, sample):
         votes[fields.form] += fields.count_numbers()
     if not votes.total():
         return _layout_without_numbers(lines)
     form = votes.most_common(1)[0][0]
     if form == BRACKETED and votes["\t"] * 20 > votes[form]:
         form = "\t"  # Where other rows have no brackets, `(1,5)` is a negative number.
-    layout = _layout_in(form, lines, sample, label, sensors, guessed)
-    if (
-        layout.header_index is None
-        and sum(layout.is_text) > 1
-        and _has_unmarked_names(sample, form)
-    ):
-        layout = _layout_in(NAMED, lines, sample, label, sensors, {})
+    layout = layout_in(form, lines, sample, label, sensors)
+    is_wordy = layout.header_index is None and sum(layout.is_text) > 1
+    if is_wordy and _has_unmarked_names(sample, form):
+        layout = layout_in(NAMED, lines, sample, label, sensors)
     if not label and not sensors and not layout.names[0] and layout.is_text[0]:
         _refuse_titles_in_turn(lines, layout)
     return layout
 
 
-def _layout_in(
-    form: str,
-    lines: Sequence[str],
-    sample: list[str],
-    label: str | None,
-    sensors: Sequence[str],
-    guessed: dict[str, Fields],
+def layout_in(
+    form: str, lines: Sequence[str], sample: list[str], label: str | None, sensors: Sequence[str]
 ) -> Layout:
-    first_name = _find_first_name(lines, sample, sensors) if form == NAMED else ""
-    done = {line: row for line, row in guessed.items() if row.form == form != NAMED}
-    split = {line: done.get(line) or split_line(line, form, first_name) for line in sample}
-    rows = [split[line] for line in sample if any(map(reading, split[line].cells))]
+    """The layout that most of the `sample` has in this form. Without `lines` it has no header."""
+    first_name = _find_first_name(lines or sample, sample, sensors) if form == NAMED else ""
+    split = {line: split_line(line, form, first_name) for line in sample}
+    rows = [split[line] for line in sample]
+    rows = [row for row in rows if any(map(reading, row.cells))] or rows
     # Lines are cut short more often than they grow, so a tie goes to the longer.
     shapes = Counter((len(row.cells), row.names) for row in rows)
     width, names = max(shapes, key=lambda shape: (shapes[shape], shape[0]))
@@ -171,11 +176,11 @@ def _has_unmarked_names(sample: list[str], form: str) -> bool:
 def _find_first_name(lines: Sequence[str], sample: list[str], sensors: Sequence[str]) -> str:
     """`Lo`, if lines start with `DARK Lo:` and `LIGHT Lo:`. Alone, either may be a name."""
     starts: dict[str, list[str]] = {}
-    for line in (*lines[:_TITLE_SEARCH_LINES], *sample[_SAMPLE_LINES:]):
+    for line in (*lines[:_TITLE_SEARCH_LINES], *sample[SAMPLE_LINES:]):
         if found := re.search(r"[^\W\d][^\d:=]*", line):
             starts.setdefault(found[0], []).append(line)
     counts: Counter[tuple[str, ...]] = Counter()
-    for alike in sorted(starts.values(), key=len, reverse=True)[: 2 * _SAMPLE_LINES]:
+    for alike in sorted(starts.values(), key=len, reverse=True)[: 2 * SAMPLE_LINES]:
         line = alike[len(alike) // 2]
         if not is_noise(line) and (names := tuple(filter(None, split_line(line, NAMED).names))):
             counts[names] += len(alike)
@@ -199,12 +204,10 @@ def _find_first_name(lines: Sequence[str], sample: list[str], sensors: Sequence[
 
 
 def _refuse_titles_in_turn(lines: Sequence[str], layout: Layout) -> None:
-    split = [(x, split_line(x, layout.form, layout.first_name)) for x in lines[: 2 * _SAMPLE_LINES]]
-    split = [
-        (x, row) for x, row in split if len(row.cells) == len(layout.names) and row.count_numbers()
-    ]
-    rows = [line for line, _ in split]
-    if turn := titles_in_turn([row.title() for _, row in split]):
+    split = [(line, layout.split(line)) for line in lines[: 2 * SAMPLE_LINES]]
+    split = [(line, row) for line, row in split if len(row.cells) == len(layout.names)]
+    rows = [line for line, row in split if row.count_numbers()]
+    if turn := titles_in_turn([row.title() for _, row in split if row.count_numbers()]):
         raise DataError(
             f"{listing(turn)} come in turn, as in {quoted(rows[0])} and {quoted(rows[1])}. If they "
             "are sensors, print all readings on one line; if they are classes, add --label 1."
@@ -213,8 +216,8 @@ def _refuse_titles_in_turn(lines: Sequence[str], layout: Layout) -> None:
 
 def _sample(lines: Sequence[str]) -> list[str]:
     # An odd step does not fall on every second line of a file where two roles alternate.
-    step = len(lines) // _SAMPLE_LINES | 1
-    return [*lines[:_SAMPLE_LINES], *lines[_SAMPLE_LINES::step]]
+    step = len(lines) // SAMPLE_LINES | 1
+    return [*lines[:SAMPLE_LINES], *lines[SAMPLE_LINES::step]]
 
 
 def _layout_without_numbers(lines: Sequence[str]) -> Layout | None:

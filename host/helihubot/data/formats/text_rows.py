@@ -1,71 +1,90 @@
-"""Rewriting lines of any form as plain rows that Polars can read."""
+"""The one text reader: a layout, judged from a sample of lines, turns each line into a row.
+
+A file's sample is at hand from the start. That of a port or a pipe grows as lines arrive, and
+its layout is judged again. This module needs neither NumPy nor Polars.
+"""
 
 import re
-from collections.abc import Sequence
-from itertools import count, pairwise
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from itertools import count
+from typing import NamedTuple
 
+from helihubot.data.formats import text_fields
 from helihubot.data.formats.cells import (
     NUMBER,
     csv_line,
     is_damaged_unit,
+    is_known_unit,
     is_missing,
+    is_unit_cell,
+    mark_votes,
     number,
+    quoted,
     reading,
+    to_float,
     without_unit,
 )
-from helihubot.data.formats.sheet import Skip
-from helihubot.data.formats.text_fields import NAMED, SEPARATORS, STAMP, Fields, split_line
-from helihubot.data.formats.text_layout import Layout
-from helihubot.data.names import listing, loose, match_names
+from helihubot.data.formats.text_fields import (
+    NAMED,
+    SEPARATORS,
+    STAMP,
+    Fields,
+    header_names,
+    is_noise,
+    split_line,
+)
+from helihubot.data.formats.text_layout import SAMPLE_LINES, Layout, Skip, layout_in
+from helihubot.data.names import (
+    default_names,
+    is_label_name,
+    is_model_output,
+    listing,
+    loose,
+    match_names,
+)
 from helihubot.errors import DataError
 
 SEPARATOR = "\x1f"
-_LONGEST_RECORD_LINES = 64
-_RECURRING_UNITS = 4
-_WELL_QUOTED = re.compile(r'[^"]*(?:(?<![^,;\t| ])"[^"]*(?:""[^"]*)*"(?![^,;\t| ])[^"]*)*')
+_RECURRING_UNITS = 4  # So many different lines that end in a part of the unit are not all cut.
+# By column title: each unit that its values came with, and a line that shows it.
+Units = dict[str, dict[str, str]]
+_MOST_KINDS = 1000  # Garbled names make a new kind of line each.
+# With fewer lines, the digits of `pos: 21,5 vel: 40,2` would pass for fractions by chance.
+_FEWEST_COMMA_LINES = 8
+_HOLDS_NUMBER = re.compile(r"(?<![\w-])\d")
+_MAY_BE_THOUSANDS = re.compile(r"\d[.,]\d{3}\b")
 
 
-def split_records(text: str) -> list[str]:
-    """The lines of `text`, with a quoted cell that spans several kept in one piece."""
-    lines = text.removesuffix("\n").split("\n")
-    if '"' not in text:
-        return lines
-    unclosed = [index for index, line in enumerate(lines) if line.count('"') % 2]
-    records: list[str] = []
-    done = 0
-    for first, last in pairwise(unclosed):
-        if first >= done and last - first < _LONGEST_RECORD_LINES:
-            record = "\n".join(lines[first : last + 1])
-            if _WELL_QUOTED.fullmatch(record):
-                records += [*lines[done:first], record]
-                done = last + 1
-    return records + lines[done:]
-
-
-class RowNormaliser:
+class RowReader:
     """Gives each row as its timestamp, if the file has them, and its cells, joined by SEPARATOR."""
 
-    def __init__(self, layout: Layout, sensors: Sequence[str] = ()) -> None:
+    def __init__(
+        self, layout: Layout, sensors: Sequence[str] = (), units: Units | None = None
+    ) -> None:
         """A line of named values is a row if it has the usual names, or else all of `sensors`."""
         self._layout = layout
         places = match_names(sensors, layout.names)
         self._needed = [layout.names[at] for at in places if at is not None and None not in places]
-        # By column title: each unit that its values came with, and a line that shows it.
-        self.units: dict[str, dict[str, str]] = {}
+        # Of those seen under an earlier layout, strange ones may have been damage.
+        self.units: Units = {
+            title: {unit: line for unit, line in seen.items() if is_known_unit(unit)}
+            for title, seen in (units or {}).items()
+        }
         self._cut_units: set[str] = set()
         self._mark = layout.decimal_mark or "."
         self._header = [loose(name) for name in layout.names if name]
-        self._usual = self._pattern()
 
     def normalise(self, line: str) -> str | Skip:
         # Most lines look just like the others, and one match is ten times faster than the grammar.
-        if found := self._usual.fullmatch(line):
+        if found := self.usual.fullmatch(line):
             return SEPARATOR.join(found.groups(""))
         return self._normalise_fields(line)
 
     def _normalise_fields(self, line: str) -> str | Skip:
         layout = self._layout
-        fields = split_line(line, layout.form, layout.first_name)
+        fields = layout.split(line)
         if not fields.width():
             return self._without_cells(line, fields)
         if line.startswith("#") and not layout.is_text[0] and not is_missing(fields.cells[0]):
@@ -75,33 +94,29 @@ class RowNormaliser:
         places = self._places(line, fields)
         if places is None:
             return Skip.TEXT if self._is_message(fields) else Skip.DAMAGED
-        cells = ["" if at is None else fields.cells[at] for at in places]
-        for place, at in enumerate(places):
-            if at is not None and not layout.is_text[place]:
-                self._note_unit(place, fields.unit(at), line, cells)
+        cells = [("", "") if at is None else (fields.cells[at], fields.unit(at)) for at in places]
         plain = [
-            csv_line([cell], quote_all=True) if is_text else self._number(cell)
-            for cell, is_text in zip(cells, layout.is_text, strict=True)
+            csv_line([cell], quote_all=True)
+            if layout.is_text[place]
+            else self.number(place, cell, unit, line).replace(".", self._mark)
+            for place, (cell, unit) in enumerate(cells)
         ]
         if layout.form == " " and len(cells) > 1 and not any(map(number, plain)):
             return Skip.TEXT
         return SEPARATOR.join([fields.stamp, *plain] if layout.stamped else plain)
 
-    def _note_unit(self, place: int, unit: str, line: str, cells: list[str]) -> None:
+    def number(self, place: int, cell: str, unit: str, line: str) -> str:
+        """The cell's reading spelled plainly, or "nan". Its unit is noted in `units`."""
         usual = self._layout.units[place]
         if is_damaged_unit(unit, usual):
-            cells[place] = "nan"
-            return
+            return "nan"
         if unit and unit != usual and usual.startswith(unit) and line.endswith(unit):
-            cells[place] = "nan"  # A cut leaves `m` of `mm`, but seldom.
-            self._cut_units.add(line)
+            self._cut_units.add(line)  # A cut leaves `m` of `mm`, but seldom.
             if len(self._cut_units) < _RECURRING_UNITS:
-                return
+                return "nan"
         if unit:
             self.units.setdefault(self._layout.title(place), {}).setdefault(unit, line)
-
-    def _number(self, cell: str) -> str:
-        return (reading(cell, self._layout.decimal_mark) or "nan").replace(".", self._mark)
+        return reading(cell, self._layout.decimal_mark) or "nan"
 
     def _places(self, line: str, fields: Fields) -> list[int | None] | None:
         """Where each column's cell stands in the line; None if it is no row."""
@@ -163,7 +178,8 @@ class RowNormaliser:
             return Skip.DAMAGED
         return Skip.TEXT
 
-    def _pattern(self) -> re.Pattern[str]:
+    @cached_property
+    def usual(self) -> re.Pattern[str]:
         """A pattern for the usual row, with a group a cell, that agrees with the grammar."""
         layout = self._layout
         value = f"({NUMBER})".replace(r"\.", re.escape(self._mark))
@@ -179,21 +195,17 @@ class RowNormaliser:
         else:
             body = self._like_example(value)
         pattern = re.compile(STAMP.pattern + body if layout.stamped else body)
-        for line in layout.examples:
-            found = pattern.fullmatch(line)
-            if found and _unquoted(SEPARATOR.join(found.groups(""))) != _unquoted(
-                self._normalise_fields(line)
-            ):
-                break
-        else:
-            if not all(layout.is_text):
-                return pattern
-        return re.compile("(?!)")
+        agrees = all(
+            _unquoted(SEPARATOR.join(found.groups(""))) == _unquoted(self._normalise_fields(line))
+            for line in layout.examples
+            if (found := pattern.fullmatch(line))
+        )
+        return pattern if agrees and not all(layout.is_text) else re.compile("(?!)")
 
     def _like_example(self, value: str) -> str:
         """The first example with its cells made into groups, and all between kept as it is."""
         line = self._layout.examples[0]
-        cells = split_line(line, self._layout.form, self._layout.first_name).cells
+        cells = self._layout.split(line).cells
         position = found.end() if (found := STAMP.match(line)) else 0
         pattern = ""
         for cell, is_text in zip(cells, self._layout.is_text, strict=False):
@@ -208,6 +220,240 @@ class RowNormaliser:
             pattern += r"""([^\s,;:=|"'()\[\]{}]+)(?!\w)""" if is_text else value
             position = found.end()
         return pattern + re.escape(line[position:])
+
+
+class ParsedLine(NamedTuple):
+    # As the board names them, in the line or in a header above it; else x1, x2, ...
+    names: tuple[str, ...]
+    # The numbers as printed, with a decimal point. A missing one is "nan".
+    cells: tuple[str, ...]
+    # The model's own output by full name, such as {"model.answer": "wall"}.
+    model: dict[str, str]
+    # Why a value cannot be trusted, by sensor; under "", why none of them can.
+    doubts: dict[str, str]
+    # Text with digits in it, which is not among the cells.
+    unread: str
+    # False if a number is garbled, or the line only resembles the rows, as `Offset X: 1` does.
+    is_row: bool
+    # Reads the line once more, with all that has been learned since.
+    again: Callable[[], "ParsedLine"]
+
+    @property
+    def values(self) -> list[float]:
+        return [to_float(cell) for cell in self.cells]
+
+    @property
+    def named(self) -> bool:
+        return self.names != default_names(len(self.names))
+
+
+class _Kind:
+    """Arriving lines that have one shape, but for a title in front."""
+
+    def __init__(self, line: str, form: str, sensors: Sequence[str]) -> None:
+        self._form, self._sensors, self.sample = form, sensors, [line]
+        self._titles: deque[str] = deque(maxlen=text_fields.TURN_LINES)
+        self.turn: Sequence[str] = ()
+        self.layout = layout_in(form, (), self.sample, None, sensors)
+        self.reader = RowReader(self.layout)
+
+    def learn(self, line: str) -> bool:
+        """Take another line into account, and say whether earlier ones may now read otherwise."""
+        old = self.layout
+        fields = old.split(line)
+        if title := fields.title():
+            self._titles.append(title)
+            self.turn = self.turn or text_fields.titles_in_turn(self._titles)
+        votes = mark_votes(fields.cells) if old.decimal_mark != "." or "," in line else {}
+        is_news = not self.fits(fields) or bool(votes.keys() & {".", ","} - {old.decimal_mark})
+        if len(self.sample) >= SAMPLE_LINES * (2 if is_news else 1):
+            return False
+        self.sample.append(line)
+        if is_news or len(self.sample).bit_count() == 1:  # Each time the sample has doubled.
+            self.layout = layout_in(self._form, (), self.sample, None, self._sensors)
+            self.reader = RowReader(self.layout, units=self.reader.units)
+        return self.layout is not old
+
+    def fits(self, fields: Fields) -> bool:
+        return [*filter(None, fields.names)] == [*filter(None, self.layout.names)]
+
+
+class LineParser:
+    """Tells readings from whatever else a board prints, with a layout for each kind of line.
+
+    `sensors` are those that are expected, if any. They tell a header from a message, and a name
+    from a label in front of it.
+    """
+
+    def __init__(self, sensors: Sequence[str] = ()) -> None:
+        # Rises whenever earlier lines may read otherwise than they did.
+        self.revision = 0
+        self._sensors = sensors
+        self._kinds: dict[object, _Kind] = {}
+        self._headers: dict[int, tuple[str, ...]] = {}
+        self._last_text = ""
+        self._comma_lines: list[str] = []
+        self._has_spaced_commas = False
+        # The latest kind, if its lines are nothing but numbers: their pattern, header and reading.
+        self._usual: tuple[re.Pattern[str], tuple[str, ...], ParsedLine] | None = None
+
+    def parse(self, line: str) -> ParsedLine | None:
+        """The reading in this line, or None for a line of text. Labels in it are passed over."""
+        if self._usual and (found := self._usual[0].fullmatch(line)):
+            again = partial(self._read_again, line, self._usual[1])
+            return self._usual[2]._replace(cells=found.groups("nan"), again=again)
+        self._usual = None
+        self._judge_commas(line)
+        plain, fields, header = self._split(line)
+        if is_noise("".join(fields.cells)) or not _holds_readings(fields):
+            self._last_text = line if fields.cells else self._last_text
+            header = header_names(line, split_line(line).form) if self._sensors else ()
+            if header and None not in match_names(self._sensors, header):
+                self._headers[len(header)] = header
+            return None
+        if not fields.names:
+            self._headers.setdefault(len(header) or fields.width(), header)
+            self._last_text = ""
+        if kind := self._kinds.get(_shape(fields)):
+            self.revision += kind.learn(plain)
+        parsed = self._read(plain, fields, header, partial(self._read_again, line, header))
+        if kind and len(kind.sample) >= SAMPLE_LINES and not parsed.doubts:
+            found = kind.reader.usual.fullmatch(line)
+            if found and found.groups() == parsed.cells and kind.layout.decimal_mark != ",":
+                self._usual = kind.reader.usual, header, parsed
+        return parsed if parsed.names or parsed.model else None
+
+    def _judge_commas(self, line: str) -> None:
+        """One line cannot tell `T: 21,5 H: 40,2` from pairs, but several can, or the sensors."""
+        lines = self._comma_lines
+        if len(lines) < SAMPLE_LINES and re.search(r"[:=] *[-+]?\d+,-?\d", line):
+            lines.append(line)
+            kept = split_line(text_fields.keep_commas(line)).names
+            is_expected = self._sensors and None not in match_names(self._sensors, kept)
+            if is_expected or len(lines) >= _FEWEST_COMMA_LINES:
+                found = text_fields.has_spaced_commas("\n".join(lines))
+                self.revision += found != self._has_spaced_commas
+                self._has_spaced_commas = found
+
+    def _split(self, line: str) -> tuple[str, Fields, tuple[str, ...]]:
+        """The line as it is to be read, its cells, and the header that stands above it."""
+        line = text_fields.keep_commas(line) if self._has_spaced_commas else line
+        if (fields := split_line(line)).names:
+            return line, fields, ()
+        widths = len(fields.cells), fields.width()  # Its last readings may be empty.
+        header = self._headers.get(widths[0]) or self._headers.get(widths[1])
+        # Where spaces separate or one value stands alone, any message would pass for a header.
+        if header is None and widths[1] > 1 and fields.form != " ":
+            header = () if is_noise(self._last_text) else header_names(self._last_text, fields.form)
+        if header and len(header) in widths:
+            return line, fields, header
+        if line.startswith("\t") and widths[1] not in (*self._headers, len(self._sensors)):
+            return self._split(line.strip())  # An indent, and no empty cell.
+        return line, text_fields.as_named(line, fields) or fields, ()
+
+    def _read_again(self, line: str, header: tuple[str, ...]) -> ParsedLine:
+        plain, fields = (line, split_line(line)) if header else self._split(line)[:2]
+        return self._read(plain, fields, header, partial(self._read_again, line, header))
+
+    def _read(
+        self, line: str, fields: Fields, header: tuple[str, ...], again: Callable[[], ParsedLine]
+    ) -> ParsedLine:
+        if not (kind := self._kinds.get(_shape(fields))):
+            if len(self._kinds) > _MOST_KINDS:
+                self._kinds.popitem()
+            kind = self._kinds[_shape(fields)] = _Kind(line, fields.form, self._sensors)
+        own = kind.layout.split(line)
+        is_row, doubts = kind.fits(own), {}
+        if kind.turn:
+            doubts[""] = (
+                f"Lines of {listing(kind.turn)} come in turn. "
+                "Print all the readings of a moment on one line."
+            )
+        if own.names and own.names != kind.layout.names:
+            kind = _Kind(line, fields.form, self._sensors)
+            own = kind.layout.split(line)
+        layout, names, model, unread = kind.layout, [], {}, ""
+        cells: list[str] = []
+        for place, cell in enumerate(
+            own.cells[: max(own.width(), layout.fewest_cells, len(header))]
+        ):
+            name = header[place] if place < len(header) else layout.names[place]
+            if is_model_output(name):
+                model[name] = cell
+                continue
+            if name and is_label_name(name):
+                continue
+            if not (cell and _is_value(cell)):
+                if _HOLDS_NUMBER.search(cell):
+                    unread, is_row = cell, is_row and layout.is_text[place]
+                if layout.is_text[place]:
+                    continue
+            names.append(name or f"x{len(names) + 1}")
+            try:
+                cells.append(_trusted_number(kind, own, place, line, names[-1]))
+            except DataError as error:
+                cells.append("nan")
+                doubts[names[-1]] = str(error)
+        return ParsedLine(tuple(names), tuple(cells), model, doubts, unread, is_row, again)
+
+
+class PipeParser(LineParser):
+    """For a caller that cannot take back its answers: raises DataError where one is in doubt."""
+
+    # The latest reading that another decimal mark would change.
+    _unclear: ParsedLine | None = None
+
+    def parse(self, line: str) -> ParsedLine | None:
+        revision, parsed = self.revision, super().parse(line)
+        if self._unclear and revision != self.revision:
+            now = self._unclear.again().cells
+            for cell in (cell for cell in self._unclear.cells if cell not in (*now, "nan")):
+                raise DataError(
+                    f"a number was read as {cell}, but later lines have another decimal mark, so "
+                    "the answers so far may be wrong. Give the readings as a file."
+                )
+        if parsed:
+            self._unclear = parsed if _MAY_BE_THOUSANDS.search(line) else self._unclear
+            places = match_names(self._sensors, parsed.names)
+            for place, name in enumerate(parsed.names):
+                if name in parsed.doubts and (place in places or None in places):
+                    raise DataError(f"{parsed.doubts[name]} The answers so far may be wrong.")
+        return parsed
+
+
+def _trusted_number(kind: _Kind, fields: Fields, place: int, line: str, name: str) -> str:
+    unit, after = fields.unit(place), "".join(fields.cells[place + 1 : place + 2])
+    if not any(fields.names[place + 1 : place + 2]) and is_unit_cell(after):
+        unit = unit or after
+    value = kind.reader.number(place, fields.cells[place], unit, line)
+    if unit and value != "nan":
+        first, example = next(iter(kind.reader.units[kind.layout.title(place)].items()))
+        if unit != first:
+            raise DataError(
+                f"{name} is in both {first} and {unit}: {quoted(example)} and {quoted(line)}. "
+                "Print it in one unit."
+            )
+    return value
+
+
+def _shape(fields: Fields) -> object:
+    first = next((place for place, name in enumerate(fields.names) if name), None)
+    if first is None:
+        return fields.form, len(fields.cells)
+    numbers_in_front = sum(map(_is_value, fields.cells[:first]))
+    return numbers_in_front, fields.names[first].rpartition(" ")[2], fields.names[first + 1 :]
+
+
+def _is_value(cell: str) -> bool:
+    return bool(reading(cell) or is_missing(cell))
+
+
+def _holds_readings(fields: Fields) -> bool:
+    cells = fields.cells[: fields.width()]
+    values = list(filter(_is_value, cells))
+    surplus = len(values) * 2 - len(cells) + (fields.form != " ")  # Not `Run 1`.
+    has_values = surplus > 0 and not set(values) <= {"", "-", "?"}
+    return has_values or any(map(is_model_output, fields.names))
 
 
 def _keys(names: Sequence[str]) -> dict[str | int, int]:

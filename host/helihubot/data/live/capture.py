@@ -7,22 +7,23 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from helihubot.data.formats.text_fields import is_reset
+from helihubot.data.formats.text_rows import LineParser, ParsedLine
 from helihubot.data.live.recording import Recording, check_label, recorded_sensors
-from helihubot.data.live.stream import LineParser, ParsedLine, StreamChooser
 from helihubot.data.names import listing
 from helihubot.errors import DataError
 
 # A start-up message may pass for a reading (`Battery: 7.4`, a countdown), but not this often.
 _TRIAL_ROWS = 10
-_MOST_TITLED_ROWS = 10_000
-_MOST_KEPT_VALUES = 120_000
-_LEAST_TIMED_S = 0.2
-_MOST_HELD_SHAPES = 100  # Garbled names make a new one each.
+_MOST_KEPT_VALUES = 120_000  # Minutes of a take, yet quick to go through again.
+_LEAST_TIMED_S = 0.2  # Lines come in bursts, so a shorter time gives no rate.
+
+Sensors = tuple[str, ...]
 
 
 class Capture:
     """Stores the readings of one shape, at once, and counts the lines that are anything else.
 
+    While the take is short, it is written anew if later lines show that earlier ones were misread.
     Where it refuses what the board prints, it leaves the file as it was, unless the board has
     only moved on to other sensors after a sound take.
     """
@@ -36,16 +37,17 @@ class Capture:
     ) -> None:
         check_label(label)
         self._path, self._label, self._names, self._most_rows = path, label, names, most_rows
-        expected = (*recorded_sensors(path), *names)
-        self._parser = LineParser(expected)
-        self._takes_any_sensors = not expected
-        # The first rows, while a label may yet turn out to be a part of the first name.
-        self._titled: list[tuple[ParsedLine, float]] = []
+        self._expected = recorded_sensors(path) or names
+        self._parser = LineParser(self._expected)
         # Made now where possible, so that wrong --names are refused before a port is opened.
         self.recording = Recording(path, names) if names else None
-        self._stream: StreamChooser[tuple[ParsedLine, float]] = StreamChooser()
-        self._refusal: DataError | None = None
-        self._keeps_rows = self._has_titles = False
+        self._sensors: Sensors = ()
+        # Each reading, or None for a reset, with its time, until there are too many.
+        self._heard: list[tuple[ParsedLine | None, float]] | None = []
+        self._others: Counter[Sensors] = Counter()
+        self._refusals: dict[Sensors, DataError] = {}
+        self._doubt = ""
+        self._keeps_rows = False
         self._first_s = self._last_s = 0.0
         self.lines_seen = 0
         self.last_text = ""
@@ -75,24 +77,25 @@ class Capture:
             if self.is_full:
                 break
             self.lines_seen += 1
-            reading = self._parser.parse(line)
+            revision, reading = self._parser.revision, self._parser.parse(line)
+            if revision != self._parser.revision and self._heard:
+                self._revise(self._heard)
             if reading is None or not reading.cells:
                 self.last_text = line
-                if self.recording and is_reset(line):
-                    self.recording.interrupt()
+                if is_reset(line):
+                    self._hear(None, now)
             elif reading.model.get("model.skipped", "0") != "0":
                 raise DataError(
                     "the board's reports leave readings out, so a window could not be learned from "
                     "them. Run `helihubot flash --remove-model --run` first, or report with "
                     "interval_ms=0."
                 )
-            elif self._is_of_take(reading):
-                self._check(reading)
-                self._store(reading, now)
             else:
-                self.other_line = line
-                if reading.names != self._stream.sensors:
-                    self._hold(reading, now)
+                self._hear(reading, now)
+                if reading.names != self._sensors:
+                    self._weigh(reading.names, line)
+            if self._doubt and self.rows >= _TRIAL_ROWS:
+                raise DataError(self._doubt)
         if self.recording:
             self.recording.flush()
 
@@ -100,111 +103,91 @@ class Capture:
         return self
 
     def __exit__(self, kind: type | None, *details: object) -> None:
-        if self.recording and kind and issubclass(kind, DataError) and not self._keeps_rows:
+        is_refused = issubclass(kind, DataError) if kind else bool(self._doubt)
+        if self.recording and is_refused and not self._keeps_rows:
             self.recording.discard()
         elif self.recording:
             self.recording.close()
-        if kind is None and self._refusal and not self.rows:
-            raise self._refusal
+        if not kind and self._doubt:
+            raise DataError(self._doubt)
+        if not kind and self._refusals and not self.rows:
+            raise self._refusals.popitem()[1]
 
-    def _is_of_take(self, reading: ParsedLine) -> bool:
-        names, sensors = reading.names, self._stream.sensors
-        pairs = [(old, new) for old, new in zip(sensors, names, strict=False) if old != new]
-        if (
-            len(names) == len(sensors)
-            and len(pairs) == 1
-            and pairs[0][0].endswith(f" {pairs[0][1]}")
-        ):
-            # `DARK Lo` has turned out to be `Lo`. A single such line was `Offset X`, a message.
-            kept = [(old._replace(names=names, title=" "), then) for old, then in self._titled]
-            if len(kept) == self.rows:
-                self._start_over(kept if self.rows > 1 else [])
-            self._stream.sensors, self._has_titles = names if self.recording else (), True
-        elif names == sensors and reading.named:
-            if self.rows == 1 and self._has_titles and not reading.title:
-                self._start_over([])
-            elif self.rows >= _TRIAL_ROWS and reading.title and not self._has_titles:
-                return False
-        return names == self._stream.sensors or self._adopt(reading)
+    def _hear(self, reading: ParsedLine | None, now: float) -> None:
+        if self._heard is not None:
+            self._heard.append((reading, now))
+            if self.rows * len(self._sensors) > _MOST_KEPT_VALUES:
+                self._heard = self.values = None
+        self._store(reading, now)
 
-    def _check(self, reading: ParsedLine) -> None:
-        for doubt in reading.doubts.values():
-            raise DataError(doubt)
-        if turn := self._parser.titles_in_turn(reading.names):
-            raise DataError(
-                f"the board prints lines of {listing(turn)} in turn. Print all the readings of a "
-                "moment on one line."
-            )
-        self.unread = reading.unread or self.unread
+    def _revise(self, heard: list[tuple[ParsedLine | None, float]]) -> None:
+        self._heard = [(old and old.again(), then) for old, then in heard]
+        pairs = zip(heard, self._heard, strict=True)
+        if any(old and new and old[:-1] != new[:-1] for (old, _), (new, _) in pairs):
+            self.other_line = ""
+            self._start_over()
 
-    def _adopt(self, reading: ParsedLine) -> bool:
-        """Make this reading's shape that of the take, if it has none, and file and --names fit."""
-        was_refused = reading.names in self._stream.counts and not self._takes_any_sensors
-        if self._stream.sensors or was_refused:
-            return False
-        if self._names and len(self._names) != len(reading.names):
-            self._refusal = DataError(
-                f"--names gives {len(self._names)} names, but the board prints "
-                f"{len(reading.names)} values ({listing(reading.cells)}). Give one name a value."
-            )
-            return False
-        # Names that the board prints say which value is which, whatever the order of --names.
-        names = reading.names if set(reading.names) == set(self._names) else self._names
-        try:
-            self.recording = Recording(self._path, names or reading.names)
-        except DataError as error:
-            self._refusal = error
-            return False
-        self._stream.sensors = reading.names
-        return True
-
-    def _store(self, reading: ParsedLine, now: float) -> None:
-        assert self.recording
-        if not self.rows:
-            self._first_s, self._has_titles = now, False
-            self.missing.clear()
-            self.values = array("d")
-        self._last_s = now
-        self._has_titles |= bool(reading.title)
-        if (
-            self._takes_any_sensors
-            and " " in "".join(reading.names[:2])
-            and self.rows < _MOST_TITLED_ROWS
-        ):
-            self._titled.append((reading, now))
-        self.recording.add(reading.cells, self._label, time=now)
-        if self.values is not None:
-            self.values.extend(map(float, reading.cells))
-            self.values = self.values if len(self.values) <= _MOST_KEPT_VALUES else None
-        if "nan" in reading.cells:
-            cells = zip(self.recording.sensors, reading.cells, strict=True)
-            self.missing.update(name for name, cell in cells if cell == "nan")
-        if self.rows >= _TRIAL_ROWS and self._stream.counts:
-            self._stream.release()
-
-    def _hold(self, reading: ParsedLine, now: float) -> None:
-        stream = self._stream
-        if len(stream.counts) > _MOST_HELD_SHAPES:
-            stream.release()
-        stream.hold(reading.names, now, (reading, now))
-        count = stream.counts[reading.names]
-        on_trial = self._takes_any_sensors and 0 < self.rows < _TRIAL_ROWS
-        if on_trial and stream.outweighs(reading.names, self.rows):
-            self._start_over(stream.release(reading.names))
-        elif count >= 2 * _TRIAL_ROWS and self._stream.sensors:
+    def _weigh(self, names: Sensors, line: str) -> None:
+        """Other sensors are a message, the take's true ones after a message, or a new program."""
+        self._others[names] += 1
+        count = self._others[names]
+        on_trial = not self._expected and self.rows < _TRIAL_ROWS and count > 1
+        outweighs = count * len(names) > self.rows * len(self._sensors)
+        if names not in self._refusals and (not self._sensors or (on_trial and outweighs)):
+            self._start_over()
+        elif self._sensors and count >= 2 * _TRIAL_ROWS:
             self._keeps_rows = self.rows >= count
             raise DataError(
-                f"the board now prints other sensors ({listing(reading.names)}) than before "
-                f"({listing(self._stream.sensors)}). Record those into another file."
+                f"the board now prints other sensors ({listing(names)}) than before "
+                f"({listing(self._sensors)}). Record those into another file."
             )
-        elif count >= _TRIAL_ROWS and self._refusal and not self._stream.sensors:
-            raise self._refusal
+        elif not self._sensors and count >= _TRIAL_ROWS:
+            raise self._refusals[names]
+        self.other_line = self.other_line if names == self._sensors else line
 
-    def _start_over(self, held: list[tuple[ParsedLine, float]]) -> None:
-        """What was stored was a start-up message, or had a label for a part of a name."""
-        assert self.recording
-        self.recording.discard()
-        self.recording, self._stream.sensors, self._titled = None, (), []
-        if held and self._adopt(held[0][0]):
-            for reading, then in held[: self._most_rows]:
-                self._store(reading, then)
+    def _start_over(self) -> None:
+        """Make the take of the sensors that have had the most readings, if the file fits them."""
+        if self.recording:
+            self.recording.discard()
+        self.recording, self._sensors, self._doubt = None, (), ""
+        self.missing, self.values, self.unread = Counter(), array("d"), ""
+        heard = self._heard or []
+        counts = Counter(reading.names for reading, _ in heard if reading and reading.is_row)
+        for names in sorted(counts, key=lambda names: -counts[names] * len(names)):
+            if not self._sensors and names not in self._refusals:
+                try:
+                    self.recording, self._sensors = self._open(names), names
+                except DataError as error:
+                    self._refusals[names] = error
+        for reading, then in heard:
+            self._store(reading, then)
+
+    def _open(self, printed: Sensors) -> Recording:
+        if self._names and len(self._names) != len(printed):
+            raise DataError(
+                f"--names gives {len(self._names)} names, but the board prints {len(printed)} "
+                f"values ({listing(printed)}). Give one name a value."
+            )
+        # Names that the board prints say which value is which, whatever the order of --names.
+        is_reordered = set(printed) == set(self._names)
+        return Recording(self._path, printed if is_reordered else self._names or printed)
+
+    def _store(self, reading: ParsedLine | None, now: float) -> None:
+        if not self.recording or self.is_full:
+            return
+        if reading is None:
+            self.recording.interrupt()
+        elif reading.names == self._sensors:
+            self.unread = reading.unread or self.unread
+            if not reading.is_row:
+                return
+            self._first_s, self._last_s = self._first_s if self.rows else now, now
+            self._doubt = self._doubt or next(iter(reading.doubts.values()), "")
+            self.recording.add(reading.cells, self._label, time=now)
+            if self.values is not None:
+                self.values.extend(map(float, reading.cells))
+            if "nan" in reading.cells:
+                cells = zip(self.recording.sensors, reading.cells, strict=True)
+                self.missing.update(name for name, cell in cells if cell == "nan")
+            if self.rows >= _TRIAL_ROWS:
+                self._others.clear()

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.data.formats.sheet import Cells, Column, Sheet, Skip, align
+from helihubot.data.formats.sheet import Cells, Column, Sheet, align
+from helihubot.data.formats.text_layout import Skip
 from helihubot.data.names import distinct, is_label_name, listing
 from helihubot.data.roles.non_sensors import Role, is_clock_name, role_by_name
 from helihubot.data.roles.takes import find_times, starts_in_files

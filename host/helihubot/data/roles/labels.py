@@ -11,8 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import NO_LABEL, number, unescape_formula
-from helihubot.data.formats.sheet import SAMPLE_ROWS, Column, Sheet, Skip
+from helihubot.data.formats.sheet import SAMPLE_ROWS, Column, Sheet
 from helihubot.data.formats.text_fields import is_noise
+from helihubot.data.formats.text_layout import Skip
 from helihubot.data.names import is_label_name, listing, loose
 from helihubot.data.roles.path_labels import (
     LEVELS,

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.sheet import Cells, Column, Sheet, Skip
+from helihubot.data.formats.sheet import Cells, Column, Sheet
+from helihubot.data.formats.text_layout import Skip
 from helihubot.data.names import words
 from helihubot.data.roles.non_sensors import DATE_TIME, SECONDS_PER_UNIT, Role, is_clock_name
 

@@ -1,16 +1,18 @@
 """The source that only listens: it sends nothing, and waits for a board that goes away."""
 
+import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from helihubot.board.link import Health
 from helihubot.board.ports import Disconnected, Port
 from helihubot.data.formats.text_fields import is_noise
+from helihubot.data.formats.text_rows import LineParser, ParsedLine
 from helihubot.data.live.lines import Listener
-from helihubot.data.live.stream import LineParser, ParsedLine, StreamChooser
-from helihubot.data.names import MODEL_PREFIX, listing
+from helihubot.data.names import MODEL_PREFIX
 from helihubot.limits import MAX_SENSORS
 from helihubot.monitor.events import Break, Event, Line, Notice, Printed, Reading, Source, answer_of
 
@@ -19,8 +21,15 @@ _POLL_SECONDS = 0.05
 _DRAIN_SECONDS = 0.5
 _RECONNECT_SECONDS = 0.25
 _LONGEST_SHOWN = 1000
+_TAKEOVER_LINES = 3
+_TAKEOVER_S = 2.0
+# A gap this many times the one before, and of a second at least, is a pause.
+_PAUSE_GAPS = 10
 _SCORE = "model.z."
 _THRESHOLD = "model.threshold."
+
+
+Sensors = tuple[str, ...]
 
 
 class Listening(Source):
@@ -62,7 +71,7 @@ class LineSorter:
         self._names = tuple(names)
         self._parser = LineParser(self._names)
         self._noticed: set[str] = set()
-        self._stream: StreamChooser[tuple[Reading, str]] = StreamChooser()
+        self._stream = _StreamChooser()
 
     def sort(self, events: list[Event]) -> list[Event]:
         result: list[Event] = []
@@ -75,13 +84,10 @@ class LineSorter:
 
     def _sort_line(self, line: Line) -> list[Event]:
         parsed = self._parser.parse(line.text)
-        doubts = dict(parsed.doubts) if parsed else {}
-        if parsed and (titles := self._parser.titles_in_turn(parsed.names)):
+        doubts = parsed.doubts if parsed else {}
+        if parsed and ("" in doubts or not (parsed.is_row or parsed.model)):
+            self._health.errors += bool(parsed.unread)
             parsed = None
-            doubts[""] = (
-                f"Lines of {listing(titles)} come in turn. "
-                "Print all the readings of a moment on one line."
-            )
         notices = [Notice(text) for name, text in doubts.items() if name not in self._noticed]
         self._noticed.update(doubts)
         return [*notices, *self._place(line, self._read(line, parsed))]
@@ -120,6 +126,57 @@ class LineSorter:
                 self._health.errors += not set(reading.sensors).isdisjoint(self._stream.sensors)
                 events.append(_printed(text))
         return events
+
+
+class _StreamChooser:
+    """Tells a board's stream from stray lines, such as a cut one or `battery: 7.4`, by its sensors.
+
+    Lines of other sensors are held, and weighed by how many readings they hold.
+    """
+
+    def __init__(self) -> None:
+        self.sensors: Sensors = ()
+        self.counts: Counter[Sensors] = Counter()
+        self._held: list[tuple[Sensors, float, tuple[Reading, str]]] = []
+        self._last_s = self._gap_s = math.inf
+
+    def hold(self, sensors: Sensors, time_s: float, item: tuple[Reading, str]) -> None:
+        self._held.append((sensors, time_s, item))
+        self.counts[sensors] += 1
+
+    def release(self) -> list[tuple[Reading, str]]:
+        """Give up the held lines, in order."""
+        items = [item for _, _, item in self._held]
+        self._held, self.counts = [], Counter()
+        return items
+
+    def is_due(self, now_s: float, sensors: Sensors = ()) -> bool:
+        """Whether to settle: lines were held for long, or these are more sensors and came often."""
+        if len(sensors) > len(self.sensors) and self.counts[sensors] >= _TAKEOVER_LINES:
+            return True
+        return bool(self._held) and now_s - self._held[0][1] > _TAKEOVER_S
+
+    def settle(self) -> bool:
+        """Make the weightiest held sensors the stream's, if they came often. Says if it did."""
+        if not self._held:
+            return False
+        likeliest = max(self.counts, key=self._weight)
+        # A slow stream is never often enough; it takes over when the old one is long gone.
+        long_gone = self._held[0][1] - self._last_s > _PAUSE_GAPS * max(self._gap_s, 1)
+        if self.sensors and self.counts[likeliest] < _TAKEOVER_LINES and not long_gone:
+            return False
+        self.sensors = likeliest
+        return True
+
+    def accept(self, time_s: float) -> bool:
+        """Note the time of a reading of the stream, and say whether it follows a pause."""
+        gap_s, self._last_s = time_s - self._last_s, time_s
+        paused = gap_s > max(_PAUSE_GAPS * self._gap_s, 1)
+        self._gap_s = gap_s if gap_s > 0 else self._gap_s
+        return paused
+
+    def _weight(self, sensors: Sensors) -> int:
+        return self.counts[sensors] * len(sensors)
 
 
 def reconnect(port: Port, source: Source, stop: threading.Event) -> Iterator[list[Event]]:
