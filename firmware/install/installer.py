@@ -1,7 +1,10 @@
 # The board's half of `helihubot flash`. It is sent to the raw REPL for each flash, never stored.
 # A call whose reply is lost is made again, so each must be safe to repeat.
+# It must load on the firmware that `survey` then refuses, too.
 import binascii
+import gc
 import os
+import sys
 
 try:
     from io import BytesIO
@@ -13,10 +16,39 @@ except ImportError:
     inflates = False
 
 _FOLDER = 0x4000
+_NEEDS = ("json", "select", "sys.stdin.buffer")
 
 
-def can_inflate() -> bool:
-    return inflates
+def works(code: str) -> bool:
+    try:
+        exec(code, {})
+        return True
+    except Exception:
+        return False
+
+
+def root() -> "str | None":
+    try:
+        return os.getcwd() if os.statvfs(os.getcwd())[2] else None
+    except Exception:
+        return None
+
+
+def survey() -> "tuple[object, ...]":
+    gc.collect()
+    heap_bytes = gc.mem_free()
+    return (
+        sys.implementation.name,
+        tuple(sys.implementation.version)[:3],
+        sys.platform,
+        [name for name in _NEEDS if not works("import %s;%s" % (name.split(".")[0], name))],
+        root(),
+        sys.path,
+        getattr(sys.implementation, "_mpy", 0),
+        works("@micropython.viper\ndef _(): pass"),
+        heap_bytes,
+        inflates,
+    )
 
 
 def is_folder(path: str) -> "bool | None":

@@ -7,11 +7,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import cycle, islice
 
 from helihubot.board.ports import Disconnected, Port
-from helihubot.board.repl import CLEAN_UP_S, FRIENDLY, INTERRUPT, PROMPT, stop_program
+from helihubot.board.repl import CLEAN_UP_S, PROMPT, Repl, exception_on
 from helihubot.data.live.lines import LineSplitter
 from helihubot.errors import BoardError
 from helihubot.export.model_names import flash_command, in_words
@@ -26,12 +25,10 @@ _REPLUG_S = 10.0
 # A booting board, or a robot that polls slowly, gets this long before its program is stopped.
 _QUIET_S = 1.5
 _SWITCHES = 3  # A reset meanwhile brings main.py's model back.
-_KEPT_BYTES = 2000  # Of what the board said, to explain a failure.
 # Questions are numbered apart from readings, so that their answers mark a point in the stream.
 _QUESTION_NUMBERS = range(LAST_NUMBER + 1, 10_000)
 _NO_MODULE = "no module named 'perceptron'"
 _NO_MODEL = re.compile(r"NoModel: (no model(?: named '(.*?)')? .*): run `")
-_NO_NAMES = "unexpected keyword argument 'name'"  # What the `load` of 0.1.0 says.
 
 
 @dataclass(frozen=True)
@@ -100,7 +97,6 @@ class Channel:
         self.round_trip_s = 0.0  # Of the last question.
         self._lines: deque[bytes] = deque()
         self._splitter = LineSplitter()
-        self._heard = b""
         self._last_heard_at = 0.0
         # A random start keeps answers to an earlier command from passing for ours.
         first = random.randrange(len(_QUESTION_NUMBERS))
@@ -114,14 +110,17 @@ class Channel:
             if not data:
                 return None
             self._last_heard_at = time.monotonic()
-            whole = self._splitter.split(data)
-            if self._splitter.partial.endswith(PROMPT):
-                whole += self._splitter.flush()
-            for line in whole:
-                self._lines.extend(_text_and_frame(line))
+            self._split(data)
             if not self._lines and self._last_heard_at > deadline:
                 return None
         return self._lines.popleft()
+
+    def _split(self, data: bytes) -> None:
+        whole = self._splitter.split(data)
+        if self._splitter.partial.endswith(PROMPT):
+            whole += self._splitter.flush()
+        for line in whole:
+            self._lines.extend(_text_and_frame(line))
 
     def pass_on(self, line: bytes) -> None:
         if line and not line.startswith((b"error:", PROMPT)):
@@ -134,13 +133,12 @@ class Channel:
             room, expected, microseconds = map(int, rest[:3])
             if (served := "".join(rest[3:])) == self._name:
                 return Greeting(checksum, kernel, room, expected, microseconds, served)
-            if not self._stop_program():
+            if not self._serve_anew():
                 break
             self._on_notice(
                 f"The board was serving {in_words(served)}, so its program was stopped. "
                 "Reset the board to run main.py again."
             )
-            self._start_server()
         raise BoardError(
             f"the board on {self.port.name} keeps serving {in_words(served)}, not "
             f"{in_words(self._name)}. Check that its program lets Ctrl-C through."
@@ -148,21 +146,23 @@ class Channel:
 
     def describe(self, patience_s: float) -> Description:
         facts = json.loads(self._ask(b"describe", patience_s))
+        if "unused" not in facts:
+            raise BoardError(
+                f"the board on {self.port.name} was flashed by an early helihubot. "
+                f"Run `{flash_command(self._name)}` again."
+            )
         while (known := len(facts["sensors"])) < facts["count"]:
             more = json.loads(self._ask(b"describe %d" % known, patience_s))
             for name in facts.keys() & {"sensors", "places", "ranges", "unused"}:
                 facts[name] += more[name]
-        ranges = {sensor: (low, high) for sensor, low, high in facts["ranges"]}
-        # A board that 0.1.0 flashed lists none, and has ranges for the used sensors only.
-        unused = facts.get("unused", [j for j in range(known) if j not in ranges])
         return Description(
             sensors=tuple(facts["sensors"]),
             labels=tuple(facts["labels"]),
             places=tuple(facts["places"]),
-            ranges=ranges,
+            ranges={sensor: (low, high) for sensor, low, high in facts["ranges"]},
             window=facts["window"] and tuple(facts["window"]),
             rate_hz=facts["rate_hz"],
-            unused=tuple(unused),
+            unused=tuple(facts["unused"]),
         )
 
     def _ask(self, question: bytes, patience_s: float) -> bytes:
@@ -174,19 +174,18 @@ class Channel:
                 if deadline is None:
                     deadline = time.monotonic() + _REPLUG_S
                     self._on_notice(f"Lost {self.port.name}; waiting for it to come back...")
-                while True:
-                    if time.monotonic() > deadline:
-                        raise
-                    time.sleep(0.2)
-                    if self.port.reopen():
-                        break
+                time.sleep(0.2)  # A port that is going can still be opened.
+                left_s = deadline - time.monotonic()
+                if left_s < 0 or not self.port.reopen_within(left_s):
+                    raise
 
     def _ask_until_answered(self, question: bytes, patience_s: float) -> bytes:
         """Ask until the server answers, and start it where the board sits at the REPL."""
         began = time.monotonic()
         stop_at = began + _QUIET_S + 2 * patience_s
-        self._heard = b""
+        self.port.recent = b""
         asked: dict[int, float] = {}
+        started = False
         while time.monotonic() < began + _GIVE_UP_S + 4 * patience_s:
             asked[number := next(self._numbers)] = time.monotonic()
             # The line end closes whatever half line the board may hold. CR suits the REPL too.
@@ -195,19 +194,22 @@ class Channel:
             if isinstance(reply, bytes):
                 return reply
             self._check_flashed()
-            if reply:
-                if b"KeyboardInterrupt" in self._heard:
+            # The raw REPL is silent, so a board that says nothing may be there.
+            if reply or time.monotonic() > stop_at:
+                if b"KeyboardInterrupt" in self.port.recent:
                     self._on_notice("Noise on the link stopped the board's program; serving anew.")
-                self._start_server()
-                stop_at = time.monotonic() + CLEAN_UP_S
-            elif time.monotonic() > stop_at:
-                # The raw REPL is silent, so the board may be there. Each retry prints a banner.
-                if self._stop_program():
+                elif traceback := exception_on(self.port):
+                    if started:
+                        raise BoardError(
+                            f"the server does not start on {self.port.name}. Run "
+                            f"`{flash_command(self._name)}` again. The board said:\n{traceback}"
+                        )
+                    self._on_notice(f"Serving anew, since the board's program raised:\n{traceback}")
+                if (started := self._serve_anew()) and not reply:
                     self._on_notice(
                         "The board was not serving readings, so any program on it was stopped. "
                         "Reset the board to run that again."
                     )
-                    self._start_server()
                     began = min(time.monotonic(), began + CLEAN_UP_S)
                 stop_at = time.monotonic() + CLEAN_UP_S
         raise BoardError(self._why_no_answer())
@@ -229,22 +231,17 @@ class Channel:
                     self.round_trip_s = time.monotonic() - asked[reply[0]]
                     return reply[1]
             else:
-                self._hear(line)
+                self.pass_on(line)
                 if PROMPT in line:
                     return True
                 if time.monotonic() > deadline and not self._lines:
                     return False
 
     def _check_flashed(self) -> None:
-        heard = self._heard.decode(errors="replace")
+        heard = self.port.recent.decode(errors="replace")
         board, remedy = f"the board on {self.port.name}", f"Run `{flash_command(self._name)}`."
         if _NO_MODULE in heard:
             raise BoardError(f"{board} has no model. {remedy}")
-        if self._name and _NO_NAMES in heard:
-            raise BoardError(
-                f"{board} was flashed by helihubot 0.1.0, and has only a model without a name. "
-                "Leave out --name."
-            )
         for lack, name in _NO_MODEL.findall(heard):
             if name == self._name:  # As it starts, main.py may ask for another.
                 lack, _, others = lack.partition(" on this board")
@@ -252,34 +249,25 @@ class Channel:
                 choice = "Choose one with --name, or run" if others else "Run"
                 raise BoardError(f"{board} has {lack}{others}. {choice} `{flash_command(name)}`.")
 
-    def _stop_program(self) -> bool:
-        return stop_program(self.port, FRIENDLY, partial(self._await, PROMPT), CLEAN_UP_S)
-
-    def _start_server(self) -> None:
-        self.port.write(INTERRUPT)  # Drops what is left of a line at the prompt.
-        self._await(PROMPT, 0.5)
-        # The REPL may still be chewing on lines that were meant for the server. Only a prompt that
-        # comes after the echo of this very line means that the server is not running.
-        mark = b"#%d" % next(self._numbers)
+    def _serve_anew(self) -> bool:
+        """Stop whatever runs and start the server. False if the prompt is not to be had."""
         model = b"perceptron.load(name=%r)" % self._name if self._name else b""
-        self.port.write(b"\rimport perceptron;perceptron.serve(%s)%s\r" % (model, mark))
-        self._await(mark, 1.5)
-
-    def _await(self, ending: bytes, timeout_s: float) -> bool:
-        deadline = time.monotonic() + timeout_s
-        while time.monotonic() < deadline:
-            if line := self.line(0.1):
-                if line.endswith(ending):
-                    return True
-                self._hear(line)
-        return False
-
-    def _hear(self, line: bytes) -> None:
-        self._heard = (self._heard + line + b"\n")[-_KEPT_BYTES:]
-        self.pass_on(line)
+        try:
+            repl = Repl(self.port)
+            output = repl.start(b"import perceptron;perceptron.serve(%s)" % model)
+        except Disconnected:
+            raise
+        except BoardError:
+            return False
+        self._split(repl.last_words + b"\n")
+        while self._lines:
+            self.pass_on(self._lines.popleft())
+        self.port.recent = output
+        self._split(output)
+        return True
 
     def _why_no_answer(self) -> str:
-        said = (self._heard + self._splitter.partial).decode(errors="replace").splitlines()
+        said = self.port.recent.decode(errors="replace").splitlines()
         if not said:
             return (
                 f"the board on {self.port.name} is silent: it does not answer. Close Thonny or any "

@@ -89,6 +89,35 @@ def _number(value: float) -> str:
     return "0" if abs(value) < 1e-30 else f"{float(_NINE_DIGITS.plus(Decimal(text))):.9g}"
 
 
+class _History:
+    """The readings that bring the board's window back after a reset. No window has size 0."""
+
+    def __init__(self, size: int, hop: int) -> None:
+        self._size, self._hop = size, hop
+        self._texts: deque[bytes] = deque(maxlen=size + hop if hop else _WINDOWS_OF_EVENTS * size)
+        self._position = 0  # Readings since the board's window was empty.
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def restart(self) -> None:
+        self._texts.clear()
+        self._position = 0
+
+    def add(self, text: bytes, got_label: bool) -> None:
+        self._texts.append(text)
+        self._position += 1
+        if got_label and not self._hop:  # After an event, the board is as after a restart.
+            self.restart()
+
+    def to_replay(self) -> list[_Request]:
+        count = len(self._texts)
+        if self._hop:  # From a start that keeps the answers due at the same readings.
+            hops = max(0, self._position - self._size + 1) // self._hop
+            count = self._position - hops * self._hop
+        return [_Request(text, replayed=True) for text in self._texts][len(self._texts) - count :]
+
+
 def _ignore(text: str) -> None:
     pass
 
@@ -121,11 +150,7 @@ class Link:
         self._flight: deque[_Frame] = deque()
         self._written = 0  # Bytes of the frames in flight that have been written.
         self._number = 0
-        size, hop = self.board.window or (0, 0)
-        self._has_events = bool(size and not hop)
-        kept = size + hop if hop else _WINDOWS_OF_EVENTS * size
-        self._history: deque[_Request] = deque(maxlen=kept)
-        self._position = 0  # Readings answered in this take.
+        self._history = _History(*self.board.window or (0, 0))
         self._waiting_since = time.monotonic()
         self._strikes = self._faults_in_a_row = 0
 
@@ -240,13 +265,10 @@ class Link:
             return
         self._faults_in_a_row = 0
         if reading.starts_take:
-            self._position = 0
+            self._history.restart()
         answer = self._decode(text, reading.text.startswith(b"?"))
         if not (self.is_error(answer) or reading.text.startswith(b"!")):  # Lessons stay apart.
-            self._position += 1
-            self._history.append(reading)
-        if self._has_events and answer.label in self.board.labels:
-            self._position = 0  # After an event, the board is as after a restart.
+            self._history.add(reading.text, answer.label in self.board.labels)
         answers.append(answer)
 
     def _decode(self, text: bytes, scored: bool) -> Answer:
@@ -283,13 +305,8 @@ class Link:
         """Begin a new run, with enough old readings to bring the window back as it was."""
         unanswered = [sent.completes for sent in self._flight if sent.completes] + list(self._queue)
         readings = [reading for reading in unanswered if not reading.replayed]
-        if self.board.window and not (readings and readings[0].starts_take):
-            size, hop = self.board.window
-            count = min(self._position, len(self._history))
-            if hop:
-                count = self._position - max(0, (self._position - size + 1) // hop * hop)
-            old = list(self._history)[len(self._history) - count :]
-            readings[:0] = [_Request(reading.text, replayed=True) for reading in old]
+        if not (readings and readings[0].starts_take):
+            readings[:0] = self._history.to_replay()
         self._queue = deque(readings)
         self._flight.clear()
         self._framed = self._number = 0

@@ -19,6 +19,7 @@ _WRITE_TIMEOUT_S = 3.0
 # Changing a port's timeout reconfigures it, so it keeps one short timeout and reads repeat.
 _READ_SLICE_S = 0.02
 _SOCKET_CHUNK = 65536
+_RECENT_BYTES = 2000  # Room for a traceback and the banner after it.
 
 
 class Disconnected(BoardError):
@@ -31,6 +32,7 @@ class Port:
     def __init__(self, name: str | None = None, baud: int = 115200) -> None:
         self.name = name or _the_only_board()
         self.baud = baud
+        self.recent = b""  # The last that was read, to explain a failure.
         self._open()
         self._serial_number = next(
             (port.serial_number for port in _usb_ports(self.name) if port.device == self.name), None
@@ -44,6 +46,11 @@ class Port:
 
     def read(self, timeout_s: float) -> bytes:
         """Whatever has arrived, as soon as there is any; nothing after `timeout_s`."""
+        data = self._read(timeout_s)
+        self.recent = (self.recent + data)[-_RECENT_BYTES:]
+        return data
+
+    def _read(self, timeout_s: float) -> bytes:
         deadline = time.monotonic() + timeout_s
         first = b""
         try:

@@ -2,9 +2,9 @@
 
 import copy
 import os
+import re
 import time
 from collections.abc import Callable
-from functools import partial
 
 from mpremote.transport import TransportError
 
@@ -12,7 +12,7 @@ from helihubot.board.ports import Disconnected, Port
 from helihubot.errors import BoardError
 
 PROMPT = b">>> "
-RAW, FRIENDLY, INTERRUPT, _END = b"\x01", b"\x02", b"\x03", b"\x04"  # Ctrl-A to Ctrl-D
+_RAW, _FRIENDLY, _INTERRUPT, _END = b"\x01", b"\x02", b"\x03", b"\x04"  # Ctrl-A to Ctrl-D
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n"
 
 # A second Ctrl-C any sooner would cut short the clean-up of the program that the first stopped.
@@ -23,8 +23,11 @@ _RETRY_S = 0.1
 _RESET_WAIT_S = 30.0  # For the user to find the button.
 _INSIST_S = 0.02  # A starting program heeds Ctrl-C only for a moment.
 _BOOT_S = 10.0  # boot.py may wait for a network.
+_QUICK_BOOT_S = 2.0
 _REPLY_S = 5.0
 _KEPT_BYTES = 1 << 16  # Of what a chatty program prints while it is being stopped.
+# A board that nobody listened to keeps only the end of a traceback, so its title may be missing.
+_TRACEBACK = re.compile(r"(?:  File .*\n)+(?:[^>\n].*\n){1,3}(?=MicroPython v.*\n.*\n>>> \Z)")
 
 
 class RemoteError(BoardError):
@@ -39,25 +42,11 @@ class Garbled(BoardError):
     """Bytes were lost or changed on the way, or the board reset. Starting over may succeed."""
 
 
-def stop_program(
-    port: Port,
-    repl: bytes,
-    prompt_within: Callable[[float], object],
-    retry_s: float,
-    hurried: bool = False,
-) -> bool:
-    """Ctrl-C, then the key for the RAW or FRIENDLY `repl`. False if its prompt never comes."""
-    # No line end is sent: it would run whatever is half typed at the prompt.
-    start, waited_s = time.monotonic(), 0.0
-    clean_up_s = _HURRIED_S if hurried else CLEAN_UP_S
-    port.write(INTERRUPT + repl)
-    while not prompt_within(min(retry_s, _GIVE_UP_S - waited_s)):
-        waited_s = time.monotonic() - start
-        if waited_s >= _GIVE_UP_S:
-            return False
-        # A dying program may swallow the key; a booting board or a bare `except`, Ctrl-C.
-        port.write(repl if waited_s < clean_up_s else INTERRUPT * 2 + repl)
-    return True
+def exception_on(port: Port) -> str | None:
+    """The traceback that ended the board's program, if that is the last that the port brought."""
+    text = port.recent.decode(errors="replace").replace("\r", "")
+    found = _TRACEBACK.search(text) if port.recent.endswith(PROMPT) else None
+    return found[0].rstrip() if found else None
 
 
 class _Wire:
@@ -66,7 +55,6 @@ class _Wire:
     def __init__(self, port: Port) -> None:
         self.port = port
         self.unread = b""
-        self.heard = False
 
     def write(self, data: bytes) -> None:
         self.port.write(data)
@@ -107,9 +95,7 @@ class _Wire:
         left_s = deadline - time.monotonic()
         if left_s <= 0:
             return False
-        data = self.port.read(left_s)
-        self.unread += data
-        self.heard = self.heard or bool(data)
+        self.unread += self.port.read(left_s)
         return True
 
 
@@ -117,6 +103,7 @@ class Repl:
     """Stops the board's program, lets its clean-up run, and enters the raw REPL.
 
     Where Ctrl-C is not enough, it asks `notify` for a reset, and catches the board starting.
+    `last_words` is what the program printed as it stopped.
     """
 
     def __init__(
@@ -129,7 +116,8 @@ class Repl:
         self._transport = copy.copy(port.transport)
         self._transport.serial = self._wire
         self._transport.read_until = lambda _, ending, **options: self._wire.expect(ending)
-        self._interrupt(hurried)
+        self._boot_is_slow = self._boot_loops = False
+        self.last_words = self._interrupt(hurried)
 
     def run(self, code: str, timeout_s: float = 30.0) -> str:
         """Run `code` to its end and return what it prints. Raises `RemoteError` if it raises."""
@@ -151,12 +139,24 @@ class Repl:
         self._wire.expect(b">")
         self._wire.write(_END)
         self._wire.expect(b"soft reboot")
-        if not self._wire.take_through(_RAW_BANNER, _BOOT_S):
-            self._interrupt()  # boot.py has a loop of its own.
+        if self._wire.take_through(_RAW_BANNER, _QUICK_BOOT_S):
+            return
+        if not self._boot_is_slow:
+            self._boot_is_slow = True
+            self._say("Waiting for the board's boot.py, which runs at each of a few resets ...")
+        if not self._boot_loops:
+            if self._wire.take_through(_RAW_BANNER, _BOOT_S):
+                return
+            self._boot_loops = True
+            self._say(
+                "boot.py does not end, so it is stopped each time. While it loops, the board "
+                "never starts main.py by itself: move the loop there."
+            )
+        self._interrupt()
 
     def leave(self) -> None:
         """Go back to the ordinary prompt, with the program stopped."""
-        self._wire.write(FRIENDLY)
+        self._wire.write(_FRIENDLY)
         self._wire.expect(PROMPT)
 
     def restart(self) -> bytes:
@@ -166,20 +166,41 @@ class Repl:
         self._wire.expect(b"soft reboot\r\n")
         return self._wire.unread
 
-    def _interrupt(self, hurried: bool = False) -> None:
-        wire = self._wire
-        prompt_within = partial(wire.take_through, _RAW_BANNER)
-        stopped = stop_program(wire.port, RAW, prompt_within, _RETRY_S, hurried)
-        if not (stopped or self._catch_after_reset()):
+    def start(self, line: bytes) -> bytes:
+        """Type `line` at the ordinary prompt. Returns the output that has arrived so far."""
+        self.leave()
+        self._wire.write(line + b"\r")
+        self._wire.expect(line + b"\r\n")
+        return self._wire.unread
+
+    def _say(self, notice: str) -> None:
+        if self._notify:
+            self._notify(notice)
+
+    def _interrupt(self, hurried: bool = False) -> bytes:
+        said = self._ctrl_c(_HURRIED_S if hurried else CLEAN_UP_S) or self._catch_after_reset()
+        if not said:
             raise self._no_prompt()
         # Each retry may still bring a banner. All of them come before the answer to this.
         token = os.urandom(4).hex().encode()
-        wire.write(b"print('%s')" % token + _END)
-        wire.expect(token + b"\r\n" + _END + _END)
+        self._wire.write(b"print('%s')" % token + _END)
+        self._wire.expect(token + b"\r\n" + _END + _END)
+        return said.removesuffix(_RAW_BANNER)
 
-    def _catch_after_reset(self) -> bool:
+    def _ctrl_c(self, clean_up_s: float) -> bytes | None:
+        # No line end is sent: it would run whatever is half typed at the prompt.
+        start = time.monotonic()
+        self._wire.write(_INTERRUPT + _RAW)
+        while not (said := self._wire.take_through(_RAW_BANNER, _RETRY_S)):
+            if (waited_s := time.monotonic() - start) >= _GIVE_UP_S:
+                break
+            # A dying program may swallow the key; a booting board or a bare `except`, Ctrl-C.
+            self._wire.write(_RAW if waited_s < clean_up_s else _INTERRUPT * 2 + _RAW)
+        return said
+
+    def _catch_after_reset(self) -> bytes | None:
         if not self._notify:
-            return False
+            return None
         self._notify(
             "The board's prompt does not come up. Press its reset button now (not BOOT), and "
             f"again if nothing happens. Trying for {_RESET_WAIT_S:.0f} seconds ..."
@@ -187,17 +208,17 @@ class Repl:
         deadline = time.monotonic() + _RESET_WAIT_S
         while time.monotonic() < deadline:
             try:
-                self._wire.write(INTERRUPT + RAW)
-                if self._wire.take_through(_RAW_BANNER, _INSIST_S):
-                    return True
+                self._wire.write(_INTERRUPT + _RAW)
+                if said := self._wire.take_through(_RAW_BANNER, _INSIST_S):
+                    return said
             except Disconnected:  # A board with USB of its own leaves the bus as it resets.
                 if not self._wire.port.reopen_within(deadline - time.monotonic()):
                     raise
-        return False
+        return None
 
     def _no_prompt(self) -> BoardError:
         name = self._wire.port.name
-        if self._wire.heard:
+        if self._wire.port.recent:
             return BoardError(
                 f"the board on {name} prints, but Ctrl-C does not bring up MicroPython's prompt. "
                 "Check --baud, that it runs MicroPython, and that its program lets "

@@ -70,3 +70,23 @@ def test_the_user_is_told_when_to_press_reset(leaves_the_bus, m0, monkeypatch):
         flash(port, NEW, notify=user)
     assert "Press its reset button now" in notices[0]
     assert board_answers(m0) == answers(NEW)
+
+
+CRASHING = """
+import builtins, machine
+real_import = __import__
+def crashing(name, *rest):
+    module = real_import(name, *rest)
+    return machine.reset() if name.endswith("model_viper") else module
+builtins.__import__ = crashing
+"""
+
+
+def test_native_code_that_crashes_the_board_is_left_out_and_the_cable_not_blamed(m0, monkeypatch):
+    monkeypatch.setattr(calls, "_TRIAL_S", 4)
+    monkeypatch.setattr(calls, "_ATTEMPTS", 2)
+    m0.put({"boot.py": CRASHING})
+    notices = []
+    assert flash_board(m0, NEW, notify=notices.append).kernel == "bytecode"
+    assert "No native code, since the board crashes" in notices[-1]
+    assert board_answers(m0) == answers(NEW)

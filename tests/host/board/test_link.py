@@ -183,3 +183,18 @@ def test_a_cable_that_stays_out_ends_in_a_message(unix_micropython, monkeypatch)
     install(unix_micropython, PLAIN)
     with Relay(unix_micropython.port) as relay, pytest.raises(BoardError, match="disconnected"):
         check_answers(relay.port, PLAIN, 10_000, {5: lambda: relay.unplug(600)})
+
+
+def test_the_exception_of_a_program_that_serves_is_shown(m0):
+    install(m0, PLAIN, serve=False)
+    m0.put({"main.py": "import sys\nsys.stdin.read(1)\nraise OSError('loose wire')"})
+    m0.restart()
+    notices = []
+    check_answers(m0.port, PLAIN, 3, on_notice=notices.append)
+    assert "line 3" in notices[0] and notices[0].endswith("OSError: loose wire")
+
+
+def test_a_server_that_does_not_start_is_reported_with_its_exception(m0):
+    m0.put({"perceptron.py": "def serve():\n raise MemoryError('full')"})
+    with pytest.raises(BoardError, match=r"(?s)does not start.*flash MODEL.*MemoryError: full"):
+        check_answers(m0.port, PLAIN, 1)

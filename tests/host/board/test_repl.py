@@ -1,3 +1,4 @@
+import re
 import socket
 import time
 
@@ -5,7 +6,7 @@ import pytest
 
 from helihubot.board import repl as repl_module
 from helihubot.board.ports import Port
-from helihubot.board.repl import RemoteError, Repl
+from helihubot.board.repl import PROMPT, RemoteError, Repl, exception_on
 from helihubot.errors import BoardError
 
 SLOW_CLEAN_UP = """
@@ -21,7 +22,7 @@ finally:
 
 @pytest.fixture
 def impatient(monkeypatch):
-    for name, seconds in [("CLEAN_UP_S", 0.2), ("_BOOT_S", 0.5)]:
+    for name, seconds in [("CLEAN_UP_S", 0.2), ("_BOOT_S", 0.5), ("_QUICK_BOOT_S", 0.2)]:
         monkeypatch.setattr(repl_module, name, seconds)
 
 
@@ -44,9 +45,31 @@ def test_a_program_that_swallows_ctrl_c_once_is_stopped(m0, impatient):
 def test_a_boot_file_that_never_ends_is_stopped(m0, impatient):
     m0.run("with open('boot.py', 'w') as f: f.write('while True: pass')")
     with Port(m0.port) as port:
-        repl = Repl(port)
-        repl.soft_reset()
-        assert repl.run("print(6 * 7)").strip() == "42"
+        repl = Repl(port, (notices := []).append)
+        for _ in range(3):
+            repl.soft_reset()
+            assert repl.run("print(6 * 7)").strip() == "42"
+    waiting, looping = notices
+    assert "Waiting for the board's boot.py" in waiting and "does not end" in looping
+
+
+@pytest.mark.parametrize(
+    ("program", "shown"),
+    [
+        (
+            "def read():\n raise OSError(5)\nprint('1,2')\nread()",
+            r'  File "main.py", line 4, .*\n  File "main.py", line 2, in read\nOSError: .*(5|EIO).*',
+        ),
+        ("print('OSError, but no exception')", "None"),
+    ],
+)
+def test_the_exception_that_ended_a_program_is_found(m0, program, shown):
+    m0.put({"main.py": program})
+    with Port(m0.port) as port:
+        Repl(port).restart()
+        while not port.recent.endswith(PROMPT):
+            assert port.read(20)
+        assert re.fullmatch(shown, str(exception_on(port)))
 
 
 def test_a_half_typed_line_is_not_run(m0):

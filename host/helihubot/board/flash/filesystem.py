@@ -19,28 +19,26 @@ _ATTEMPTS = 2
 _WINDOW_BITS = 10  # The board allocates this window to unpack a chunk.
 _ENOSPC = re.compile(r"^OSError\W.*\b(28|ENOSPC)\b")
 _EACCES = re.compile(r"^OSError\W.*\b(13|EACCES)\b")
+_DISK_FULL = (
+    "the board's filesystem is full",
+    "Delete files on the board, or train a smaller model (--units, --sensors).",
+)
+HEAP_FULL = (
+    "the model is too large for the board's memory",
+    f"Train a smaller one (--units, --window, --sensors), or load less in boot.py. {EXPORTS}",
+)
 
 
-class NoRoom(BoardError):
+class Refusal(BoardError):
+    """The new files cannot go on the board, which is as it was."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause}. {remedy}")
+        self.cause, self.remedy = cause, remedy
+
+
+class NoRoom(Refusal):
     """The board lacks space or memory."""
-
-    cause: str
-    remedy: str
-
-    def __str__(self) -> str:
-        return f"{self.cause}. {self.remedy}"
-
-
-class DiskFull(NoRoom):
-    cause = "the board's filesystem is full"
-    remedy = "Delete files on the board, or train a smaller model (--units, --sensors)."
-
-
-class HeapFull(NoRoom):
-    cause = "the model is too large for the board's memory"
-    remedy = (
-        f"Train a smaller one (--units, --window, --sensors), or load less in boot.py. {EXPORTS}"
-    )
 
 
 class Filesystem:
@@ -50,7 +48,7 @@ class Filesystem:
         self._caller = caller
         board = survey(caller)
         self.root, self.search_path, self.target = str(board.root), board.search_path, board.target
-        self._inflates = self.call("can_inflate")
+        self._inflates = board.inflates
 
     def path(self, *parts: str) -> str:
         return posixpath.join(self.root, *parts)
@@ -62,9 +60,9 @@ class Filesystem:
             # When a folder cannot grow, FAT says that access is denied.
             denied = _EACCES.search(error.cause)
             if _ENOSPC.search(error.cause) or (denied and not self.call("free_bytes")):
-                raise DiskFull from error
+                raise NoRoom(*_DISK_FULL) from error
             if error.cause.startswith("MemoryError"):
-                raise HeapFull from error
+                raise NoRoom(*HEAP_FULL) from error
             raise
 
     def names(self, folder: str) -> list[str]:
@@ -130,7 +128,7 @@ class Filesystem:
         for start in range(0, len(content) or 1, _CHUNK_BYTES):
             encoded = self._encode(content[start : start + _CHUNK_BYTES])
             if not self.call("write", path, start, encoded):
-                raise DiskFull
+                raise NoRoom(*_DISK_FULL)
 
     def _encode(self, chunk: bytes) -> bytes:
         if self._inflates:  # Native code shrinks to under half.

@@ -7,7 +7,6 @@ single steps switch over, and after each of them the board has one whole model.
 import ast
 import contextlib
 import importlib.util
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,12 +14,12 @@ from pathlib import Path
 
 from helihubot.board.flash.calls import Caller
 from helihubot.board.flash.entry_points import SERVER, MainFile, Owner, loaders
-from helihubot.board.flash.filesystem import Filesystem, NoRoom
+from helihubot.board.flash.filesystem import Filesystem, NoRoom, Refusal
 from helihubot.board.flash.lessons import remove_lesson, save_lesson
-from helihubot.board.flash.store import MAX_MODELS, Staged, Store
+from helihubot.board.flash.store import MAX_MODELS, Store
 from helihubot.board.link import Link
 from helihubot.board.ports import Port
-from helihubot.board.repl import PROMPT, Repl
+from helihubot.board.repl import PROMPT, Repl, exception_on
 from helihubot.data.names import listing
 from helihubot.errors import BoardError, DataError
 from helihubot.export.model_names import in_words
@@ -29,11 +28,6 @@ from helihubot.model.model import Model
 BACKUPS = Path("helihubot-backups")
 # Long enough for a program to load its model and take a first reading.
 _WATCH_S = 1.5
-# Calls that 0.1.0 lacks. Its `load` would take a name for its option, and return its one model.
-_NEEDS_NEW_MODULE = re.compile(
-    rb"perceptron\.(?!(?:server?|debouncer|reporter)\(|load\((?:\)|viper|False|True))\w+\("
-)
-_UPGRADE = "To upgrade it, run `helihubot flash MODEL` with the file of that model."
 
 
 @dataclass(frozen=True)
@@ -81,7 +75,6 @@ def flash(
     new = {name: model} if model else {}
     kept = [other for other in store.held if not (changes and other == name)]
     names = tuple(sorted([*kept, *new]))
-    is_outdated = not all(store.held[other].has_file for other in kept)
 
     def keep_copy(path: str) -> None:
         notify(f"Saved the board's {path} as {disk.back_up(path, backups)}.")
@@ -93,12 +86,6 @@ def flash(
         refusal = f"the board does not have {in_words(name)}; it has {held}. Check --name."
     elif len(names) > MAX_MODELS:
         refusal = f"a board holds at most {MAX_MODELS} models. Take one off with --remove-model."
-    elif is_outdated and (changes or _NEEDS_NEW_MODULE.search(program or b"")):
-        refusal = (
-            "this needs today's perceptron module, but the board's model was flashed by helihubot "
-            f"0.1.0 and runs only with the module of that time. Nothing was written. {_UPGRADE} "
-            "Or take the model off with `helihubot flash --remove-model`."
-        )
     elif overwrites and not replace_main:
         refusal = (
             "the board has a main.py of its own, which is now stopped. Add --replace-main to "
@@ -123,20 +110,21 @@ def flash(
             main.prepare(*new_main)
         for loader in import_loaders:
             loader.prepare(keep_copy)
-        staged = Staged(store.in_use, {}) if is_outdated else store.stage(new, kept, notify)
+        staged = store.stage(new, kept, notify)
         if new_main and main.is_users and not main.holds(new_main[0]):
             keep_copy(main.path)
         if changes:
             save_lesson(disk, name, old, backups, notify)
         store.switch_to(staged.folders)
-    except NoRoom as error:
+    except Refusal as error:
         with contextlib.suppress(BoardError):  # The refusal matters more than the tidying.
-            store.remove_unused(keep=[])
+            store.remove_unused()
             main.discard_draft()
             for loader in import_loaders:
                 loader.discard_drafts()
             release(caller, main)
-        beside = f" It has to fit beside {listing(list(map(in_words, kept)))}." * bool(new and kept)
+        crowded = isinstance(error, NoRoom) and bool(new and kept)
+        beside = f" It has to fit beside {listing(list(map(in_words, kept)))}." * crowded
         message = f"{error.cause}, so it keeps what it had.{beside} {error.remedy}"
         raise BoardError(message) from error
 
@@ -146,22 +134,19 @@ def flash(
         main.install(*new_main)
     if changes:
         remove_lesson(disk, name)
-    store.remove_unused(keep=[])
+    store.remove_unused()
     store.check_import()
     if replaces and not (old and model and old.checksum == model.checksum):
         classes = f" (classes {listing(old.label_texts)})" if old else ""
         notify(f"{'Replaced' if model else 'Removed'} {in_words(name)}{classes}.")
-    if is_outdated:
-        notify(
-            f"The board keeps the perceptron module of helihubot 0.1.0 for its model. {_UPGRADE}"
-        )
 
     running = run if main.is_users else "" in names
     kernels = staged.kernels
     if not running:
         caller.persist(_stop)
     elif main.is_users:
-        _watch_start(port, caller.persist(Repl.restart))
+        caller.persist(Repl.restart)
+        _watch_start(port)
     else:
         kernels[""] = caller.persist(lambda repl: _start_server(repl, port, new.get("")))
     kernel, sent_bytes = kernels.get(name), store.sent_bytes
@@ -186,14 +171,12 @@ def _start_server(repl: Repl, port: Port, model: Model | None) -> str:
     return Link(port, model.checksum if model else None).greeting.kernel
 
 
-def _watch_start(port: Port, output: bytes) -> None:
+def _watch_start(port: Port) -> None:
     deadline = time.monotonic() + _WATCH_S
-    while PROMPT not in output and time.monotonic() < deadline:
-        output = output[-4000:] + port.read(0.05)
-    _, crashed, rest = output.decode(errors="replace").rpartition("Traceback")
-    if crashed and PROMPT in output:
-        lines = rest.partition("MicroPython v")[0].strip().splitlines()[1:]
+    while not port.recent.endswith(PROMPT) and time.monotonic() < deadline:
+        port.read(0.05)
+    if traceback := exception_on(port):
         raise BoardError(
             "the board was flashed, but its program stopped at once. Mend it, and flash again:\n"
-            + "\n".join(lines)
+            + traceback
         )

@@ -11,7 +11,7 @@ file switches over in one step, with no need for an atomic rename, which FAT lac
 
 import tempfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -24,8 +24,9 @@ from helihubot.board.flash.bundle import (
     native_bytes,
     without_native,
 )
-from helihubot.board.flash.filesystem import Filesystem, HeapFull, NoRoom
-from helihubot.board.repl import RemoteError
+from helihubot.board.flash.filesystem import HEAP_FULL, Filesystem, Refusal
+from helihubot.board.ports import Disconnected
+from helihubot.board.repl import Garbled, RemoteError
 from helihubot.errors import BoardError, ModelError
 from helihubot.export.model_names import flash_command, in_words, name_among, named_modules
 from helihubot.export.modules import model_files, runtime_files
@@ -55,24 +56,10 @@ def _packed(model: Model) -> bytes:
         return zlib.compress(path.read_bytes(), 9)
 
 
-def _unpacked(content: bytes) -> Model | None:
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            (path := Path(folder, "model.json")).write_bytes(zlib.decompress(content))
-            return load(path)
-        except (zlib.error, ModelError):
-            return None
-
-
 class Staged(NamedTuple):
     folders: list[str]
     kernels: dict[str, str]  # By the model's name.
     heap_bytes: int = 0
-
-
-class Held(NamedTuple):
-    folder: str
-    has_file: bool  # 0.1.0 kept none, and its modules need its own runtime.
 
 
 class Store:
@@ -88,25 +75,27 @@ class Store:
         return self._switch.split("_")[2:]
 
     @cached_property
-    def held(self) -> dict[str, Held]:
-        """The models by name, as they were before any switch. One may have the name ""."""
+    def held(self) -> dict[str, str]:
+        """Each model's folder by its name, as before any switch. One may have the name ""."""
         folders = (x for x in self.in_use if x.startswith(_MODEL) and x != _NO_MODEL_FOLDER)
-        listings = {folder: self._disk.names(self.path(folder)) for folder in folders}
-        found = {name_among(files): Held(x, _MODEL_FILE in files) for x, files in listings.items()}
-        return dict(sorted(found.items()))
+        return dict(sorted((name_among(self._disk.names(self.path(x))), x) for x in folders))
 
     def model(self, name: str) -> Model | None:
         """As it was flashed. None if its model file is missing or damaged."""
-        if name not in self.held or not self.held[name].has_file:
-            return None
-        return _unpacked(self._disk.read(self.path(f"{self.held[name].folder}/{_MODEL_FILE}")))
+        path = self.path(f"{self.held[name]}/{_MODEL_FILE}")
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                content = zlib.decompress(self._disk.read(path))
+                (copy := Path(folder, "model.json")).write_bytes(content)
+                return load(copy)
+            except (RemoteError, zlib.error, ModelError):
+                return None
 
     def path(self, name: str) -> str:
         return f"{self.folder}/{name}"
 
     def _add(self, name: str, files: Files) -> None:
         """Whole files that an earlier flash left in the folder are not sent again."""
-        self._disk.make_folder(self.folder)
         self._disk.make_folder(self.path(name))
         for file_name in self._disk.names(self.path(name)):
             if file_name not in files:  # A stray .py would shadow its .mpy.
@@ -121,7 +110,7 @@ class Store:
             self._disk.write(self.path(switch), b"")
             self._switch = switch
 
-    def remove_unused(self, keep: list[str]) -> None:
+    def remove_unused(self, keep: Sequence[str] = ()) -> None:
         """Old switches go before the folders that they name."""
         for name in sorted(self._disk.names(self.folder), reverse=True):
             ours = name.startswith((_SWITCH, _RUNTIME, _MODEL))
@@ -155,10 +144,8 @@ class Store:
                         break
                     # Left in, it might just fit at another start, and leave no room for the rest.
                     obstacle = "it does not load on this board"
-                except NoRoom as error:
-                    obstacle = obstacle or (
-                        _NO_HEAP if isinstance(error, HeapFull) else error.cause
-                    )
+                except Refusal as error:
+                    obstacle = obstacle or (_NO_HEAP if error.cause in HEAP_FULL else error.cause)
             parts[part] = without_native(parts[part])
         else:
             staged = self._add_and_load(parts, kept)
@@ -169,10 +156,9 @@ class Store:
     def _kept_model(self, name: str) -> Model:
         if model := self.model(name):
             return model
-        raise BoardError(
-            f"the board's copy of {in_words(name)} is damaged, or from a newer helihubot, so it "
-            f"keeps what it had. Run `{flash_command(name)}` first, or take it off with "
-            "--remove-model."
+        raise Refusal(
+            f"the board's copy of {in_words(name)} is missing, damaged or from a newer helihubot",
+            f"Run `{flash_command(name)}` first, or take it off with --remove-model.",
         )
 
     def _add_and_load(self, parts: Mapping[str | None, Files], kept: list[str]) -> Staged:
@@ -185,7 +171,7 @@ class Store:
         if "" not in names:
             new[_NO_MODEL_FOLDER] = _NO_MODEL
         # The board searches the last one first, and most imports are of the runtime.
-        folders = sorted([*new, *(self.held[name].folder for name in kept)])
+        folders = sorted([*new, *(self.held[name] for name in kept)])
         self.remove_unused(keep=folders)
         for folder, files in new.items():
             self._add(folder, files)
@@ -198,9 +184,15 @@ class Store:
             kernels, heap_bytes = self._disk.call("try_models", paths, names, helper="trial.py")
             return Staged(folders, dict(zip(names, kernels, strict=True)), heap_bytes)
         except RemoteError as error:
-            raise BoardError(
-                f"the new files do not load on this board ({error.cause}), so it keeps what it "
-                "had. Name the MODEL in the command, or update MicroPython."
+            raise Refusal(
+                f"the new files do not load on this board ({error.cause})",
+                "Name the MODEL in the command, or update MicroPython.",
+            ) from error
+        except (Garbled, Disconnected) as error:
+            self._disk.names(self.folder)  # If the link is at fault, this fails too.
+            raise Refusal(
+                "the board crashes or resets whenever it loads the new files",
+                "Update its MicroPython, and switch off any watchdog in boot.py.",
             ) from error
 
     def check_import(self) -> None:

@@ -18,7 +18,7 @@ _PROBES = 4
 
 
 class Survey(NamedTuple):
-    """What firmware/install/survey.py finds."""
+    """What firmware/install/installer.py finds."""
 
     implementation: str
     version: tuple[int, ...]
@@ -29,6 +29,7 @@ class Survey(NamedTuple):
     mpy: int
     compiles_viper: bool
     free_heap_bytes: int
+    inflates: bool
 
     @property
     def target(self) -> Target:
@@ -41,7 +42,7 @@ def survey(caller: Caller) -> Survey:
     """Raises, and names what works there, unless the board suits the module."""
     try:
         caller.persist(_probe)
-        found = Survey(*caller.call("survey.py", "survey"))
+        found = Survey(*caller.call("installer.py", "survey"))
         if not (fault := _fault(found)):
             return found
     except RemoteError as error:

@@ -130,18 +130,14 @@ def test_a_flash_that_is_cut_off_leaves_every_model_whole(m0):
     assert outcomes == {False, True}
 
 
-def test_a_board_from_the_first_release_keeps_its_model_or_says_what_to_do(m0, tmp_path):
-    """That release kept no model file. Its runtime here is a stand-in that must stay as it is."""
+def test_a_model_that_came_without_its_file_must_be_flashed_again(m0, monkeypatch):
     flash_board(m0, OLD)
     m0.run(f"import os; os.remove({next(x for x in board_files(m0) if '.json' in x)!r})")
-    files = board_files(m0)
-    for options in ({"model": NEW, "name": "rotor"}, {"program": b"perceptron.load('rotor')"}):
-        with pytest.raises(BoardError, match=r"0.1.0 .* run `helihubot flash MODEL`"):
-            flash_board(m0, **options)
-    assert board_files(m0) == files
-    notices = []
-    flash_board(m0, program=b"perceptron.load()", notify=notices.append)
-    assert "0.1.0" in notices[0] and answers_of(m0, "") == [answers(OLD)]
-    assert "0.1.0" in cli("pull", "-o", tmp_path, "--port", m0.port).stderr
+    files, runtime = board_files(m0), store.runtime_files()
+    runtime["perceptron.py"] += "LATER = True"
+    monkeypatch.setattr(store, "runtime_files", lambda: runtime)
+    with pytest.raises(BoardError, match=r"keeps what it had. Run `helihubot flash MODEL` first"):
+        flash_board(m0, program=b"pass")
+    assert board_files(m0) == files and answers_of(m0, "") == [answers(OLD)]
     flash_board(m0, OLD)
     assert flash_board(m0, NEW, name="rotor").names == ("", "rotor")
