@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 
 from helihubot.board.ports import Disconnected, Port
-from helihubot.board.repl import CLEAN_UP_S, PROMPT, Repl, exception_on
+from helihubot.board.repl import CLEAN_UP_S, PROMPT, Repl, traceback_in
 from helihubot.data.live.lines import LineSplitter
 from helihubot.errors import BoardError
 from helihubot.export.model_names import flash_command, in_words
@@ -198,7 +198,7 @@ class Channel:
             if reply or time.monotonic() > stop_at:
                 if b"KeyboardInterrupt" in self.port.recent:
                     self._on_notice("Noise on the link stopped the board's program; serving anew.")
-                elif traceback := exception_on(self.port):
+                elif traceback := traceback_in(self.port.recent):
                     if started:
                         raise BoardError(
                             f"the server does not start on {self.port.name}. Run "
@@ -262,7 +262,6 @@ class Channel:
         self._split(repl.last_words + b"\n")
         while self._lines:
             self.pass_on(self._lines.popleft())
-        self.port.recent = output
         self._split(output)
         return True
 

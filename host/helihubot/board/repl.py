@@ -27,7 +27,8 @@ _QUICK_BOOT_S = 2.0
 _REPLY_S = 5.0
 _KEPT_BYTES = 1 << 16  # Of what a chatty program prints while it is being stopped.
 # A board that nobody listened to keeps only the end of a traceback, so its title may be missing.
-_TRACEBACK = re.compile(r"(?:  File .*\n)+(?:[^>\n].*\n){1,3}(?=MicroPython v.*\n.*\n>>> \Z)")
+# One that names no file is only the prompt's answer to a line that was meant for the server.
+_TRACEBACK = re.compile(r'(?:  File "[^<].*\n)+(?:[^>\n].*\n){1,3}?(?=MicroPython v|>>> )')
 
 
 class RemoteError(BoardError):
@@ -42,11 +43,14 @@ class Garbled(BoardError):
     """Bytes were lost or changed on the way, or the board reset. Starting over may succeed."""
 
 
+def traceback_in(output: bytes) -> str | None:
+    found = _TRACEBACK.findall(output.decode(errors="replace").replace("\r", ""))
+    return found[-1].rstrip() if found else None
+
+
 def exception_on(port: Port) -> str | None:
-    """The traceback that ended the board's program, if that is the last that the port brought."""
-    text = port.recent.decode(errors="replace").replace("\r", "")
-    found = _TRACEBACK.search(text) if port.recent.endswith(PROMPT) else None
-    return found[0].rstrip() if found else None
+    """The traceback of the board's program, if the board has said nothing since that ended."""
+    return traceback_in(port.recent) if port.recent.endswith(PROMPT) else None
 
 
 class _Wire:
@@ -161,16 +165,17 @@ class Repl:
 
     def restart(self) -> bytes:
         """Soft-reset into main.py. Returns the output that has arrived so far."""
-        self.leave()
-        self._wire.write(_END)
-        self._wire.expect(b"soft reboot\r\n")
-        return self._wire.unread
+        return self._start(_END, b"soft reboot\r\n")
 
     def start(self, line: bytes) -> bytes:
-        """Type `line` at the ordinary prompt. Returns the output that has arrived so far."""
+        """Run `line` in the place of main.py."""
+        return self._start(line + b"\r", line + b"\r\n")
+
+    def _start(self, keys: bytes, echo: bytes) -> bytes:
         self.leave()
-        self._wire.write(line + b"\r")
-        self._wire.expect(line + b"\r\n")
+        self._wire.write(keys)
+        self._wire.expect(echo)
+        self._wire.port.recent = self._wire.unread
         return self._wire.unread
 
     def _say(self, notice: str) -> None:

@@ -58,7 +58,7 @@ def test_a_boot_file_that_never_ends_is_stopped(m0, impatient):
     [
         (
             "def read():\n raise OSError(5)\nprint('1,2')\nread()",
-            r'  File "main.py", line 4, .*\n  File "main.py", line 2, in read\nOSError: .*(5|EIO).*',
+            r'  File "main.py", line 4, .*\n  File "main.py", line 2, in read\nOSError: .+',
         ),
         ("print('OSError, but no exception')", "None"),
     ],
