@@ -1,7 +1,9 @@
 """The logarithm of the power in frequency bands, by Welch's method.
 
 The window is cut into segments that overlap by half and end at the newest reading. Each is tapered
-by Hann's window and multiplied by a cosine and a sine; the squares add up to the power.
+by Hann's window and multiplied by a cosine and a sine; the squares add up to the power. Few
+bands are kept, so a table of cosines costs less than an FFT, and unlike Goertzel's recursion it is
+easy to bound. It is accurate to 1 dB, down to 55 dB below the strongest band.
 
 The same source runs as bytecode, as viper and under Numba.
 """
@@ -28,14 +30,19 @@ def band_powers(window: "ptr32", jobs: "ptr32", state: "ptr32", values: "ptr32")
     size = window[SIZE]
     job = 1
     lengths = jobs[0]
-    while lengths:
+    # Before 1.26, Xtensa's conditional jumps reach only 2 KB, so the long loops end by `break`.
+    while True:
+        if not lengths:
+            break
         length = jobs[job]
         half = length >> 1
         cosines = job + 1
         sines = cosines + (length >> 2)  # Negated, which the square hides.
         job = sines + length + 1
         sensors = jobs[job - 1]
-        while sensors:
+        while True:
+            if not sensors:
+                break
             first = RINGS + jobs[job] * size
             end = first + size
             lowest = highest = window[first]

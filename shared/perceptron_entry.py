@@ -2,6 +2,7 @@
 
 A global takes a hundred instructions to find, and a word of that array takes two. Some of the words
 say how this build lays out its objects, so that lists, tuples and arrays can be read in place.
+The form has no state of its own, so one copy of its code can serve every `load` of a model.
 """
 
 from array import array
@@ -10,31 +11,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
-
-# Only the laptop's printer uses these names, and with an underscore a board keeps none of them.
 # The layout. A word that has any of TAGS set is no pointer.
-_TAGS = const(0)
-_ARRAY = const(1)
-_LIST = const(2)
-_TUPLE = const(3)
-_FLOAT = const(4)  # The type of floats, where they are objects.
-_SINGLE = const(5)  # The same, if they have 32 bits.
-_UNBOXED = const(6)  # The tag of floats, where they are words.
-_ITEMS = const(7)  # Those of the list into which GATHER copies any other sequence.
+TAGS = 0
+ARRAY = 1
+LIST = 2
+TUPLE = 3
+FLOAT = 4  # The type of floats, where they are objects.
+SINGLE = 5  # The same, if they have 32 bits.
+UNBOXED = 6  # The tag of floats, where they are words.
+ITEMS = 7  # Those of the list into which GATHER copies any other sequence.
 # Objects.
-_GATHER = const(8)
-_SLOWLY = const(9)  # Fills `encoded`, or raises.
-_NARROWED = const(10)  # An array("f") of one, which rounds any float to 32 bits.
-_NONE = const(11)
-_FALSE = const(12)
-_TRUE = const(13)
-_EXACTLY = const(14)
+GATHER = 8
+SLOWLY = 9  # Fills `encoded`, or raises.
+NARROWED = 10  # An array("f") of one, which rounds any float to 32 bits.
+NONE = 11
+FALSE = 12
+TRUE = 13
+EXACTLY = 14
 
-_TAKES_FIXED = const(15)
-_DECIDES = const(16)  # If 0, the entry point only fills `encoded`.
-# The addresses of the form's BUFFERS, and after them the answers, from "wait" on.
-_ADDRESSES = const(17)
+TAKES_FIXED = 15
+DECIDES = 16  # If 0, the entry point only fills `encoded`.
+# The addresses of the form's BUFFERS, then those buffers as objects, then the answers from "wait".
+ADDRESSES = 17
 
 NO_LAYOUT = (-1, 0, 0, 0, 0, 0, 0, 0)
 
@@ -62,20 +60,26 @@ def find_layout(form: "Any") -> "tuple[int, ...]":
     return 3, a[0], b[0], c[0], boxed, boxed if single else 0, unboxed, gathered
 
 
-def link(form: "Any", model: "Any", bound: "Any", layout: "tuple[int, ...]") -> None:
-    """Give `form` the functions that a form in bytecode has, and `index_of` and `encoder`."""
-    bound = dict(bound, scales=form.scales, narrowed=form.narrowed)
-    addresses = [form.address_of(bound[name]) for name in form.BUFFERS]
-    carefully = form.kept = model.encode_carefully  # Words keep no object alive.
+def link(form: "Any", model: "Any", bound: "Any", layout: "tuple[int, ...]") -> "Any":
+    """Give `form` the functions that a form in bytecode has, and `index_of` and `encoder`.
 
-    def entry(slowly: "Any", answers: "Any", decides: int = 1) -> "Any":
+    Returns the words that its inner functions take.
+    """
+    word = form.word_of
+    bound = dict(bound, scales=form.scales, narrowed=form.narrowed)
+    buffers = [bound[name] for name in form.BUFFERS]
+    common = list(map(form.address_of, buffers)) + list(map(word, buffers))
+    # Words keep no object alive.
+    carefully, copy = form.kept = model.kept = model.encode_carefully, model.copy_fixed
+
+    def state(slowly: "Any", answers: "Any", decides: int = 1) -> "Any":
         things = form.gather, slowly, form.narrowed, None, False, True, form.exactly
-        words = list(layout) + [form.word_of(thing) for thing in things]
-        words += [slowly is not carefully, decides] + addresses
-        return form.entry(array("i", words + [form.word_of(answer) for answer in answers]))
+        words = list(layout) + list(map(word, things)) + [slowly is copy, decides]
+        return array("i", words + common + list(map(word, answers)))
 
     indices = range(-2, len(model.labels))
-    form.classify = entry(carefully, [model.answers[k] for k in indices])
-    form.index_of = entry(carefully, indices)
-    form.classify_fixed = form.score = entry(form.copy_fixed, indices)
-    form.encoder = entry(carefully, (None,) * 3, 0)
+    form.classify = form.entry(state(carefully, [model.answers[k] for k in indices]))
+    form.index_of = form.entry(state(carefully, indices))
+    form.encoder = form.entry(state(carefully, (None,) * 3, 0))
+    form.classify_fixed = form.score = form.entry(words := state(copy, indices))
+    return words

@@ -1,4 +1,4 @@
-"""The line protocol: decimal text to fixed point without floats, and checked frames.
+"""The line protocol: decimal text to fixed point and back without floats, and checked frames.
 
 A frame is `N<number> <text>*<check>`. The same source runs as bytecode, as viper and on the laptop.
 """
@@ -13,20 +13,18 @@ if TYPE_CHECKING:
     ptr16 = MutableSequence[int]
     ptr32 = MutableSequence[int]
 
-const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
-
 MAX_LINE = 4096
 TOO_LONG = b"error: line too long: over 4096 bytes\r\n"
+NOISE = b"error: binary noise, not text: check the baud rate\r\n"
+NO_MEMORY = b"error: line too long: over this board's free memory\r\n"
 # Readings are numbered from 0, which starts a run, and go on with 1 after this.
 LAST_NUMBER = 999
 # The board keeps so many answers to repeat, so no more readings may await theirs.
 KEPT_ANSWERS = 16
 CHECK_LENGTH = 6
-# Whether viper has taken these functions' place. It also reads a str, which ends in a byte 0.
-is_native = False
 
 # `parse` and `header` return two numbers as one: SLOT times the first, plus the second.
-SLOT = const(8)
+SLOT = 8
 
 # `parse` returns the number of values before the problem, and one of these.
 GOOD = 0
@@ -36,26 +34,30 @@ TOO_MANY = 3
 EMPTY = 4
 NOT_A_NUMBER = 5
 
-_NINE_DIGITS = const(100_000_000)  # The least number that has so many.
-_FEW_BITS = const(26)  # Too few for it. In viper a shift takes half the time of a comparison.
-_HUGE_EXPONENT = const(100_000)
-_CHECK_DIGITS = const(5)
-_LONGEST_HEADER = const(6)
+# `fill_report`'s table starts with these, and then has a mask.
+POWERS = tuple(10**digits for digits in range(10))
+MASK_AT = len(POWERS)
 
-_TAB = const(9)
-_LF = const(10)
-_SPACE = const(32)
-_STAR = const(42)
-_PLUS = const(43)
-_COMMA = const(44)
-_MINUS = const(45)
-_POINT = const(46)
-_ZERO = const(48)
-_NINE = const(57)
-_BACKSLASH = const(92)
-_LOWER_E = const(101)
-_LOWER_CASE_BIT = const(32)
-_NINE_TO_A = const(7)  # The characters between them.
+_NINE_DIGITS = 100_000_000  # The least number that has so many.
+_FEW_BITS = 26  # Too few for it. In viper a shift takes half the time of a comparison.
+_HUGE_EXPONENT = 100_000
+_CHECK_DIGITS = 5
+_LONGEST_HEADER = 6
+
+_TAB = 9
+_LF = 10
+_SPACE = 32
+_STAR = 42
+_PLUS = 43
+_COMMA = 44
+_MINUS = 45
+_POINT = 46
+_ZERO = 48
+_NINE = 57
+_BACKSLASH = 92
+_LOWER_E = 101
+_LOWER_CASE_BIT = 32
+_NINE_TO_A = 7  # The characters between them.
 
 
 def parse(line: "ptr8", at: int, c: int, end: int, places: "ptr32", fixed: "ptr32") -> int:
@@ -224,3 +226,74 @@ def wire_text(label: str) -> bytes:
     for c in label.encode():  # A board would keep each character of a str as a name.
         text += bytes((c,)) if c >= _SPACE and c != _BACKSLASH else ("\\x%02x" % c).encode()
     return text
+
+
+def fill_report(
+    line: "ptr8", template: "ptr8", fixed: "ptr32", scores: "ptr32", last: "ptr32", table: "ptr32"
+) -> int:
+    """Copy `template` into `line` up to a byte 0, and return the length.
+
+    A byte 1 stands for the next of `fixed`, 2 of `scores` and 3 of `last`. `table` holds the powers
+    of ten up to 10**9, a mask, then each reading's decimal places. Spaces before the last comma
+    leave none of the mask's bits in the length. Printing a float takes twenty times as long.
+    """
+    at = 0
+    read = 0
+    index = 0
+    source = 0
+    while True:
+        c = template[read]
+        read += 1
+        if c >> 2:
+            line[at] = c
+            at += 1
+            continue
+        if not c:
+            break
+        if c != source:
+            source = c
+            index = 0
+        places = 0
+        if c == 1:
+            value = fixed[index]
+            places = table[MASK_AT + 1 + index]
+        elif c == 2:
+            value = scores[index]
+        else:
+            value = last[index]
+        index += 1
+        if value < 0:
+            line[at] = _MINUS
+            at += 1
+            value = 0 - value
+        if not value:
+            places = 0
+        # Digits go from the highest down, by subtraction: a Cortex-M0 cannot divide.
+        digit = places if places > 0 else 0
+        while digit < 9 and value >= table[digit + 1]:
+            digit += 1
+        while digit >= places or value:
+            if digit + 1 == places:
+                line[at] = _POINT
+                at += 1
+            c = _ZERO
+            if digit >= 0 and digit <= 9:
+                power = table[digit]
+                while value >= power:
+                    value -= power
+                    c += 1
+            line[at] = c
+            at += 1
+            digit -= 1
+
+    spaces = 0 - at & table[MASK_AT]
+    end = at + spaces
+    c = _SPACE
+    while spaces and c != _COMMA:
+        at -= 1
+        c = line[at]
+        line[at + spaces] = c
+    while spaces:
+        spaces -= 1
+        line[at + spaces] = _SPACE
+    return end

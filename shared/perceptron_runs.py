@@ -59,3 +59,10 @@ def count_runs(runs: "ptr32", fixed: "ptr32") -> int:
         runs[FROZEN] = ALL
     runs[ROW_RUN] = row_run
     return 1 if runs[FROZEN] == NONE else 0
+
+
+def near_limits(runs: "Buffer") -> None:
+    """For the check at load: from now on, a few equal rows cross limits that may be far off."""
+    runs[ROW_RUN] = max(runs[MAX_ROW_RUN] - 2, 0)
+    for at in range(RECORDS, len(runs), RECORD):
+        runs[at + RUN] = runs[at + MAX_RUN] - 1

@@ -32,8 +32,10 @@ def try_models(folders: "list[str]", names: "list[str]") -> "tuple[list[str], in
     gc.collect()
     heap_bytes = gc.mem_alloc() - _heap_before
     held: "list[object]" = [perceptron.teacher(model) for model in models if model.lesson_file]
-    held.append(perceptron.server(models[-1]))
-    for name in ("frames", "unusual", "pieces"):  # What the server loads once a laptop talks to it.
-        __import__("perceptron_answers").imported("perceptron_" + name)
+    held.append(server := perceptron.server(models[-1]))
+    # What the server loads once a laptop talks to it.
+    responder = server._responder
+    responder.answer(bytearray(b"hello\n"))
+    responder.imported("perceptron_poller")
     bytearray(min(_SPARE_BYTES + _SPARE_A_SENSOR * len(models[-1].sensors), _MOST_SPARE))
     return [model.kernel for model in models], heap_bytes

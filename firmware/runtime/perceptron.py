@@ -3,8 +3,8 @@
     model = perceptron.load()
     label = model.classify([0.438, 0.498, 3.625, 3.645])
 
-The net input and the step are in `perceptron_net`. All but the model is imported on first use, to
-spare the heap.
+The net input and the step are in `perceptron_model_looped`. All but the model is imported on first
+use, to spare the heap, and none of it imports this module in turn.
 """
 
 import array
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-    from perceptron_debounce import Debouncer
     from perceptron_logger import Logger
     from perceptron_report import Reporter
     from perceptron_server import Server
@@ -34,6 +33,8 @@ sys.modules["array"] = array
 
 # Straight-line bytecode is a luxury: with less free heap, the server and the robot need it more.
 _ROOMY_BYTES = 48 * 1024
+# These copy native code to a RAM that only a reset frees, so each module of it is imported once.
+_NATIVE_STAYS = sys.platform.startswith("esp")
 
 
 class _Pending:
@@ -52,10 +53,6 @@ class NoModel(Exception):
     """No model of that name has been flashed."""
 
 
-def integers(count: int) -> "Fixed":
-    return array.array("i", bytearray(4 * count))
-
-
 class Model:
     """`classify_fixed(fixed)` gives an index into `labels`, -1 for unknown or -2 for pending.
 
@@ -67,6 +64,7 @@ class Model:
     sensors: "tuple[str, ...]"
     labels: "tuple[str, ...]"
     checksum: str
+    stages: "tuple[str, ...]"
     rate_hz: "Any"
     places: "tuple[int, ...]"
     unused: bytes
@@ -74,8 +72,8 @@ class Model:
     min_margin: int
     gates: "Any"
     answers: "tuple[Any, ...]"
-    kernel: str
-    lesson_file: "Any"  # Of a teachable model.
+    kernel = "bytecode"
+    lesson_file: "Any" = None  # Of a teachable model.
     scales: "list[tuple[int, int, int]]"
     encoded: "Fixed"
     encoder: "Callable[[Any], object]"
@@ -124,46 +122,100 @@ class Model:
         names = ", ".join(self.sensors)
         raise ValueError("expected %d readings (%s), got %d" % (len(fixed), names, len(readings)))
 
+    def copy_fixed(self, fixed: "Sequence[int]") -> None:
+        for j in range(len(self.encoded)):
+            self.encoded[j] = fixed[j]
+
+    def native(self, *names: str) -> "Any":
+        """These functions of `perceptron_text_viper`, or None where they do not run."""
+        try:
+            if self.kernel == "viper":
+                module = _imported("perceptron_text_viper", _NATIVE_STAYS)
+                functions = [getattr(module, name) for name in names]
+                if not _NATIVE_STAYS:
+                    module.release()
+                return functions
+        except Exception:  # Faulty compilers, other architectures and full heaps raise their own.
+            pass
+
+
+class Debouncer:
+    """`label` follows `count` equal answers in a row.
+
+    It is None at first, after an unknown, and once 2 * `count` answers in a row were others.
+    """
+
+    def __init__(self, count: int, on_change: "Callable[[Any], object] | None" = None) -> None:
+        if count < 1:
+            raise ValueError("debounce count must be at least 1")
+        self.label: "Any" = None
+        self._count = count
+        self._on_change = on_change
+        self._candidate: "Any" = None
+        self._seen = 0
+        self._missed = 0
+
+    def update(self, answer: "Any") -> "Any":
+        """Take what `classify` returned, and return the steady label."""
+        if answer is PENDING:
+            return self.label
+        if answer != self._candidate:
+            self._candidate = answer
+            self._seen = 0
+        if answer == self.label:
+            self._missed = 0
+            return answer
+        self._seen += 1
+        self._missed += 1
+        if answer is None or self._seen >= self._count:
+            self._change(answer)
+        elif self._missed >= 2 * self._count:
+            self._change(None)
+        return self.label
+
+    def _change(self, label: "Any") -> None:
+        self._missed = 0
+        if label != self.label:
+            self.label = label
+            if self._on_change:
+                self._on_change(label)
+
+
+def _tidily(function: "Any", *arguments: object) -> "Any":
+    """Collects often meanwhile: what is loaded amid garbage splits the free heap for good."""
+    threshold: "Any" = getattr(gc, "threshold", lambda *_: 0)
+    before = threshold()
+    threshold(4096)
+    try:
+        return function(*arguments)
+    finally:
+        threshold(before)
+
+
+def _imported(name: str, stays: bool = True) -> "Any":
+    """Unless a module `stays`, it leaves the heap once nothing refers to it."""
+    module = _tidily(__import__, name)
+    if not stays:
+        del sys.modules[name]
+    return module
+
 
 def load(name: str = "", viper: bool = True) -> Model:
     """The flashed model, in the quickest form that loads and agrees with the looped one."""
-    if not isinstance(name, str):  # As in load(False).
-        name, viper = "", bool(name)
-    with _TidyHeap():
-        from perceptron_load import load_model
-
-        del sys.modules["perceptron_load"]
-        return load_model(name, viper, _ROOMY_BYTES)
-
-
-class _TidyHeap:
-    """Collects often meanwhile: what is loaded amid garbage splits the free heap for good."""
-
-    def __enter__(self) -> None:
-        self._threshold: "Any" = getattr(gc, "threshold", lambda *_: 0)
-        self._before = self._threshold()
-        self._threshold(4096)
-
-    def __exit__(self, *exception: object) -> None:
-        self._threshold(self._before)
-
-
-def speed_up(checker: str, *arguments: object) -> None:
-    """Have the module `checker` adopt quicker code, if that proves right on this board."""
-    try:
-        __import__(checker).adopt(*arguments)
-    except Exception:  # Missing emitters, other architectures and full heaps all raise their own.
-        pass
-    sys.modules.pop(checker, None)
+    if not isinstance(name, str):
+        raise TypeError("a model's name is text: for bytecode, call load(viper=False)")
+    loader, model = _imported("perceptron_load", False), Model()
+    model.name, model.answers = name, (PENDING, None)
+    if not _tidily(loader.fill, model, _imported, viper, _NATIVE_STAYS, _ROOMY_BYTES):
+        raise NoModel(loader.why_missing(name, _imported))
+    return model
 
 
 def server(model: "Model | None" = None, uart: "Any" = None, **options: "Any") -> "Server":
     """Answers lines of readings on USB or `uart`, through `run`, `poll` or `run_async`."""
-    with _TidyHeap():
-        model = model or load()
-        from perceptron_server import Server
-
-        return Server(model, uart, **options)
+    model = model or load()
+    module = _imported("perceptron_server")
+    return module.Server(model, _imported, Debouncer, uart, **options)  # type: ignore[no-any-return]
 
 
 def serve(model: "Model | None" = None, uart: "Any" = None, **options: "Any") -> None:
@@ -171,10 +223,8 @@ def serve(model: "Model | None" = None, uart: "Any" = None, **options: "Any") ->
     server(model, uart, **options).run()
 
 
-def debouncer(count: int, on_change: "Callable[[Any], object] | None" = None) -> "Debouncer":
+def debouncer(count: int, on_change: "Callable[[Any], object] | None" = None) -> Debouncer:
     """Its `update(label)` follows a new label only after `count` equal answers."""
-    from perceptron_debounce import Debouncer
-
     return Debouncer(count, on_change)
 
 
@@ -189,8 +239,7 @@ def teacher(model: Model) -> "Teacher":
     """Its `show(readings, label)`, `learn()` and `save()` teach the model; `forget()` undoes it."""
     if not model.lesson_file:
         raise ValueError("this model cannot be taught: train it with --teachable")
-    with _TidyHeap():
-        return model.lesson_file.teacher()  # type: ignore[no-any-return]
+    return _tidily(model.lesson_file.teacher)  # type: ignore[no-any-return]
 
 
 def explainer(model: Model) -> "Explainer":

@@ -6,7 +6,8 @@ A report is one line of `name:number` pairs: the sensors, then the model's own `
 from array import array
 from time import ticks_add, ticks_diff, ticks_ms, ticks_us
 
-from perceptron import explainer, integers
+from helihubot.shared.perceptron_line import MASK_AT, POWERS
+from helihubot.shared.perceptron_window import WAIT
 from perceptron_outbox import MAX_WAITING, PACKET_BYTES, usb_outbox
 
 TYPE_CHECKING = False
@@ -20,12 +21,9 @@ if TYPE_CHECKING:
 
 const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
 
-_WAIT = const(-2)
 # The clock of microseconds wraps after 17 minutes, so longer intervals are waited out in parts.
 _LONGEST_QUIET_MS = const(60_000)
 _VALUE_BYTES = const(12)  # A sign, ten digits and a point; and a byte more for each decimal place.
-_MASK_AT = const(10)  # In the table for `fill`, after these:
-_POWERS = tuple(10**digits for digits in range(10))
 
 
 def _percent(char: str) -> str:
@@ -56,18 +54,6 @@ def _template(model: "Model") -> str:
     return ",".join(fields) + ("\r\n" if model.window is None else ",model.skipped:%s\r\n")
 
 
-def _quick_filler() -> "Any":
-    """The viper function that spells fixed point, if it proves right on this board."""
-    line = bytearray(64)
-    arrays = [(-1050, 7, 0, 12), (1073741823,), (-5,), _POWERS + (15, 3, 11, 2, -2)]
-    try:
-        fill = __import__("perceptron_digits_viper").fill
-        end = fill(line, b"a\1,\1,\1,\1,\2,\3\0", *[array("i", items) for items in arrays])
-    except Exception:  # Missing emitters, other architectures and full heaps all raise their own.
-        return None
-    return fill if line[:end] == b"a-1.05,0.00000000007,0,1200,1073741823       ,-5" else None
-
-
 class Reporter:
     """Call `classify` in place of the model's. It prints at most every `interval_ms`."""
 
@@ -85,23 +71,23 @@ class Reporter:
         self._quiet_until_us: "Any" = 0
         self._quiet_us = 1000 * (min(interval_ms, _LONGEST_QUIET_MS) - 1)
         # The fields after the net inputs: class, outside, us and, with a window, skipped.
-        self._last = integers(3 if model.window is None else 4)
+        self._last = array("i", [0] * (3 if model.window is None else 4))
 
         self._template = template = _template(model)
-        self._fill: "Any" = model.kernel == "viper" and _quick_filler()
+        (self._fill,) = model.native("fill_report") or (None,)
         if self._fill:
             marks = "\1" * len(model.sensors) + "\2" * len(model.scores) + "\3" * len(self._last)
             self._marked = (template % tuple(marks) + "\0").encode()
-            self._table = array("i", _POWERS + (0,) + model.places)
+            self._table = array("i", POWERS + (0,) + model.places)
             values_bytes = _VALUE_BYTES * len(marks) + sum(map(abs, model.places))
             self._buffer = bytearray(len(self._marked) + values_bytes + PACKET_BYTES)
 
         # A window's answer stands until its next one, so every answer has to be noted.
-        self._index = _WAIT
+        self._index = WAIT
         self._began_us: "Any" = 0
         self._ended_us: "Any" = 0
         self._count = 0  # Readings since the latest report.
-        self._has_events = "detector" in model.bound
+        self._has_events = "detector" in model.stages
         if model.window is not None:
             classify = self._classify_events if self._has_events else self._classify_in_window
             self.classify = classify  # type: ignore[method-assign]
@@ -122,7 +108,7 @@ class Reporter:
         began = ticks_us()
         index = (self._index_of)(readings)
         self._count += 1
-        if index != _WAIT:
+        if index != WAIT:
             self._index, self._began_us, self._ended_us = index, began, ticks_us()
             if index == self._refusal:
                 self._explain(readings)
@@ -135,7 +121,7 @@ class Reporter:
         began = ticks_us()
         index = (self._index_of)(readings)
         self._count += 1
-        is_event = index != _WAIT and index != self._index
+        is_event = index != WAIT and index != self._index
         self._index, self._began_us, self._ended_us = index, began, ticks_us()
         if index == self._refusal:
             self._explain(readings)
@@ -166,7 +152,10 @@ class Reporter:
         self._quiet_from_us, self._quiet_until_us = now_us, now_us + for_us
 
     def _explain(self, readings: "Readings") -> None:
-        self._explainer = self._explainer or explainer(self.model)
+        if not self._explainer:
+            from perceptron_why import Explainer
+
+            self._explainer = Explainer(self.model)
         reason = self._explainer.why(self._answers[self._refusal], readings)
         self._ran = reason in ("too close", "unfamiliar")
         self._outside = -1 if reason == "frozen" else self._explainer.index
@@ -183,9 +172,9 @@ class Reporter:
         last[0] = index
         last[1] = self._outside if refused else -1
         mask = 0 if outbox.paced else PACKET_BYTES - 1
-        ran = not refused and (index != _WAIT or self._has_events)
+        ran = not refused and (index != WAIT or self._has_events)
         if ran and self._fill:
-            self._table[_MASK_AT] = mask
+            self._table[MASK_AT] = mask
             line = self._buffer
             end = (self._fill)(line, self._marked, model.encoded, model.scores, last, self._table)
             outbox.send_from(line, end)

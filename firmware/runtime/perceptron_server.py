@@ -1,11 +1,14 @@
-"""Serves the line protocol on USB or a UART: in a loop of its own, polled, or under asyncio."""
+"""Serves the line protocol on USB or a UART: in a loop of its own, polled, or under asyncio.
+
+Only plain readings are answered here. All else is imported when it first comes, to spare the heap.
+"""
 
 import sys
 import time
+from array import array
 
-import perceptron_line
-from perceptron_answers import NO_MEMORY, NOISE, Responder, imported
-from perceptron_line import MAX_LINE
+from helihubot.shared.perceptron_fixed import refuse
+from helihubot.shared.perceptron_line import MAX_LINE, NO_MEMORY, NOISE, OVERSIZED, parse, wire_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,30 +37,108 @@ def unbuffered(stream: "Any") -> "Any":
     return getattr(stream.buffer, "raw", stream.buffer)
 
 
+class Responder:
+    """What the board says to each line. It knows nothing of ports.
+
+    `room` is how many bytes the receiver holds. `listener` hears of every classified reading.
+    """
+
+    is_native = False  # Then `parse` also reads a str, which ends in a byte 0.
+
+    def __init__(self, model: "Model", imported: "Any", room: int) -> None:
+        if not Responder.is_native and (native := model.native("parse")):
+            globals()["parse"], Responder.is_native = native[0], True  # The plain one is freed.
+        self.model, self.imported, self.room = model, imported, room
+        self.listener: "Callable[[Any], object] | None" = None
+        self.parse = parse
+        self.places = array("i", (len(model.places),) + model.places)
+        self.fixed = model.encoded[:]
+        self.texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
+        self.expected = 0  # The next frame's number.
+        self.requests: "Any" = None
+        self.speller: "Any" = None
+
+    def answer(self, line: bytearray) -> "bytes | bytearray":
+        """The whole line to send back to `line`, which ends in LF. It is empty for a blank one."""
+        if line[0] == _LETTER_N and _ZERO <= line[1] <= _NINE:
+            return self._requests().answer_frame(line)  # type: ignore[no-any-return]
+        return self.answer_unframed(line)
+
+    def answer_unframed(self, line: bytearray) -> bytes:
+        text = self.answer_text(line, 0, len(line) - 1)
+        if self.expected and text in self.texts:
+            self.expected = 0  # A plain reading has entered the window, which ends a numbered run.
+        return text
+
+    def answer_text(self, line: "Any", start: int, end: int) -> bytes:
+        if (self.parse)(line, start, line[start], end, self.places, self.fixed):
+            text = (b"" + line[start:end]).strip()  # Far quicker than bytes().
+            if not text:
+                return text
+            reply = b""
+            if text[:1] in b"?!" or text == b"hello" or text.startswith(b"describe"):
+                reply = self._requests().answer(text)
+            reply = reply or self.read(text)
+            if reply:
+                return reply
+        return self.classify()
+
+    def classify(self) -> bytes:
+        index = (self.model.score)(self.fixed)
+        if self.listener:
+            self.listener(self.model.answers[index])
+        return self.texts[index]
+
+    def problem_in(self, text: bytes) -> int:
+        """`parse`, into `fixed`."""
+        line: "Any" = text + b"\n"
+        return self.parse(line, 0, line[0], len(text), self.places, self.fixed)
+
+    def read(self, text: bytes) -> bytes:
+        """Readings in any spelling into `fixed`. Returns the error, if there is one."""
+        problem = self.problem_in(text)
+        if problem > OVERSIZED:
+            self.speller = self.speller or self.imported("perceptron_spellings").Speller(self)
+            try:
+                problem = self.speller.read(text)
+            except ValueError as error:
+                return self.speller.error(text, error.args[0])  # type: ignore[no-any-return]
+        if problem:
+            refuse(self.fixed)
+        return b""
+
+    def _requests(self) -> "Any":
+        self.requests = self.requests or self.imported("perceptron_requests").Requests(self)
+        return self.requests
+
+
 class Server:
     """`rx_bytes` is the receiver's buffer, to which the laptop paces itself.
 
     `on_change(label)` is called once a new answer has come `debounce` times in a row, and with
-    None at once on an unknown or on a line that cannot be read.
+    None at once on an unknown, on a line that cannot be read, and when the sender falls silent.
     """
 
     def __init__(
         self,
         model: "Model",
+        imported: "Any",
+        debouncer: "Any",
         uart: "Any" = None,
         rx_bytes: int = 0,
         on_change: "Callable[[Any], object] | None" = None,
         debounce: int = 1,
     ) -> None:
         self.model = model
-        self._options = (uart, on_change, debounce)
+        self._uart, self._on_change = uart, on_change
+        self._debouncer = debouncer(1 if "detector" in model.stages else debounce, on_change)
         rx_bytes = rx_bytes or (_UART_RX_BYTES if uart else _USB_RX_BYTES)
-        self._responder = Responder(model, rx_bytes - 1)
+        self._responder = Responder(model, imported, rx_bytes - 1)
         self._poller: "Any" = None
 
     def run(self) -> None:
         """Answer until Ctrl-C."""
-        if any(self._options[:2]):  # A blocked write must not hold up the callback.
+        if self._uart or self._on_change:  # A blocked write must not hold up the callback.
             while True:
                 if not self.poll():
                     time.sleep_ms(1)
@@ -72,14 +153,14 @@ class Server:
     def poll(self) -> int:
         """Answer the lines that have arrived, without waiting. Return how many held readings."""
         if not self._poller:
-            self._poller = imported("perceptron_poller").Poller(self._responder, *self._options)
+            module = self._responder.imported("perceptron_poller")
+            self._poller = module.Poller(self._responder, self._uart, self._debouncer)
         return self._poller.poll()  # type: ignore[no-any-return]
 
     def restart(self) -> None:
         """Forget the window's readings and the callback's label, as after a gap in the readings."""
         self.model.restart()
-        if self._poller:
-            self._poller.debouncer.update(None)
+        self._debouncer.update(None)
 
 
 def _serve_usb(responder: Responder) -> None:
@@ -89,7 +170,7 @@ def _serve_usb(responder: Responder) -> None:
     write = unbuffered(sys.stdout).write
     parse, places, fixed = responder.parse, responder.places, responder.fixed
     classify, texts = responder.model.classify_fixed, responder.texts
-    is_native = perceptron_line.is_native
+    is_native = responder.is_native
     # A board's text stdin is the one quick reader that stops at CR as well as LF. A PC's does
     # not. It loses all that it read if that is not UTF-8, so noise is kept away from it.
     read_text: "Any" = None if hasattr(sys.stdin, "fileno") else sys.stdin.readline
@@ -118,17 +199,18 @@ def _serve_usb(responder: Responder) -> None:
                 line += byte
                 if _ZERO <= byte[0] <= _NINE:  # A frame ends in LF, so the quickest reader will do.
                     line += read_frame(limit)
-                    if responder.frames and line[-1] == _LF and line[-2] != _CR:
-                        write(responder.frames.answer(line))
+                    if responder.requests and line[-1] == _LF and line[-2] != _CR:
+                        write(responder.requests.answer_frame(line))
                         line[1:] = b""
                         may_be_in_run = True
                         continue
-            elif responder.unusual and first == responder.unusual.lead and read_text:
-                line += read_text(min(MAX_LINE - 2, responder.unusual.length + limit))
+            elif responder.speller and first == responder.speller.lead and read_text:
+                line += read_text(min(MAX_LINE - 2, responder.speller.length + limit))
             if line[-1] == _LF and line[-2] != _CR:
                 write(responder.answer(line))
             else:
-                gatherer = gatherer or imported("perceptron_pieces").Gatherer(responder, write)
+                if not gatherer:
+                    gatherer = responder.imported("perceptron_poller").Gatherer(responder, write)
                 gatherer.finish_line(bytearray(line), readinto)
         except UnicodeError:
             write(NOISE)

@@ -1,10 +1,25 @@
-"""Readings as sketches print them, rewritten as plain ones: names, semicolons, missing values."""
+"""Lines that are not plain: readings with names, semicolons or missing values, and mistakes."""
 
-from perceptron_line import wire_text
+from helihubot.shared.perceptron_line import (
+    EMPTY,
+    NOISE,
+    OVERSIZED,
+    SLOT,
+    TOO_FEW,
+    TOO_MANY,
+    wire_text,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+
+    from perceptron_server import Responder
+
+const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
+
+_TAB = const(9)
+_LAST_PRINTABLE = const(126)
 
 # Longer words stand before those that they start with.
 _MISSING = (b"none", b"null", b"nan", b"n/a", b"infinity", b"inf", b"ovf")
@@ -12,13 +27,26 @@ _OVERSIZED = b"9e99"  # For any sensor, so the answer is unknown.
 
 
 class Speller:
-    def __init__(self, sensors: "Sequence[str]") -> None:
-        self._sensors = sensors
+    def __init__(self, responder: "Responder") -> None:
+        self._problem_in, self._sensors = responder.problem_in, responder.model.sensors
+        # The first byte and the length of the latest readings.
+        self.lead, self.length = -1, 0
         # A sketch prints the same names each time, so they are matched once.
         self._names: "list[bytes]" = []
         self._columns: "list[int]" = []
 
-    def plain(self, text: bytes) -> bytes:
+    def read(self, text: bytes) -> int:
+        """As `parse`, into the responder's `fixed`. Raises ValueError with the cause."""
+        problem = self._problem_in(self._plain(text))
+        if problem > OVERSIZED:
+            raise ValueError(_cause(problem, len(self._sensors)))
+        self.lead, self.length = text[0], len(text)
+        return problem
+
+    def error(self, text: bytes, cause: str) -> bytes:
+        return NOISE if text and _is_noise(text) else ("error: %s\r\n" % cause).encode()
+
+    def _plain(self, text: bytes) -> bytes:
         """Raises ValueError if the line has names, and they are not the sensors'."""
         if b";" in text:  # Then a comma can only be a decimal one.
             if b"." in text and b"," in text:
@@ -70,6 +98,25 @@ class Speller:
                     "%s value is named %s" % (count, wire_text(name.decode()).decode())
                 )
         return columns
+
+
+def _cause(problem: int, count: int) -> str:
+    before, problem = divmod(problem, SLOT)
+    if problem == TOO_FEW:
+        return "too few values: expected %d, got %d" % (count, before)
+    if problem == TOO_MANY:
+        return "too many values: expected %d" % count
+    return "value %d is %s" % (before + 1, "empty" if problem == EMPTY else "not a number")
+
+
+def _is_noise(text: bytes) -> bool:
+    """Letters beyond ASCII are none: they may be in a sensor's name."""
+    if max(text) > _LAST_PRINTABLE:
+        try:
+            text.decode()
+        except UnicodeError:
+            return True
+    return min(text) < _TAB
 
 
 def _are_unnamed(sensors: "Sequence[str]") -> bool:

@@ -1,7 +1,7 @@
 """Tells why an answer was unknown, afterwards, so that `classify` pays nothing for it."""
 
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
-from helihubot.shared.perceptron_net import UNKNOWN, decide, first_outside
+from helihubot.shared.perceptron_net import UNKNOWN, decide
 from helihubot.shared.perceptron_runs import FROZEN, NONE
 from helihubot.shared.perceptron_window import OLDEST, SIZE, UNTIL_CLEAN
 
@@ -18,7 +18,7 @@ class Explainer:
 
     def __init__(self, model: "Model") -> None:
         self._model = model
-        self._has_prototypes = "jobs_of_novelty" in model.bound
+        self._has_prototypes = "novelty" in model.stages
         self._largest = [MAX_FIXED / 10**places for places in model.places]
         self._smallest = [-largest for largest in self._largest]
         self.sensor: "str | None" = None
@@ -59,7 +59,7 @@ class Explainer:
             model.encoder(readings)
         if model.encoded[0] == NO_READING:
             return self._void(readings)
-        self._culprit = first_outside(model.encoded, model.gates)
+        self._culprit = model.outside(model.encoded)
         if self._culprit >= 0:
             return "out of range"
         self._culprit = model.runs[FROZEN] if model.runs else NONE

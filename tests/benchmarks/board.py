@@ -51,7 +51,9 @@ def timed(board, function, argument, calls=1000, locked=False):
 
 
 def load(board, viper=True):
-    kernel = board.run(f"import perceptron; model = perceptron.load({viper}); print(model.kernel)")
+    kernel = board.run(
+        f"import perceptron; model = perceptron.load(viper={viper}); print(model.kernel)"
+    )
     assert kernel.strip() == ("viper" if viper else "bytecode")
 
 
@@ -170,7 +172,7 @@ def wall_following(board):
             timed(board, "model.classify_fixed", f"model.encode({row})", 200, locked=True)
             for row in readings
         )
-        loads = ("perceptron.load()", "perceptron.load(False)", "perceptron.server()")
+        loads = ("perceptron.load()", "perceptron.load(viper=False)", "perceptron.server()")
         heaps = [heap_after(board, f"kept = {call}") for call in loads]
         met = 2 * floats <= EMLEARN_FOREST and heaps[0] <= 32768 and heaps[1] <= 16384
         accuracy = f"{100 * right.mean():.1f}"

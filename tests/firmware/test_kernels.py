@@ -26,7 +26,7 @@ from array import array
 results, j = [], 0
 for viper, roomy_bytes in ((True, 0), (False, 0), (False, 10**9)):
     perceptron._ROOMY_BYTES = roomy_bytes
-    model = perceptron.load(viper)
+    model = perceptron.load(viper=viper)
     rows = [array("i", row) for row in {rows}]
     quick = [0] * len(rows)
     micropython.heap_lock()
@@ -101,7 +101,7 @@ def test_classify_takes_what_robots_pass_and_names_what_it_cannot(board):
             board.run(f"""
             import perceptron
             from array import array
-            model = perceptron.load({viper})
+            model = perceptron.load(viper={viper})
             rows = {as_floats(model, rows)} + [(1, 2, 3), array("H", [1, 2, 3]), b"\\1\\2\\3"]
             bad = [None, float("nan"), float("inf"), 4294967.706, 10**40, -1]
             messages = []
@@ -126,7 +126,7 @@ def test_straight_line_classify_rounds_and_refuses_as_encode_does(board, seed):
     board.put(model_files(model) | {"classifier.py": standalone_source(model)})
     output = board.run(f"""
         import classifier, perceptron
-        model, known = perceptron.load(False), 0
+        model, known = perceptron.load(viper=False), 0
         assert "classify" in model.__dict__
         for row in {fixed_rows(model, 12, seed)}:
             for j in range(len(row)):
@@ -168,18 +168,6 @@ def test_a_miscompiled_window_is_dropped(board):
     assert board.run("import perceptron; print(perceptron.load().kernel)") == "bytecode\n"
 
 
-@pytest.mark.parametrize(("minor", "kernel"), [(26, "bytecode"), (27, "bytecode"), (28, "viper")])
-def test_viper_from_a_faulty_compiler_is_never_run(board, minor, kernel):
-    name = "perceptron_check_kernel.py"
-    check = runtime_files()[name]
-    posing = check.replace("sys.implementation.version", f"(1, {minor}, 0, '')")
-    board.put(model_files(made_up_model(2, 3)) | {name: posing})
-    try:
-        assert board.run("import perceptron; print(perceptron.load().kernel)") == f"{kernel}\n"
-    finally:
-        board.put({name: check})
-
-
 def test_another_models_quick_forms_are_dropped(board):
     model = made_up_model(3, 3)
     stale = model_files(made_up_model(3, 3, seed=1))
@@ -197,6 +185,31 @@ def test_two_loaded_models_keep_their_own_windows(board):
         print([model.classify([1]) is perceptron.PENDING for model in (a, b, a, b)])
     """)
     assert output == "[True, True, False, False]\n"
+
+
+def test_where_native_code_is_never_freed_it_is_loaded_once(m0):
+    model = guarded(made_up_model(2, 3, window=(16, 3), further=6))
+    install(m0, model, serve=False)
+    first, second = fixed_rows(model, 30), fixed_rows(model, 30, seed=1)
+    output = m0.run(f"""
+        import os, perceptron
+        from array import array
+        perceptron._NATIVE_STAYS = True  # As on an ESP32.
+        a = perceptron.load()
+        perceptron.reporter(a)
+        for name in ("model", "text"):
+            os.remove("perceptron_%s_viper.py" % name)
+        b = perceptron.load()
+        print(b.kernel, perceptron.server(b)._responder.is_native)
+        def answer(model, row):
+            for k in range(3): model.scores[k] = 0
+            return model.score(array("i", row)), list(model.scores)
+        print([(answer(a, x), answer(b, y)) for x, y in zip({first}, {second})])
+    """)
+    kernels, answers = output.splitlines()
+    assert kernels == "viper True"
+    expected = reference_answers(model, first), reference_answers(model, second)
+    assert ast.literal_eval(answers) == list(zip(*expected, strict=True))
 
 
 @pytest.mark.parametrize("runtime", ["m0_fat", "unix_micropython"])
@@ -223,7 +236,7 @@ def test_the_longest_window_of_the_widest_sensor_does_not_overflow(board):
             code = f"""
                 import micropython, perceptron
                 from array import array
-                model, answer = perceptron.load({viper}), None
+                model, answer = perceptron.load(viper={viper}), None
                 for row in [array("i", row) for row in {pair}] * 257:
                     micropython.heap_lock()
                     answer = model.score(row)

@@ -121,7 +121,7 @@ CASES = {
 ASK = """
 import micropython, perceptron
 perceptron._ROOMY_BYTES = {roomy_bytes}
-model = perceptron.load({viper})
+model = perceptron.load(viper={viper})
 explainer = perceptron.explainer(model)
 def ask(row):
     label = model.classify(row)

@@ -56,7 +56,7 @@ def outcome(model, row):
         return model.classify(row), list(model.encode(row))
     except Exception as error:
         return repr(error)
-quick, plain = perceptron.load(), perceptron.load(False)
+quick, plain = perceptron.load(), perceptron.load(viper=False)
 plain.classify = lambda row: type(plain).classify(plain, row)
 print(quick.kernel, "classify" in quick.__dict__)
 print([row for row in rows if outcome(quick, row) != outcome(plain, row)])
@@ -137,7 +137,7 @@ def test_places_beyond_the_quick_path_are_still_served(board):
 @pytest.mark.parametrize(
     ("file", "right", "wrong"),
     [
-        ("perceptron_entry.py", "word(-6) != -11", "word(-6) != -23"),
+        ("perceptron_load.py", "word(-6) != -11", "word(-6) != -23"),
         ("perceptron_model_viper.py", "ptr32(address)[k]", "ptr32(address)[k and k + 1]"),
         ("perceptron_model_viper.py", "sign = 32768", "sign = 0"),
     ],
@@ -159,7 +159,7 @@ def test_index_of_leaves_the_integers_and_the_net_inputs(board):
     for viper in (True, False):
         output = board.run(f"""
             import perceptron
-            model = perceptron.load({viper})
+            model = perceptron.load(viper={viper})
             print(model.index_of([0.5, 30]), list(model.encoded), list(model.scores))
         """)
         assert output == "0 [5, 30] [-15]\n"
@@ -167,8 +167,8 @@ def test_index_of_leaves_the_integers_and_the_net_inputs(board):
 
 def test_floats_of_another_width_are_narrowed_and_not_read_in_place(m0):
     files = runtime_files() | model_files(model_with([3, 3, 2, 0, 3]))
-    source = files["perceptron_entry.py"]
-    assert "== 0x3FC00000" in source
-    m0.put(files | {"perceptron_entry.py": source.replace("== 0x3FC00000", "== 0")})
+    source = files["perceptron_load.py"]
+    assert f"== {0x3FC00000}" in source
+    m0.put(files | {"perceptron_load.py": source.replace(f"== {0x3FC00000}", "== 0")})
     assert m0.run(ODD_ROWS) == "viper True\n[]\n"
     assert m0.run(LOAD + "print(encoded([0.25] * 5))") == "[250, 250, 25, 0, 250]\n"

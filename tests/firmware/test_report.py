@@ -7,6 +7,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 import pytest
+from helihubot.export.sources import linked
+from helihubot.shared.perceptron_line import POWERS
 
 from helihubot.board.link import Health
 from helihubot.export.modules import model_files, runtime_files
@@ -195,15 +197,16 @@ def test_what_a_slow_link_cannot_carry_is_counted_as_skipped(m0):
 
 
 def test_fixed_point_is_spelled_as_decimal_does(each_processor):
-    each_processor.put(runtime_files())
+    source = linked("from helihubot.shared.perceptron_line import fill_report", native=True)
+    each_processor.put({"digits.py": source})
     values = [0, 1, -1, 10, -999, 1000, 10500, 99_999_999, -(2**30) + 1]
     cases = [(value, places) for value in values for places in (-22, -1, 0, 1, 3, 9, 10, 22)]
     printed = each_processor.run(f"""
         from array import array
-        import perceptron_report as report
-        fill, line = report._quick_filler(), bytearray(64)
+        from digits import fill_report as fill
+        line = bytearray(64)
         for value, places in {cases}:
-            fixed, table = array("i", [value]), array("i", report._POWERS + (0, places))
+            fixed, table = array("i", [value]), array("i", {POWERS} + (0, places))
             print(line[: fill(line, b"\\1\\0", fixed, fixed, fixed, table)].decode())
     """)
     assert printed.split() == [f"{Decimal(v).scaleb(-p).normalize():f}" for v, p in cases]

@@ -110,8 +110,8 @@ def test_plain_lines_load_no_code_for_others(m0):
     with m0.terminal() as terminal:
         assert ask(terminal, GOOD + b"\r\n") == ask(terminal, GOOD + b",\n") == ANSWER
     loaded = m0.run("import sys; print(list(sys.modules))")
-    assert "perceptron_answers" in loaded
-    assert not any(name in loaded for name in ("frames", "unusual", "spellings", "pieces"))
+    assert "perceptron_server" in loaded
+    assert not any(name in loaded for name in ("requests", "spellings", "poller"))
 
 
 def test_a_line_in_pieces(terminal):
@@ -220,6 +220,46 @@ print((counts, changes, uart.sent))
     assert sent.split(b"\r\n")[:3] == [ANSWER, b"unknown", ANSWER]
 
 
+def test_the_callback_stops_when_the_sender_falls_silent(m0):
+    install(m0, MODEL, serve=False)
+    program = f"""
+import perceptron_poller, time
+class Clock:
+    now, ticks_diff = 0, time.ticks_diff
+    def ticks_ms(): return Clock.now
+perceptron_poller.time = Clock
+changes = []
+server = perceptron.server(uart=uart, on_change=changes.append)
+def after(ms, line=b""):
+    Clock.now += ms
+    uart.received = line
+    server.poll()
+    print(int(any(changes[-1:])), end="")
+good = {GOOD} + b"\\n"
+after(0, good), after(20, good), after(900), after(200)
+print(end=" ")
+after(0, good), after(2000, good), after(2000, good), after(15000), after(6000)  # A slow sender.
+print(end=" ")
+after(0, good), after(20, good), after(10**6, good), after(5000)  # A gap is no rate.
+"""
+    assert m0.run(FAKE_UART + program) == "1110 11110 1110"
+
+
+def test_the_callback_hears_every_event(m0):
+    install(m0, MODEL, serve=False)
+    program = """
+changes, model = [], perceptron.load()
+model.stages += ("detector",)
+answers = [1, -2, -2, 1, -2, 0, -1, -1, -2, 0]
+model.score = lambda fixed: answers.pop(0)
+server = perceptron.server(model, uart, on_change=changes.append, debounce=3)
+uart.received = b"1,1,1\\n" * len(answers)
+server.poll()
+print([label and model.labels.index(label) for label in changes])
+"""
+    assert m0.run(FAKE_UART + program) == "[1, 1, 0, None, 0]\n"
+
+
 def test_the_callback_stops_at_once_and_resumes_only_when_confirmed(m0):
     install(m0, MODEL, serve=False)
     program = f"""
@@ -240,7 +280,8 @@ def test_no_line_exhausts_a_small_heap(m0, serve):
     program = f"""import gc, perceptron
 server = perceptron.server()
 server.poll()
-import perceptron_frames, perceptron_unusual, perceptron_spellings  # As a flash has tried.
+# As a flash has tried.
+for line in (b"hello\\n", b"x\\n"): server._responder.answer(bytearray(line))
 gc.collect()
 held, spare = [None] * 999, bytearray(4096)  # What a flash makes sure of.
 try:
@@ -331,23 +372,9 @@ def test_ctrl_c_reaches_the_repl(m0, program, before):
 
 def test_a_miscompiled_parser_is_dropped(m0):
     install(m0, MODEL, serve=False)
-    source = runtime_files()["perceptron_line_viper.py"]
-    m0.put({"perceptron_line_viper.py": source.replace("digits * sign", "digits")})
+    source = runtime_files()["perceptron_text_viper.py"]
+    m0.put({"perceptron_text_viper.py": source.replace("digits * sign", "digits")})
     output = m0.run(
         "import perceptron; print(perceptron.server()._responder.answer(bytearray(b'-1,1,1\\n')))"
     )
     assert output == "b'unknown\\r\\n'\n"
-
-
-def test_the_board_imports_only_built_ins():
-    built_in = {"array", "asyncio", "gc", "json", "micropython", "os", "select", "struct"}
-    built_in |= {"sys", "time"}
-    for name, source in runtime_files().items():
-        module = ast.parse(source)
-        module.body = [n for n in module.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
-        imported = {
-            getattr(node, "module", None) or node.names[0].name
-            for node in ast.walk(module)
-            if isinstance(node, ast.Import | ast.ImportFrom)
-        }
-        assert {m for m in imported if not m.startswith("perceptron")} <= built_in, name

@@ -2,6 +2,7 @@
 
 import os
 from array import array
+from importlib import import_module
 from pathlib import Path
 
 from helihubot.export.generated import write_generated
@@ -10,34 +11,49 @@ from helihubot.export.model_names import named_modules
 from helihubot.export.printers.bytecode import bytecode_source
 from helihubot.export.printers.standalone import standalone_source
 from helihubot.export.printers.viper import viper_source
-from helihubot.export.sources import (
-    FIRMWARE,
-    SHARED,
-    branching_on_differences,
-    linked,
-    literal,
-    native_source,
-)
+from helihubot.export.sources import FIRMWARE, linked, literal
 from helihubot.export.teaching import teaching_files
 from helihubot.files import write_file
 from helihubot.model.model import Model
-from helihubot.shared import perceptron_line
 
 MAIN_SOURCE = (FIRMWARE / "templates" / "serve.py").read_text(encoding="utf-8")
 # Enough of the checksum to tell models apart, and short enough for a small receiver.
 BOARD_CHECKSUM_DIGITS = 16
 
 
+# Xtensa's compiler in 1.25.0 stores to wrong places, and Thumb's and RISC-V's in 1.26 and 1.27
+# overwrite an index. Either may crash a board before any comparison, so native modules start so.
+_COMPILER_CHECK = """\
+import micropython
+@micropython.viper
+def check(words: ptr32) -> int:
+    k = 2
+    words[1] = 5
+    words[k] = 7
+    return ptr16(words)[k] * words[k] * k
+if check(bytearray(64)) != 70:
+    raise ImportError
+del check
+"""
+
+
 def runtime_files() -> dict[str, str]:
     """Source by file name. The board does without those whose names end in `_viper.py`."""
-    paths = sorted(FIRMWARE.glob("runtime/**/*.py"))
-    paths += [SHARED / "perceptron_line.py", SHARED / "perceptron_entry.py"]
-    files = {path.name: linked(path.read_text(encoding="utf-8")) for path in paths}
-    for module, names in (("line", ["parse"]), ("seal", ["seal", "header"])):
-        native = [native_source(getattr(perceptron_line, name)) for name in names]
-        source = "\n".join(["import micropython\n", *native])
-        files[f"perceptron_{module}_viper.py"] = branching_on_differences(source)
-    return files
+    files = {
+        path.name: linked(path.read_text(encoding="utf-8"), _is_native(path.name))
+        for path in sorted(FIRMWARE.glob("runtime/**/*.py"))
+    }
+    expected = import_module("helihubot.firmware.runtime.perceptron_text_viper").fingerprint()
+    files["perceptron_text_viper.py"] += f"if fingerprint() != {expected}: raise ImportError\n"
+    return _with_compiler_checks(files)
+
+
+def _is_native(name: str) -> bool:
+    return name.endswith("_viper.py")
+
+
+def _with_compiler_checks(files: dict[str, str]) -> dict[str, str]:
+    return {name: _COMPILER_CHECK * _is_native(name) + source for name, source in files.items()}
 
 
 def model_files(model: Model) -> dict[str, str]:
@@ -49,7 +65,16 @@ def model_files(model: Model) -> dict[str, str]:
     unrolled = "raise ImportError\n"  # Or an import might find another model's.
     if worth_unrolling(model) and not teachable:
         unrolled = bytecode_source(write_program(model, unrolled=True), model)
-    buffers = looped.buffers.items()
+    buffers = [(name, n, array("i", start) or ()) for name, (n, start) in looped.buffers.items()]
+    # Nothing restarts a stage's jobs, which can be long, so they need no copy.
+    jobs = {name: start for name, _, start in buffers if name.startswith("jobs")}
+    stages = {
+        "frozen_sensors": "runs" in looped.buffers,
+        "detector": model.events,
+        "window": model.window,
+        "teachable": teachable,
+        "novelty": model.novelty,
+    }
     facts = {
         "CHECKSUM": model.checksum[:BOARD_CHECKSUM_DIGITS],
         "SENSORS": model.sensor_names,
@@ -59,18 +84,20 @@ def model_files(model: Model) -> dict[str, str]:
         "RATE_HZ": model.rate_hz,
         "REFUSAL": model.refusal,
         "MIN_MARGIN": model.min_margin,
-        "BUFFERS": tuple((name, n, array("i", start) or ()) for name, (n, start) in buffers),
+        "STAGES": tuple(name for name, present in stages.items() if present),
+        "BUFFERS": tuple(buffer for buffer in buffers if buffer[0] not in jobs),
+        "JOBS": tuple(jobs.items()),
         "TABLES": tuple(looped.tables.items()),
     }
     assignments = "".join(f"{name} = {literal(value)}\n" for name, value in facts.items())
-    return {
+    files = {
         # Apart from any function, which would keep the literals of its arrays in the heap.
         "perceptron_model.py": f"from array import array\n\n{assignments}",
         "perceptron_model_looped.py": bytecode_source(looped, model),
         "perceptron_model_unrolled.py": unrolled,
         "perceptron_model_viper.py": viper_source(straight, model),
-        **teaching_files(model),
     }
+    return _with_compiler_checks(files | teaching_files(model))
 
 
 def export(model: Model, folder: str | os.PathLike[str], name: str = "") -> list[Path]:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 SHARED = Path(import_module("helihubot.shared").__path__[0])
 FIRMWARE = Path(import_module("helihubot.firmware").__path__[0])
+_CONSTANTS = (int, bytes, tuple)
 _POINTERS = ("ptr8", "ptr16", "ptr32")
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -30,7 +31,7 @@ def definition(function: Callable[..., Any], documented: bool = False) -> ast.Fu
     if ast.get_docstring(node) and not documented:
         del node.body[0]
     known = function.__globals__.items()
-    return substitute(node, {name: ast.Constant(v) for name, v in known if type(v) is int})
+    return substitute(node, {name: ast.Constant(v) for name, v in known if type(v) in _CONSTANTS})
 
 
 def with_callees(functions: Iterable[Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
@@ -42,7 +43,7 @@ def with_callees(functions: Iterable[Callable[..., Any]]) -> dict[str, Callable[
     return found
 
 
-def linked(source: str) -> str:
+def linked(source: str, native: bool = False) -> str:
     """A board's module, with a copy of all that it imports from `helihubot.shared`.
 
     So a board holds only the functions that it runs and no names of constants, and has fewer
@@ -51,13 +52,15 @@ def linked(source: str) -> str:
     imported: dict[str, Any] = {}
 
     class Linking(ast.NodeTransformer):
-        def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt | list[ast.FunctionDef]:
+        def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt | list[ast.stmt]:
             if not (node.module and node.module.startswith("helihubot.shared.")):
                 return node
             values = {x.name: getattr(import_module(node.module), x.name) for x in node.names}
             functions = with_callees(filter(inspect.isfunction, values.values()))
             new = [function for name, function in functions.items() if name not in imported]
             imported.update(values | functions)
+            if native:
+                return ast.parse(branching_on_differences("".join(map(native_source, new)))).body
             return [definition(function, documented=True) for function in new]
 
     module = Linking().visit(ast.parse(source))

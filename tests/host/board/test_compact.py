@@ -19,7 +19,7 @@ def scaled(values: "Any", step=step):
 
 def test_a_compact_module_does_the_same_with_fewer_names():
     module = {}
-    exec(source := compact("perceptron_net.py", SOURCE), module)
+    exec(source := compact("perceptron_load.py", SOURCE), module)
     assert (module["scaled"]([1, 2]), module["scaled"]([1, 2], 5)) == ([3, 6], [5, 10])
     assert not re.search("TYPE_CHECKING|typing|values", source)
 

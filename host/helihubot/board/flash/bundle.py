@@ -32,18 +32,7 @@ _ARCHITECTURES = {
 # Stands in for a module that is left out, or an import would go on to find a stale copy.
 ABSENT = b"raise ImportError\n"
 # Only the runtime calls into these, and never with keywords.
-_INTERNAL = (
-    "answers",
-    "check_",
-    "entry",
-    "fixed",
-    "frames",
-    "line.",
-    "load",
-    "net",
-    "pieces",
-    "unusual",
-)
+_INTERNAL = ("load", "poller", "requests", "spellings", "text_viper")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from textwrap import indent
 
 from helihubot.export.printers import viper_readings
-from helihubot.export.printers.bytecode import bind_source
 from helihubot.export.program import Program, inline_hot_calls, plus, with_scores
 from helihubot.export.sources import literal, native_source
 from helihubot.model.model import Model
@@ -46,10 +45,6 @@ def gather(readings):
             return items
     except TypeError:
         pass
-
-def copy_fixed(fixed):
-    for j in range({count}):
-        encoded[j] = fixed[j]
 """
 
 _ENTRY = """\
@@ -70,23 +65,40 @@ def viper_source(program: Program, model: Model) -> str:
     exactly = ast.unparse(_Negation().visit(viper_readings.exactly()))
     parts = [head, exactly, *map(native_source, called)]
     *inner, public = (with_scores(inline_hot_calls(f, program), True) for f in program.functions)
+    addresses = {name: f"state_[{_ADDRESSES + buffers.index(name)}]" for name in program.buffers}
+    objects = {name: _ADDRESSES + len(buffers) + buffers.index(name) for name in program.buffers}
+    for function in program.functions:
+        _take_buffers_from_state(function, objects, {callee.name for callee in inner})
     for function in inner:
-        start = "x0 = 0\noutside = 0\n"  # The first locals get registers.
+        start = "x0 = 0\noutside = 0\nstate_ = ptr32(state)\n"  # The first locals get registers.
         start += f"{(argument := function.args.args[0].arg)}_ = ptr32({argument})\n"
-        body = _with_pointers(function.body, {name: name for name in program.buffers})
+        function.args.args.append(ast.arg("state"))
+        body = _with_pointers(function.body, addresses)
         function.body, function.returns = ast.parse(start).body + body, ast.Name("int")
         parts.append(f"@micropython.viper\n{ast.unparse(_ViperIdioms().visit(function))}\n")
 
-    addresses = {name: f"state_[{_ADDRESSES + buffers.index(name)}]" for name in program.buffers}
     *kernel, result = _with_pointers(public.body, addresses)
     assert ast.unparse(result) == "return answer"
     kernel = _ViperIdioms().visit(ast.Module(_centred_first(kernel), [])).body
-    word = f"state_[answer + {_ADDRESSES + len(buffers) + 2}]"
+    word = f"state_[answer + {_ADDRESSES + 2 * len(buffers) + 2}]"
     body = front_end + ast.parse(f"answer = 0; decides = state_[{_DECIDES}]").body
     body += _only_if("decides", kernel)
     body += ast.parse(f"readings = {word} if True else readings; return readings").body
     lines = indent(ast.unparse(ast.Module(body, [])), 8 * " ")
-    return "\n".join([*parts, _ENTRY.format(lines), bind_source(["encoded", *program.buffers])])
+    return "\n".join([*parts, _ENTRY.format(lines)])
+
+
+def _take_buffers_from_state(
+    function: ast.FunctionDef, objects: Mapping[str, int], inner: set[str]
+) -> None:
+    """Calls find their buffers in `state`, not in globals, and hand it on to `inner` functions."""
+    for call in ast.walk(function):
+        if isinstance(call, ast.Call):
+            for k, name in enumerate(map(ast.unparse, call.args)):
+                if name in objects:
+                    call.args[k] = ast.Name(f"state_[{objects[name]}] if True else state")
+            if ast.unparse(call.func) in inner:
+                call.args.append(ast.Name("state"))
 
 
 def _only_if(condition: str, block: list[ast.stmt]) -> list[ast.stmt]:

@@ -24,7 +24,7 @@ from helihubot.shared.perceptron_fixed import (
 )
 
 # Where each word lies in an entry point's array.
-WORDS = {name.lstrip("_"): at for name, at in vars(perceptron_entry).items() if name.isupper()}
+WORDS = {name: at for name, at in vars(perceptron_entry).items() if name.isupper()}
 # The buffers that come first among an entry point's addresses.
 BUFFERS = ("encoded", "scales", "narrowed")
 

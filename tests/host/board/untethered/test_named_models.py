@@ -51,9 +51,9 @@ def test_each_name_keeps_its_own_model(kind, kernel, start_board):
     )
     assert answers_of(board, "", "rotor", "viper") == list(map(answers, (OLD, ROTOR, STATE)))
     assert board.run("print(*{m.kernel for m in models}, models[1].name)") == f"{kernel} rotor\n"
-    plain = "perceptron.load(False), perceptron.load(viper=False), perceptron.load('rotor', False)"
+    plain = "perceptron.load(viper=False), perceptron.load('rotor', False)"
     printed = board.run(f"for m in {plain}: print(m.kernel, m.labels[0])")
-    assert printed.split() == ["bytecode", "old0"] * 2 + ["bytecode", "rotor0"]
+    assert printed.split() == ["bytecode", "old0", "bytecode", "rotor0"]
     with pytest.raises(Exception, match=r"named 'rotr' .* 'rotor', 'viper', one without a name"):
         answers_of(board, "rotr")
     assert not notices

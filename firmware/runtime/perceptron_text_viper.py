@@ -1,0 +1,39 @@
+"""The line protocol as viper. It refuses to be imported unless its fingerprint is the laptop's."""
+
+from array import array
+
+from helihubot.shared.perceptron_line import POWERS, SLOT, fill_report, header, parse, seal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def fingerprint() -> int:
+    """Of what each function does to some awkward lines."""
+    probes = (
+        b"N907 -0.4385, +12.5e1\t-1250|N0 -.00049999999999 -7E-30 -99999999949.9|"
+        b"N1 4294967706,0e9,1e+3|N2 1,,2|N3 1,2,|N4 1 2e|N5 1,2,3,4|N6 -5|Nx \xff"
+    )
+    places, fixed = array("i", (3, 3, 0, -2)), array("i", (0, 0, 0, 0))
+    table = array("H", range(11, 65536, 255))
+    results: "list[int]" = []
+    for probe in probes.split(b"|"):
+        line = bytearray(probe + b"*00000")
+        start, end = header(line) % SLOT, len(probe)
+        results += [header(line), parse(line, start, line[start], end, places, fixed)]
+        results += [seal(line, end, table), seal(line, end, table), sum(line)]
+        results.extend(fixed)
+    line = bytearray(64)
+    template: "Any" = b"a\1,\1,\1,\1,\2,\3\0"
+    given = (-1050, 7, 0, 12), (1073741823,), (-5,), POWERS + (15, 3, 11, 2, -2)
+    results.extend(line[: fill_report(line, template, *[array("i", items) for items in given])])
+    total = 0
+    for result in results:
+        total = (total * 31 + result % 999_983) % 9_999_991
+    return total
+
+
+def release() -> None:
+    """Let the functions that nobody has taken leave the heap."""
+    globals().clear()
