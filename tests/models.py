@@ -12,16 +12,16 @@ import numpy as np
 from helihubot.export.modules import MAIN_SOURCE, model_files, runtime_files
 from helihubot.model.inputs import (
     SEGMENTS,
-    TAPS,
     all_inputs,
     band_inputs,
     fits,
     input_bounds,
     part_inputs,
 )
+from helihubot.model.lessons import made_teachable
 from helihubot.model.parameters import Events, Input, Novelty, Prototype, Sensor, Test, Window
+from helihubot.model.patterns import TAPS
 from helihubot.model.quantise import quantise
-from helihubot.model.teaching.lessons import made_teachable
 
 UNKNOWN, WAIT = -1, -2
 

@@ -5,7 +5,7 @@ import marshal
 import sys
 import threading
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, wraps
 from importlib import import_module
@@ -50,24 +50,6 @@ def compiled_sums(function: Callable[Parameters, Result]) -> Callable[Parameters
 
 def argument_names(function: Callable[..., Any]) -> tuple[str, ...]:
     return function.__code__.co_varnames[: function.__code__.co_argcount]
-
-
-def in_turn(
-    functions: Sequence[Callable[..., int] | None], arguments: str, indexed: Sequence[str]
-) -> Callable[..., None]:
-    """A function of `arguments` that calls each of `functions` with those that it names.
-
-    Of an `indexed` argument, the kth function gets the kth item. It is written out because Numba
-    cannot cache a loop over functions.
-    """
-    scope: dict[str, Any] = {}
-    calls = []
-    for k, function in enumerate(functions):
-        if function:
-            scope[name := f"{function.__name__}_{k}"] = function
-            given = (f"{x}[{k}]" if x in indexed else x for x in argument_names(function))
-            calls.append(f"{name}({', '.join(given)})")
-    return written(f"def calls({arguments}): {'; '.join(calls) or 'pass'}", scope)
 
 
 def written(source: str, scope: Mapping[str, Any]) -> Callable[..., Any]:

@@ -15,7 +15,7 @@ from helihubot.learn.arrays import as_table, runs_of
 from helihubot.learn.options import Options
 from helihubot.learn.training import train_table
 from helihubot.learn.validation.evaluation import evaluate
-from helihubot.model.cost import model_cost
+from helihubot.model.stages.order import model_cost
 from tests.benchmarks.accuracy import at_least, at_most
 from tests.benchmarks.table import print_table
 from tests.host.learn.samples import swipes

@@ -3,8 +3,8 @@
 from helihubot.data.reading import read_table
 from helihubot.learn.options import Options
 from helihubot.learn.training import train_table
-from helihubot.model.cost import model_cost
-from helihubot.views.model_words import kinds_kept
+from helihubot.model.stages.order import model_cost
+from helihubot.model.stages.window import kinds_kept
 from tests.benchmarks.table import print_table, verdict
 from tests.emulator.boards import CortexM0
 from tests.emulator.window_costs import measure
@@ -31,7 +31,7 @@ def row(board, path, size):
     met = found.ordinary <= ORDINARY and found.worst <= WORST and found.heap_bytes <= HEAP_BYTES
     return [
         f"{path.removesuffix('train.csv')[:-1]}, {size} × {len(model.sensors)}",
-        kinds_kept(model),
+        kinds_kept(model.inputs),
         f"{found.ordinary:,} ({stated.each_reading:,})",
         f"{found.worst:,} ({stated.each_reading + stated.when_due:,})",
         f"{found.heap_bytes / 1024:.1f} ({stated.heap_bytes / 1024:.1f})",

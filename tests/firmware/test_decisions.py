@@ -138,7 +138,7 @@ def test_on_the_board(board, form, model, rows, letters):
 @every_case
 @pytest.mark.parametrize("most_terms", [0, 1000], ids=["looped", "unrolled"])
 def test_in_the_standalone_file(board, monkeypatch, most_terms, model, rows, letters):
-    monkeypatch.setattr("helihubot.export.generator._MOST_TERMS", most_terms)
+    monkeypatch.setattr("helihubot.model.stages.order._MOST_TERMS", most_terms)
     board.put({"classifier.py": standalone_source(model)})
     output = board.run(f"from classifier import *\nprint(*map(classify, {rows}))")
     assert spelled(output.split()) == letters

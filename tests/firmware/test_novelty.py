@@ -65,7 +65,7 @@ def test_all_forms_agree(board, monkeypatch, tmp_path, kind):
     assert results == [(form, classes, expected) for form in ("viper", "unrolled", "bytecode")]
 
     for most_terms in (0, 10_000):
-        monkeypatch.setattr("helihubot.export.generator._MOST_TERMS", most_terms)
+        monkeypatch.setattr("helihubot.model.stages.order._MOST_TERMS", most_terms)
         exec(standalone_source(model), scope := {})
         words = [*model.labels, "wait", None]
         assert list(map(scope["classify"], floats)) == [words[index] for index in classes]

@@ -7,11 +7,11 @@ from dataclasses import replace
 from decimal import Decimal
 
 import pytest
-from helihubot.export.sources import linked
 from helihubot.shared.perceptron_line import POWERS
 
 from helihubot.board.link import Health
 from helihubot.export.modules import model_files, runtime_files
+from helihubot.export.sources import linked
 from helihubot.monitor.events import Break, Line, Reading
 from helihubot.monitor.sources.listener import LineSorter
 from tests.host.monitor.support import nearest_model, shaking_model

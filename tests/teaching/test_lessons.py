@@ -12,8 +12,8 @@ import helihubot
 from helihubot.errors import DataError, ModelError
 from helihubot.export.printers.standalone import standalone_source
 from helihubot.export.sources import definition
-from helihubot.model.inputs import SMALL_INT
-from helihubot.model.teaching import lessons
+from helihubot.model import lessons
+from helihubot.model.kind import SMALL_INT
 from tests.models import made_up_model, motion_model, teachable
 from tests.teaching.support import (
     colour_model,

@@ -129,7 +129,7 @@ def run_export(args: argparse.Namespace) -> None:
     from helihubot.export.printers.c.files import export_c
     from helihubot.export.printers.c.header import c_header
     from helihubot.model.model import load
-    from helihubot.model.proof import largest_intermediate
+    from helihubot.model.stages.neurons import largest_intermediate
 
     if args.c and args.name:
         raise UsageError("--name is for MicroPython: a C header has fixed names. Leave it out.")

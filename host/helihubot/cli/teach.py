@@ -63,7 +63,7 @@ def _lesson(args: argparse.Namespace, link: "Link") -> "Table":
     import numpy as np
 
     from helihubot.learn.arrays import runs_of
-    from helihubot.model.teaching.lessons import no_such_class
+    from helihubot.model.lessons import no_such_class
 
     board = link.board
     table = read_data(args, sensors=board.sensors, classes=board.labels)

@@ -251,8 +251,8 @@ def _typed(args: argparse.Namespace) -> Iterator[str]:
 
 
 def _window_json(model: "Model", window: "Window") -> dict[str, object]:
-    from helihubot.model.cost import model_cost
     from helihubot.model.inputs import KINDS
+    from helihubot.model.stages.order import model_cost
 
     return {
         "window": window.size,

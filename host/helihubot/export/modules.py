@@ -6,7 +6,6 @@ from importlib import import_module
 from pathlib import Path
 
 from helihubot.export.generated import write_generated
-from helihubot.export.generator import worth_unrolling, write_program
 from helihubot.export.model_names import named_modules
 from helihubot.export.printers.bytecode import bytecode_source
 from helihubot.export.printers.standalone import standalone_source
@@ -15,6 +14,7 @@ from helihubot.export.sources import FIRMWARE, linked, literal
 from helihubot.export.teaching import teaching_files
 from helihubot.files import write_file
 from helihubot.model.model import Model
+from helihubot.model.stages.order import worth_unrolling, write_program
 
 MAIN_SOURCE = (FIRMWARE / "templates" / "serve.py").read_text(encoding="utf-8")
 # Enough of the checksum to tell models apart, and short enough for a small receiver.
@@ -60,7 +60,7 @@ def model_files(model: Model) -> dict[str, str]:
     """The looped form, which always loads, and the two quicker ones that are checked against it."""
     teachable = bool(model.teaching)
     looped, straight = (
-        write_program(model, unrolled=x, teachable=teachable) for x in (False, True)
+        write_program(model, unrolled=x, teachable=teachable, native=x) for x in (False, True)
     )
     unrolled = "raise ImportError\n"  # Or an import might find another model's.
     if worth_unrolling(model) and not teachable:

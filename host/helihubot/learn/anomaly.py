@@ -24,11 +24,12 @@ from helihubot.learn.validation.diagnostics import separate_examples, why_not_he
 from helihubot.learn.validation.folds import Folds
 from helihubot.learn.validation.results import Finding
 from helihubot.learn.validation.window_length import window_lengths
-from helihubot.model.cost import model_cost, novelty_cost
 from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.inputs import all_inputs, band_inputs, fits
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Label, neuron_count
+from helihubot.model.stages.novelty import novelty_cost
+from helihubot.model.stages.order import model_cost
 
 HEALTHY = "ok"  # For data without labels.
 FALSE_ALARMS = 0.02

@@ -13,7 +13,7 @@ from helihubot.learn.arrays import thinned
 from helihubot.learn.rules import Floats, Indices
 from helihubot.model.inputs import look_up
 from helihubot.model.parameters import Input, Novelty, Prototype, Sensor, Window
-from helihubot.model.tables import prototype_table
+from helihubot.model.stages.novelty import prototype_table
 from helihubot.shared import perceptron_bands
 from helihubot.shared.perceptron_novelty import SLACK, STEPS, judge
 

@@ -15,11 +15,11 @@ from helihubot.learn.inputs.glitches import sound_readings
 from helihubot.learn.rules import Floats, net_inputs, winners
 from helihubot.model.features import encode
 from helihubot.model.inference import leads
-from helihubot.model.inputs import SMALL_INT
+from helihubot.model.kind import SMALL_INT
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Label, Sensor
-from helihubot.model.proof import MAX_PLACES
 from helihubot.model.ranges import refusing
+from helihubot.model.stages.range_check import MAX_PLACES
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 
 Integers = NDArray[np.int64]

@@ -36,9 +36,9 @@ from helihubot.learn.validation.window_length import (
     held_out_by_own_length,
     validations,
 )
+from helihubot.model.lessons import made_teachable
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label
-from helihubot.model.teaching.lessons import made_teachable
 
 # The matrix products are small: more threads would spend their time waiting for each other.
 _one_thread = partial(threadpool_limits, 1, "blas")

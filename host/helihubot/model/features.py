@@ -6,20 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.jit import compiled_in_place, in_turn
-from helihubot.model.inputs import KINDS, PATTERNS, all_inputs
+from helihubot.jit import compiled_in_place
+from helihubot.model.inputs import all_inputs
+from helihubot.model.loop import loop_of
 from helihubot.model.parameters import Input, Sensor, Window, sensors_read
-from helihubot.model.tables import Plan, plan_for, window_gates
+from helihubot.model.stages.range_check import RangeCheck, entry_arrays
+from helihubot.model.stages.window import SlidingWindow, window_arrays
+from helihubot.model.tables import plan_for, window_gates
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
-from helihubot.shared.perceptron_net import admit
-from helihubot.shared.perceptron_window import DUE, RINGS, new_window, push, restart
+from helihubot.shared.perceptron_window import DUE, restart
 
-# The laptop compiles one loop for all models. It calls every routine, some with no jobs.
-_ROUTINES = list(dict.fromkeys(kind.routine for kind in KINDS.values() if kind.routine))
-PATTERNS_AT = _ROUTINES.index(PATTERNS)
-_OWN = ("jobs", "state")
-each_reading = in_turn([x.each_reading for x in _ROUTINES], "window, jobs, state", _OWN)
-when_due = in_turn([x.when_due for x in _ROUTINES], "window, jobs, state, values", _OWN)
+_LOOP = loop_of([RangeCheck, SlidingWindow], windowed=True)
+_take_row = _LOOP.take_row
 
 
 def to_steps(reading: float, up: float, down: float) -> int:
@@ -90,22 +88,6 @@ def refused(fixed: NDArray[np.int32], sensors: Sequence[Sensor]) -> NDArray[np.b
     return np.asarray(((fixed < low) | (fixed > high)).any(axis=1))
 
 
-def work_of(plan: Plan) -> tuple[tuple[NDArray[np.int32], ...], ...]:
-    """The jobs and the state that `each_reading` and `when_due` take."""
-    planned = {routine: (jobs, state) for routine, jobs, state in plan.calls}
-    work = [planned.get(routine, ([0], 0)) for routine in _ROUTINES]
-    return (
-        tuple(np.array(jobs, np.int32) for jobs, _ in work),
-        tuple(np.zeros(state, np.int32) for _, state in work),
-    )
-
-
-def empty_window(window: Window, rings: int) -> NDArray[np.int32]:
-    state: Any = np.zeros(RINGS + rings * window.size, np.int32)
-    new_window(window.size, window.hop, rings, state)
-    return state  # type: ignore[no-any-return]
-
-
 def window_features(
     fixed: NDArray[np.int32],
     takes: NDArray[np.int32],
@@ -122,26 +104,21 @@ def window_features(
     starts = np.r_[0, np.flatnonzero(takes[1:] != takes[:-1]) + 1, len(takes)]
     most = int(((np.diff(starts) - window.size) // window.hop + 1).clip(min=0).sum())
     features, ends = np.empty((most, len(inputs)), np.int32), np.empty(most, np.int64)
-    gates, columns = np.array(window_gates(sensors, read), np.int32), np.array(plan.columns)
-    work = empty_window(window, len(read)), *work_of(plan)
-    buffers = np.zeros(1 + len(read), np.int32), np.zeros(plan.width, np.int32)
-    count = _slide(fixed, starts, gates, columns, work, buffers, (features, ends))
+    gates = window_gates(sensors, read)
+    arrays = _LOOP.arrays(entry_arrays(gates) | window_arrays(inputs, sensors, window))
+    work = tuple(arrays.values()), arrays["window"], arrays["values"], np.array(plan.columns)
+    count = _slide(fixed, starts, work, features, ends)
     return features[:count], ends[:count]
 
 
 @compiled_in_place
-def _slide(
-    fixed: Any, starts: Any, gates: Any, columns: Any, work: Any, buffers: Any, results: Any
-) -> int:
-    (window, jobs, state), (x, values), (features, ends) = work, buffers, results
+def _slide(fixed: Any, starts: Any, work: Any, features: Any, ends: Any) -> int:
+    arrays, window, values, columns = work
     count = 0
     for take in range(len(starts) - 1):
         restart(window)
         for row in range(starts[take], starts[take + 1]):
-            answer = push(window, x, admit(fixed[row], gates, x))
-            each_reading(window, jobs, state)
-            if answer == DUE:
-                when_due(window, jobs, state, values)
+            if _take_row(fixed[row], arrays) == DUE:
                 for j in range(len(columns)):
                     features[count, j] = values[columns[j]]
                 ends[count] = row

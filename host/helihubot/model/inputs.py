@@ -5,22 +5,29 @@ from collections.abc import Sequence
 from dataclasses import fields
 from fractions import Fraction
 from functools import cache
-from itertools import combinations
 
 from helihubot.errors import ModelError
-from helihubot.model.kind import Cost, Job, Kind, Routine, Scale, Source
+from helihubot.model.kind import (
+    PART_NAMES,
+    SMALL_INT,
+    Cost,
+    Job,
+    Kind,
+    Routine,
+    Scale,
+    Source,
+    has_part,
+    part_edges,
+    part_name,
+    rounded,
+)
 from helihubot.model.parameters import NO_WINDOW, Input, Parameters, Sensor, Window
+from helihubot.model.patterns import PATTERN
 from helihubot.shared import perceptron_bands as bands
-from helihubot.shared import perceptron_patterns as patterns
 from helihubot.shared import perceptron_window as shared
 
-# The largest integer that 32-bit MicroPython holds without allocating.
-SMALL_INT = 2**30 - 1
-TAPS = tuple(combinations(range(patterns.NEWEST_TAP + 1), 3))
 SEGMENTS = (8, 16, 32, 64, 128, 256)  # A longer one's sums could overflow.
-_PARTS = {1: "whole", 2: "half", 4: "quarter", 8: "eighth"}
 _DEFAULTS = {field.name: field.default for field in fields(Input)}
-_ORDINALS = ("1st", "2nd", "3rd", "4th", "5th", "6th", "7th", "8th")
 
 
 def _largest_sum(x: Source) -> int:
@@ -55,22 +62,9 @@ def _extreme(output: int) -> Kind:
     )
 
 
-def part_edges(input_: Input, count: int) -> tuple[int, int]:
-    """Where an input's part of `count` readings, or of so many positions, starts and ends."""
-    return count * input_.part // input_.parts, count * (input_.part + 1) // input_.parts
-
-
 def _part_length(x: Source) -> int:
     start, end = part_edges(x.input, x.window.size)
     return end - start
-
-
-def _has_part(x: Source, count: int) -> bool:
-    return x.input.parts in _PARTS and 0 <= x.input.part < x.input.parts <= count
-
-
-def _part_name(x: Source) -> str:
-    return f"{_ORDINALS[x.input.part]} {_PARTS[x.input.parts]}"
 
 
 PARTS = Routine(
@@ -84,74 +78,8 @@ PARTS = Routine(
     largest=lambda x: max(_largest_sum(x), _sum_bounds(x)[1] * x.window.size),
     code_bytes=1700,
     fields=("part", "parts"),
-    is_possible=lambda x: _has_part(x, x.window.size // 2),
+    is_possible=lambda x: has_part(x, x.window.size // 2),
     scratch=lambda window: shared.PART_STATE,
-)
-
-
-def positions(input_: Input, size: int) -> int:
-    """At how many places a pattern's nine readings fit into a window."""
-    return size - patterns.NEWEST_TAP * input_.step
-
-
-def _pattern_jobs(x: Source, rings: tuple[int, ...]) -> tuple[Job, ...]:
-    pattern, count = x.input, positions(x.input, x.window.size)
-    start, end = part_edges(pattern, count)
-    words = -(-x.window.size // patterns.BITS)
-    signal = (rings[0], rings[-1], pattern.factor, pattern.step)
-    counting = 280 + 98 * (end - start) // patterns.BITS
-    return (
-        Job((words,), Cost(570, 400)),
-        Job(signal, Cost(360, 60, 780) if pattern.factor else Cost(215, 60, 490)),
-        Job(
-            (*pattern.taps, pattern.threshold, count - end, end - start),
-            Cost(45, counting, 98),
-            words,
-        ),
-    )
-
-
-def _is_pattern(x: Source) -> bool:
-    return (
-        x.input.taps in TAPS
-        and x.input.step > 0
-        and _has_part(x, positions(x.input, x.window.size))
-        and (x.input.other is None) == (x.input.factor == 0)
-    )
-
-
-def _largest_response(x: Source) -> int:
-    other = x.sensors[-1]
-    signal = x.span + abs(x.input.factor) * max(other.clamp_high - other.clamp_low, 1)
-    return 9 * signal + abs(x.input.threshold) + 1
-
-
-def _pattern_name(x: Source) -> str:
-    pattern, signal, other = x.input, x.sensor.name, x.sensors[-1]
-    if pattern.factor:
-        times = abs(pattern.factor) * Fraction(10) ** (other.places - x.sensor.places)
-        signal += f" {'+' if pattern.factor > 0 else '−'} {f'{float(times):g}·' * (times != 1)}"
-        signal += other.name
-    shape = "".join("^" if tap in pattern.taps else "." for tap in range(patterns.NEWEST_TAP + 1))
-    steps = patterns.NEWEST_TAP * pattern.step
-    length = f"{_rounded(steps / x.rate_hz)} s" if x.rate_hz else f"{steps + 1} readings"
-    # Three readings against six: the response is six times the difference of their means.
-    height = _rounded(x.sensor.reading(pattern.threshold / 6))
-    where = f", {_part_name(x)}" if pattern.parts > 1 else ""
-    return f"{signal}, {shape} over {length} > {height}{where}"
-
-
-PATTERNS = Routine(
-    family="patterns",
-    each_reading=patterns.match_patterns,
-    when_due=patterns.count_matches,
-    outputs=1,
-    jobs=_pattern_jobs,
-    largest=_largest_response,
-    code_bytes=2000,
-    fields=("part", "parts", "taps", "step", "threshold", "other", "factor"),
-    is_possible=_is_pattern,
-    scratch=lambda window: patterns.BIT_RINGS,
 )
 
 
@@ -192,12 +120,8 @@ def band_edges(input_: Input) -> tuple[float, float]:
 
 
 def _band_name(x: Source) -> str:
-    low, high = (_rounded(edge * (x.rate_hz or 1)) for edge in band_edges(x.input))
+    low, high = (rounded(edge * (x.rate_hz or 1)) for edge in band_edges(x.input))
     return f"{x.sensor.name}, power at {low}–{high} {'Hz' if x.rate_hz else 'cycles a reading'}"
-
-
-def _rounded(value: float) -> str:
-    return f"{float(f'{value:.3g}'):g}"
 
 
 BANDS = Routine(
@@ -254,7 +178,7 @@ KINDS: dict[str | None, Kind] = {
         shared.PART_MEAN,
         bounds=lambda x: (-_sum_bounds(x)[1], _sum_bounds(x)[1]),
         scale=lambda x: Scale(x.sensor.places, 0, x.shift, x.window.size),
-        name=lambda x: f"{x.sensor.name}, level of {_part_name(x)}",
+        name=lambda x: f"{x.sensor.name}, level of {part_name(x)}",
         definition="a part's level is its mean less the whole window's",
     ),
     "part_roughness": Kind(
@@ -262,21 +186,20 @@ KINDS: dict[str | None, Kind] = {
         shared.PART_ROUGHNESS,
         bounds=lambda x: (0, x.span * _part_length(x) >> x.shift),
         scale=lambda x: Scale(x.sensor.places, 0, x.shift, _part_length(x) - (not x.input.part)),
-        name=lambda x: f"{x.sensor.name}, roughness of {_part_name(x)}",
+        name=lambda x: f"{x.sensor.name}, roughness of {part_name(x)}",
         definition="roughness is the readings' average distance from the reading before",
     ),
-    "pattern": Kind(
-        PATTERNS,
-        0,
-        bounds=lambda x: (0, -(-positions(x.input, x.window.size) // x.input.parts)),
-        scale=lambda x: Scale(0),
-        name=_pattern_name,
-        definition="a pattern such as .^^^..... > 2 counts how often, of nine evenly spaced "
-        "readings, those at ^ average over 2 more than the others",
-    ),
+    "pattern": PATTERN,
     "band": Kind(BANDS, 0, _band_bounds, _decibels, _band_name, definition="power is in decibels"),
 }
-FAMILIES = tuple(dict.fromkeys(kind.family for kind in KINDS.values()))
+
+
+def families() -> list[str]:
+    return list(dict.fromkeys(kind.family for kind in KINDS.values()))
+
+
+def routines() -> list[Routine]:
+    return list(dict.fromkeys(kind.routine for kind in KINDS.values() if kind.routine))
 
 
 def look_up(
@@ -320,7 +243,7 @@ def part_inputs(sensor_count: int, window: Window) -> list[Input]:
     return [
         Input(sensor, name, part=part, parts=count)
         for sensor in range(sensor_count)
-        for count in _PARTS
+        for count in PART_NAMES
         if 1 < count <= window.size // 2
         for part in range(count)
         for name in ("part_mean", "part_roughness")

@@ -1,12 +1,19 @@
 """What a kind of input consists of. `inputs.KINDS` lists the kinds."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from helihubot.model.parameters import Input, Sensor, Window
+
+# The largest integer that 32-bit MicroPython holds without allocating.
+SMALL_INT = 2**30 - 1
+PART_NAMES = {1: "whole", 2: "half", 4: "quarter", 8: "eighth"}
+_ORDINALS = ("1st", "2nd", "3rd", "4th", "5th", "6th", "7th", "8th")
+
+Rows = list[list[float]]  # In fixed point. A half is a tie in rounding.
 
 
 class Source(NamedTuple):
@@ -39,6 +46,10 @@ class Cost(NamedTuple):
     heap_bytes: int = 0
 
 
+def total(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(sum, zip(*costs, strict=True)))
+
+
 class Job(NamedTuple):
     """One level of the work for an input. Inputs share it if they also share all levels above."""
 
@@ -66,6 +77,14 @@ class Routine(NamedTuple):
     is_possible: Callable[[Source], bool] = lambda x: True
     scratch: Callable[[Window], int] = lambda window: 0  # Integers of state that all jobs share.
     each_reading: Callable[..., int] | None = None
+    # The straight-line form of that, given the jobs, the names of state and window, and its size.
+    unrolled: Callable[[Sequence[int], str, str, int], Iterable[str]] | None = None
+    # Sets the state as a window of equal readings would, for the start of a movement.
+    level: Callable[..., int] | None = None
+    # Windows that `verify` needs for these inputs, made from those that the last argument draws.
+    probes: Callable[[list[Input], Sequence[Sensor], Callable[[], Rows]], list[Rows]] = (
+        lambda inputs, sensors, draw: []
+    )
 
 
 class Scale(NamedTuple):
@@ -110,3 +129,20 @@ class Kind(NamedTuple):
 
 def decimal_text(steps: int, places: int) -> str:
     return f"{Decimal(f'{steps}e{-places}'):f}"
+
+
+def part_edges(input_: Input, count: int) -> tuple[int, int]:
+    """Where an input's part of `count` readings, or of so many positions, starts and ends."""
+    return count * input_.part // input_.parts, count * (input_.part + 1) // input_.parts
+
+
+def has_part(x: Source, count: int) -> bool:
+    return x.input.parts in PART_NAMES and 0 <= x.input.part < x.input.parts <= count
+
+
+def part_name(x: Source) -> str:
+    return f"{_ORDINALS[x.input.part]} {PART_NAMES[x.input.parts]}"
+
+
+def rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"

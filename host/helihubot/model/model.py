@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from helihubot.model import model_file
+from helihubot.model.lesson_tables import teachable_checksum
 from helihubot.model.parameters import Parameters
-from helihubot.model.proof import prove
-from helihubot.model.teaching.tables import teachable_checksum
+from helihubot.model.stages.order import prove, stages_of
+from helihubot.model.stages.stage import Stage
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -25,6 +26,10 @@ class Model(Parameters):
 
     def __post_init__(self) -> None:
         prove(self)
+
+    @property
+    def stages(self) -> list[Stage]:
+        return stages_of(self)
 
     @cached_property
     def checksum(self) -> str:
@@ -48,7 +53,7 @@ class Model(Parameters):
 
     def teach(self, X: ArrayLike, y: ArrayLike, takes: ArrayLike | None = None) -> Model:
         """The model that the board has once it is shown these labelled rows, and has learned."""
-        from helihubot.model.teaching.lessons import taught
+        from helihubot.model.lessons import taught
 
         return taught(self, X, y, takes)
 

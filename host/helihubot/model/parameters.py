@@ -105,6 +105,7 @@ class Test(NamedTuple):
 Test.__test__ = False  # type: ignore[attr-defined]  # Despite its name, not for pytest to collect.
 
 Unit = tuple[Test, ...]
+MAX_TESTS = 3  # In a step unit.
 
 
 @dataclass(frozen=True)
@@ -202,6 +203,10 @@ class Parameters:
     def refusal(self) -> int:
         """The answer to what the model refuses: the alarm's index, or -1 for unknown."""
         return len(self.labels) - 1 if self.alarms else -1
+
+    @property
+    def refusal_word(self) -> str:
+        return self.label_texts[-1] if self.alarms else "unknown"
 
     @cached_property
     def used_sensors(self) -> tuple[int, ...]:

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.jit import compiled_in_place
-from helihubot.model.features import empty_window, when_due, work_of
-from helihubot.model.inputs import KINDS, PATTERNS, part_edges, positions
-from helihubot.model.parameters import Input, Sensor, Window, sensors_read
-from helihubot.model.tables import plan_for
+from helihubot.model.features import window_features
+from helihubot.model.inputs import KINDS
+from helihubot.model.kind import part_edges
+from helihubot.model.parameters import Input, Sensor, Window
+from helihubot.model.patterns import PATTERN, positions
 from helihubot.shared.perceptron_patterns import NEWEST_TAP
-from helihubot.shared.perceptron_window import RINGS
 
 Integers = NDArray[np.int32]
 
@@ -29,7 +29,7 @@ def pool_features(
     """A row for each window, and a column for each input."""
     levels = _levels(windows, sensors)
     features = np.empty((len(levels), len(inputs)), np.int32)
-    is_pattern = np.array([KINDS[x.statistic].routine is PATTERNS for x in inputs], bool)
+    is_pattern = np.array([KINDS[x.statistic] is PATTERN for x in inputs], bool)
     for fill, chosen in ((_fill_patterns, is_pattern), (_fill_others, ~is_pattern)):
         if len(columns := np.flatnonzero(chosen)):
             fill(levels, sensors, [inputs[j] for j in columns.tolist()], columns, features)
@@ -57,22 +57,11 @@ def _levels(windows: Integers, sensors: Sequence[Sensor]) -> Integers:
 def _fill_others(
     levels: Integers, sensors: Sequence[Sensor], inputs: list[Input], columns: Any, features: Any
 ) -> None:
-    window, read = Window(levels.shape[2], 1), sensors_read(inputs)
-    plan = plan_for(inputs, sensors, window)
-    work = empty_window(window, len(read)), *work_of(plan), np.zeros(plan.width, np.int32)
-    rings = np.ascontiguousarray(levels[:, read]).reshape(len(levels), len(read) * window.size)
-    _run_routines(rings, work, np.array(plan.columns), columns, features)
-
-
-@compiled_in_place
-def _run_routines(rings: Any, work: Any, planned: Any, columns: Any, features: Any) -> None:
-    window, jobs, state, values = work
-    for row in range(len(rings)):
-        for at in range(rings.shape[1]):
-            window[RINGS + at] = rings[row, at]
-        when_due(window, jobs, state, values)
-        for j in range(len(columns)):
-            features[row, columns[j]] = values[planned[j]]
+    count, _, size = levels.shape
+    lows = np.array([x.clamp_low for x in sensors], np.int32)
+    fixed = np.add(levels.swapaxes(1, 2), lows, order="C").reshape(-1, len(sensors))
+    takes = np.arange(count, dtype=np.int32).repeat(size)
+    features[:, columns] = window_features(fixed, takes, sensors, Window(size, size), inputs)[0]
 
 
 def _fill_patterns(

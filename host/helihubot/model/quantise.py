@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from helihubot.errors import ModelError
-from helihubot.model.inputs import SMALL_INT, all_inputs, input_bounds
+from helihubot.model.inputs import all_inputs, input_bounds
+from helihubot.model.kind import SMALL_INT
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Label, Sensor, Unit, Window
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from helihubot.errors import DataError
 from helihubot.model.features import steps_of
-from helihubot.model.inputs import SMALL_INT
+from helihubot.model.kind import SMALL_INT
 from helihubot.model.parameters import Sensor, Window
-from helihubot.model.proof import MAX_PLACES
+from helihubot.model.stages.range_check import MAX_PLACES
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 
 _SAMPLE_ROWS = 4096

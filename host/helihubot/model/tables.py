@@ -7,18 +7,15 @@ from typing import Any, NamedTuple
 from helihubot.model.inputs import KINDS, STATISTICS, input_bounds, look_up
 from helihubot.model.kind import Routine
 from helihubot.model.parameters import (
+    MAX_TESTS,
     Input,
     Parameters,
-    Prototype,
     Sensor,
     Test,
     Window,
     sensors_read,
 )
-from helihubot.model.proof import MAX_TESTS
-from helihubot.shared.perceptron_events import THRESHOLDS
 from helihubot.shared.perceptron_fixed import MAX_FIXED
-from helihubot.shared.perceptron_novelty import FURTHEST_WIDTHS, GAIN_BITS, STEPS
 from helihubot.shared.perceptron_runs import NONE
 
 
@@ -124,15 +121,6 @@ def empty_runs(model: Parameters) -> "array[int]":
     return runs
 
 
-def empty_detector(model: Parameters) -> tuple[int, list[int]]:
-    """The length of the state of `perceptron_events`, and how it starts. 0 without events."""
-    if not (x := model.events):
-        return 0, []
-    fields = [x.lag, x.quiet, x.shortest, x.longest, x.weakest, len(x.thresholds)]
-    fields += [0] * (THRESHOLDS - len(fields)) + list(x.thresholds)
-    return len(fields) + x.lag * len(x.thresholds), fields
-
-
 def net_of(model: Parameters) -> Net:
     """The net reads the fixed-point readings or, behind a window, the values of its plan."""
     if model.window:
@@ -163,7 +151,7 @@ def guarded_net(model: Parameters) -> Net:
 
 
 def has_weight_table(inputs: Iterable[Input], units: int) -> bool:
-    """Beyond the five statistics, the weights are too many to write into the code."""
+    """Beyond the five statistics, the weights are many: 5 bytes each in a table, 25 in code."""
     return not units and any(KINDS[x.statistic].routine not in (None, STATISTICS) for x in inputs)
 
 
@@ -175,44 +163,6 @@ def weight_table(net: Net) -> list[int]:
     for bias, weights in zip(net.biases, net.weights, strict=True):
         table += bias, *weights
     return table
-
-
-def novelty_table(model: Parameters) -> list[int]:
-    """What `perceptron_novelty.judge` takes. It has no items if the model has no prototypes."""
-    if not (novelty := model.novelty):
-        return []
-    gates, alarm = net_of(model).gates, max(0, model.refusal)
-    columns, classes = [gates[j].column for j in novelty.inputs], alarm or len(model.labels)
-    return prototype_table(novelty.prototypes, columns, classes, novelty.limit, alarm)
-
-
-def prototype_table(
-    prototypes: Sequence[Prototype], columns: Sequence[int], classes: int, limit: int, alarm: int
-) -> list[int]:
-    table = [len(columns), classes, limit, alarm, *columns]
-    for label in range(classes):
-        words = [
-            word
-            for x in prototypes
-            if x.label == label
-            for centre, width in zip(x.centres, x.widths, strict=True)
-            for word in (centre, FURTHEST_WIDTHS * width, (STEPS << GAIN_BITS) // width)
-        ]
-        table += len(words), *words
-    return table
-
-
-def board_bytes(model: Parameters) -> int:
-    """The size of the model's numbers on the board: ranges, weights and thresholds."""
-    net = guarded_net(model)
-    gates = len(net.gates) + (len(entry_gates(model)) if model.window else 0)
-    words = len(Gate._fields) * gates + sum(map(len, model.weights)) + len(empty_runs(model))
-    words += (
-        sum(len(call.jobs) for call in window_plan(model).calls)
-        + len(empty_detector(model)[1])
-        + len(novelty_table(model))
-    )
-    return array("i").itemsize * words + len(net.units) * _narrowest(net.units).itemsize
 
 
 def _as_greater_than(model: Parameters, test: Test) -> tuple[int, int]:

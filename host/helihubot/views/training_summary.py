@@ -9,6 +9,7 @@ from helihubot.learn.anomaly import Watch
 from helihubot.learn.options import Options
 from helihubot.learn.validation.results import AddedTakes, Candidate, Finding, Training
 from helihubot.model.model import Model
+from helihubot.model.stages.range_check import range_text
 from helihubot.sections import (
     Block,
     Caution,
@@ -22,7 +23,6 @@ from helihubot.sections import (
 from helihubot.views.evaluation_summary import accuracy_sentence, confusion_grid, mix_up_grid
 from helihubot.views.event_words import movements_section
 from helihubot.views.model_summary import order_sentence, size_sentence
-from helihubot.views.model_words import range_text, refusal_word
 
 _RULES = {
     "rosenblatt": "Rosenblatt's rule",
@@ -112,7 +112,7 @@ def _rule(candidate: Candidate) -> str:
 
 def ranges_section(model: Model, details: bool) -> Section:
     used = [model.sensors[j] for j in model.checked_sensors]
-    about = f"A reading outside its range is answered {refusal_word(model)}; --range sets another."
+    about = f"A reading outside its range is answered {model.refusal_word}; --range sets another."
     if model.max_row_run or any(x.max_run for x in used):
         about += " So is a sensor that freezes as it never did in training."
     if len(used) > _MOST_RANGES and not details:

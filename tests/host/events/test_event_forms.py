@@ -7,7 +7,7 @@ import pytest
 
 from helihubot.board.probes import probes
 from helihubot.export.printers.standalone import standalone_source
-from helihubot.model.cost import model_cost
+from helihubot.model.stages.order import model_cost
 from tests.emulator.boards import CortexM0
 from tests.emulator.forms import assert_every_form_answers_as_the_reference
 from tests.emulator.window_costs import measure

@@ -12,7 +12,7 @@ from helihubot.learn.anomaly import train_watch
 from helihubot.learn.arrays import as_table
 from helihubot.learn.options import Options
 from helihubot.learn.training import train_and_score
-from helihubot.model.cost import model_cost
+from helihubot.model.stages.order import model_cost
 from tests.host.learn.samples import blobs, findings, write_csv
 from tests.support import cli, real_data
 

@@ -17,8 +17,8 @@ from helihubot.learn.options import Options
 from helihubot.learn.rules import adaline_limit
 from helihubot.learn.training import train_and_score
 from helihubot.learn.validation.evaluation import evaluate
-from helihubot.model.cost import model_cost
 from helihubot.model.inputs import KINDS
+from helihubot.model.stages.order import model_cost
 from tests.host.learn.samples import findings, hum, swipes, vibration, write_csv
 from tests.support import cli
 

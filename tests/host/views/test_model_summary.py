@@ -11,8 +11,8 @@ import pytest
 
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Sensor, Test, Window
+from helihubot.model.stages.units import condition, threshold_text
 from helihubot.views.model_summary import print_model
-from helihubot.views.model_words import condition, threshold_text
 from tests.models import fixed_rows, made_up_model, motion_model, reference_answers, reference_fixed
 from tests.support import cli
 
@@ -60,7 +60,7 @@ def test_a_model_reads_in_the_users_words_and_units(capsys):
     print_model(wall_follower(), as_json=False)
     text = " ".join(capsys.readouterr().out.split())
     assert "2 of 3 sensors and 1 step unit." in text
-    assert "are 74 bytes" in text  # Two gates of 24, 3 weights of 4, and a unit of 7 × 2.
+    assert "are 82 bytes" in text  # Two gates of 24, 3 weights of 4, a unit of 7 × 2, and 8.
     assert "left 0.01 -0.50 to 9.00 0.10 to 4.00" in text
     assert re.search(r"Not used[^.]*: rear\.", text)
     assert "From 0 up the answer is turn; below 0 it is go." in text

@@ -3,22 +3,23 @@
 import ast
 from collections.abc import Iterable
 
-from helihubot.export.program import Program, with_scores
-from helihubot.export.sources import linked
-from helihubot.export.stages.front_end import bytecode_front_end
+from helihubot.export.inlining import with_scores
+from helihubot.export.printers.front_end import bytecode_front_end, can_answer_directly
+from helihubot.export.sources import definition, with_callees
 from helihubot.model.model import Model
+from helihubot.model.program import Program
 
 
 def bytecode_source(program: Program, model: Model) -> str:
-    imports = "".join(
-        f"from {function.__module__} import {name}\n" for name, function in program.shared.items()
-    )
-    parts = [imports]
+    shared = with_callees(program.shared.values()).values()
+    parts = [ast.unparse(definition(function, documented=True)) + "\n" for function in shared]
     parts += [ast.unparse(with_scores(function, True)) + "\n" for function in program.functions]
     parts.append("score = classify_fixed\n")
     if program.unrolled:
-        parts.append(bytecode_front_end(model, "return classify_carefully(readings)"))
-    return linked("\n".join([*parts, bind_source([*program.buffers, *program.tables])]))
+        # With units, a second copy of the neurons would take too much heap.
+        direct = can_answer_directly(model) and not model.units
+        parts.append(bytecode_front_end(model, ["return classify_carefully(readings)"], direct))
+    return "\n".join([*parts, bind_source([*program.buffers, *program.tables])])
 
 
 def bind_source(buffers: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Prints a program as one dense file with no imports, for the smallest boards."""
+"""Prints a program as one file with no imports, to be read, and to run on the smallest boards."""
 
 import ast
 import re
@@ -6,17 +6,20 @@ from array import array
 from collections.abc import Callable, Iterator
 from itertools import product
 from string import ascii_letters, ascii_lowercase
-from typing import Any, cast
+from typing import Any
 
-from helihubot.export.generator import worth_unrolling, write_program
-from helihubot.export.program import Program, inline_hot_calls, with_scores
+from helihubot.export.inlining import inline_hot_calls, with_scores
+from helihubot.export.printers.front_end import bytecode_front_end, can_answer_directly
 from helihubot.export.sources import definition, literal
-from helihubot.export.stages.front_end import answers_directly, bytecode_front_end
 from helihubot.model.model import Model
+from helihubot.model.program import Program
+from helihubot.model.stages.order import worth_unrolling, write_program
 from helihubot.shared.perceptron_fixed import NO_READING, encode, scale_for
 
 # Past about so many tokens, a micro:bit v1 runs out of heap while it parses the file.
 _MICROBIT_LOOPED, _MICROBIT_UNROLLED = 1420, 1550
+_LETTERS_A_TOKEN = 3  # Of names and docstrings, which the parser keeps beside the tokens.
+_PROSE = r'#.*|"""[^"]*"""'
 _HEADING = "# classify(readings) gives a label, or None for unknown.\n"
 _LOOPED = """\
 def classify(readings):
@@ -27,33 +30,41 @@ def classify(readings):
 
 
 def standalone_source(model: Model) -> str:
-    """Straight-line code, which is the quicker, unless only loops would fit a board."""
-    looped = _source(write_program(model, unrolled=False), model)
-    if not worth_unrolling(model):
-        return looped
-    unrolled = _source(write_program(model, unrolled=True), model)
-    only_loops_fit = _tokens(looped) <= _MICROBIT_LOOPED and _tokens(unrolled) > _MICROBIT_UNROLLED
-    return looped if only_loops_fit else unrolled
+    """Straight-line code, which is the quicker; with loops or short names if only that fits."""
+    forms = [(_source(write_program(model, unrolled=False), model), _MICROBIT_LOOPED)]
+    if worth_unrolling(model):
+        forms.insert(0, (_source(write_program(model, unrolled=True), model), _MICROBIT_UNROLLED))
+    sizes = [(forms[0][0], _tokens(forms[0][0]) + _letters(forms[0][0]), forms[0][1])]
+    sizes += [(short := _shortened(code), _tokens(short), most) for code, most in forms]
+    code = next((code for code, size, most in sizes if size <= most), forms[0][0])
+    pending = "PENDING = 'wait'\n" * bool(model.window)
+    return f"{_HEADING}LABELS = {literal(model.label_texts)}\n{pending}{code}"
 
 
-def _tokens(source: str) -> int:
-    return len(re.findall(r"\w+|\S", source))
+def _tokens(code: str) -> int:
+    return len(re.findall(r"\w+|\S", re.sub("#.*", "", code)))
+
+
+def _letters(code: str) -> int:
+    """What the names and docstrings weigh, in tokens."""
+    texts = re.findall(r'"""[^"]*"""|[a-zA-Z_]\w+', re.sub("#.*", "", code))
+    return sum(map(len, set(texts))) // _LETTERS_A_TOKEN
 
 
 def _source(program: Program, model: Model) -> str:
-    *declarations, classify = ast.parse(_front_end(program, model)).body
+    classify = _front_end(program, model)
     own = [with_scores(inline_hot_calls(f, program), False) for f in program.functions]
-    functions = [*_shared_functions(program, model), *own, cast(ast.FunctionDef, classify)]
-    data = [*map(ast.unparse, declarations), *_data(program, functions)]
-    code = "\n".join([*data, *map(_short_locals, functions)])
-    code = f"answers=LABELS+('wait',None)\n{code}".replace("    ", "\t")
-    # Short and private, since users may import *.
-    private = re.findall(r"^(?:def )?(?!classify\b)(\w+) ?[=(]", code, re.MULTILINE)
-    for name, letter in zip(private, ascii_letters, strict=False):
-        code = re.sub(rf"\b{name}\b(?!')", f"_{letter}", code)
-    code = re.sub(r"(?<!\w) | (?!\w)", "", code).replace("\t", " ")
-    pending = "PENDING='wait'\n" if model.window else ""
-    return f"{_HEADING}LABELS={literal(model.label_texts)}\n{pending}{code}\n"
+    functions = "".join(f"{ast.unparse(x)}\n\n" for x in [*_shared_functions(program, model), *own])
+    data = "".join(f"{line}\n" for line in _data(program, functions + classify))
+    code = f"answers = LABELS + ('wait', None)\n{data}\n{functions}{classify}"
+    for name in _globals(code):  # Private, since users may import *. `const` must keep its name.
+        if name != "const" and not name.startswith("_"):
+            code = re.sub(rf"{_PROSE}|\b({name})\b", lambda x: f"_{x[1]}" if x[1] else x[0], code)
+    return code + "\ndel const\n" * ("const" in _globals(code))
+
+
+def _globals(code: str) -> list[str]:
+    return re.findall(r"^(?:def )?(?!classify\b)(\w+) ?[=(]", code, re.MULTILINE)
 
 
 def _front_end(program: Program, model: Model) -> str:
@@ -64,10 +75,10 @@ def _front_end(program: Program, model: Model) -> str:
         scales = program.table("SCALES", tuple(scale_for(s.places) for s in model.sensors))
         return _LOOPED.format(check=check, scales=scales, fixed=program.buffer("encoded", count))
     unknown = f"fixed = [{NO_READING}] * {count}"
-    if answers_directly(model):
+    if direct := can_answer_directly(model):
         program.functions, unknown = [], "return"
-    # Adding up is how text gets its TypeError.
-    return bytecode_front_end(model, check, "sum(filter(None, readings))", unknown)
+    text = "sum(filter(None, readings))  # Raises TypeError for text."
+    return bytecode_front_end(model, [check, text, unknown], direct, named=True)
 
 
 def _shared_functions(program: Program, model: Model) -> list[ast.FunctionDef]:
@@ -78,20 +89,23 @@ def _shared_functions(program: Program, model: Model) -> list[ast.FunctionDef]:
     found = _with_callees(called, unused)
     if "decide" in found and not model.min_margin:
         found["decide"].body = ast.parse("return step(z[0])" if lone else "return winner(z)").body
+    for function in found.values():
+        function.returns = None
+        for argument in function.args.args:
+            argument.annotation = None
     return list(found.values())
 
 
-def _data(program: Program, functions: list[ast.FunctionDef]) -> Iterator[str]:
-    named = set(re.findall(r"\w+", "\n".join(map(ast.unparse, functions))))
+def _data(program: Program, code: str) -> Iterator[str]:
+    named = set(re.findall(r"\w+", code))
     for name, table in program.tables.items():
         if name in named:
-            yield f"{name}={literal(_without_arrays(table))}"
+            yield f"{name} = {literal(_without_arrays(table))}"
     for name, (length, start) in program.buffers.items():
-        if name == "scores" and name not in named:
-            continue
-        parts = [f"[{','.join(map(str, start))}]"] if start else []
-        parts += [f"[0]*{length - len(start)}"] if length > len(start) else []
-        yield f"{name}={'+'.join(parts)}"
+        if name in named:
+            parts = [str(list(start))] if start else []
+            parts += [f"[0] * {length - len(start)}"] if length > len(start) else []
+            yield f"{name} = {' + '.join(parts)}"
 
 
 def _without_arrays(value: object) -> object:
@@ -105,22 +119,34 @@ def _with_callees(
     for function in functions:
         names = [name for name in function.__code__.co_names if name not in unused]
         callees = [f for f in map(function.__globals__.get, names) if callable(f)]
-        found |= _with_callees(callees, unused) | {function.__name__: definition(function)}
+        found |= _with_callees(callees, unused)
+        found[function.__name__] = definition(function, documented=True)
     return found
 
 
-def _short_locals(function: ast.FunctionDef) -> str:
-    """The function without annotations, and with the shortest names for locals."""
-    function.returns = None
-    nodes = list(ast.walk(ast.parse(ast.unparse(function))))
-    arguments = [node for node in nodes if isinstance(node, ast.arg)]
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    stored = [name.id for name in names if isinstance(name.ctx, ast.Store)]
-    local_names = dict.fromkeys([*(argument.arg for argument in arguments), *stored])
-    short = [*ascii_letters, *map("".join, product(ascii_lowercase, "0123456789"))]
-    renamed = dict(zip(local_names, short, strict=False))
-    for argument in arguments:
-        argument.arg, argument.annotation = renamed[argument.arg], None
-    for name in names:
-        name.id = renamed.get(name.id, name.id)
-    return ast.unparse(nodes[0])
+def _shortened(code: str) -> str:
+    """With constants written out, the shortest names, and no words for the reader."""
+    for name, value in re.findall(r"(?m)^(\w+) = const\((.*)\)$", code):
+        code = re.sub(rf"\b{name}\b", value, re.sub(rf"(?m)^{name} = .*\n", "", code))
+    statements = ast.parse(re.sub(r"(?m)^(del )?const\b.*", "", code.replace("+ -", "- "))).body
+    code = "\n".join(map(_short_locals, statements)).replace("    ", "\t")
+    for name, letter in zip(_globals(code), ascii_letters, strict=False):
+        code = re.sub(rf"\b{name}\b", f"_{letter}", code)
+    return re.sub(r"(?<!\w) | (?!\w)", "", code).replace("\t", " ") + "\n"
+
+
+def _short_locals(statement: ast.stmt) -> str:
+    if isinstance(statement, ast.FunctionDef):
+        del statement.body[: bool(ast.get_docstring(statement))]
+        nodes = list(ast.walk(statement))
+        arguments = [node for node in nodes if isinstance(node, ast.arg)]
+        names = [node for node in nodes if isinstance(node, ast.Name)]
+        stored = [name.id for name in names if isinstance(name.ctx, ast.Store)]
+        local_names = dict.fromkeys([*(argument.arg for argument in arguments), *stored])
+        short = [*ascii_letters, *map("".join, product(ascii_lowercase, "0123456789"))]
+        renamed = dict(zip(local_names, short, strict=False))
+        for argument in arguments:
+            argument.arg = renamed[argument.arg]
+        for name in names:
+            name.id = renamed.get(name.id, name.id)
+    return ast.unparse(statement)

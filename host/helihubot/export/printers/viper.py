@@ -4,10 +4,11 @@ import ast
 from collections.abc import Mapping
 from textwrap import indent
 
+from helihubot.export.inlining import inline_hot_calls, with_scores
 from helihubot.export.printers import viper_readings
-from helihubot.export.program import Program, inline_hot_calls, plus, with_scores
 from helihubot.export.sources import literal, native_source
 from helihubot.model.model import Model
+from helihubot.model.program import Program
 
 _ADDRESSES, _DECIDES = viper_readings.WORDS["ADDRESSES"], viper_readings.WORDS["DECIDES"]
 
@@ -79,7 +80,7 @@ def viper_source(program: Program, model: Model) -> str:
 
     *kernel, result = _with_pointers(public.body, addresses)
     assert ast.unparse(result) == "return answer"
-    kernel = _ViperIdioms().visit(ast.Module(_centred_first(kernel), [])).body
+    kernel = _ViperIdioms().visit(ast.Module(kernel, [])).body
     word = f"state_[answer + {_ADDRESSES + 2 * len(buffers) + 2}]"
     body = front_end + ast.parse(f"answer = 0; decides = state_[{_DECIDES}]").body
     body += _only_if("decides", kernel)
@@ -113,24 +114,6 @@ def _only_if(condition: str, block: list[ast.stmt]) -> list[ast.stmt]:
     return list(pieces)
 
 
-def _centred_first(block: list[ast.stmt]) -> list[ast.stmt]:
-    """Take the centre off as a reading is loaded, not after its range check: it saves a store."""
-    block = list(block)
-    for at in reversed(range(len(block))):
-        match block[at : at + 3]:
-            case [
-                ast.Assign([ast.Name(x)], ast.Subscript()) as load,
-                ast.If(ast.BoolOp(_, [ast.Compare(), ast.Compare()] as tests), [first, *_]),
-                ast.Assign([ast.Name(y)], ast.BinOp(ast.Name(z), ast.Sub(), ast.Constant(centre))),
-            ] if x == y == z and ast.unparse(first) == "outside = -1":
-                load.value = ast.BinOp(load.value, ast.Sub(), ast.Constant(centre))
-                for test in tests:
-                    limit = ast.literal_eval(test.comparators[0])  # type: ignore[attr-defined]
-                    test.comparators = [ast.Constant(limit - centre)]  # type: ignore[attr-defined]
-                del block[at + 2]
-    return block
-
-
 def _with_pointers(block: list[ast.stmt], buffers: Mapping[str, str]) -> list[ast.stmt]:
     """Point at each buffer just before it is first indexed."""
     result: list[ast.stmt] = []
@@ -161,17 +144,4 @@ class _ViperIdioms(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         if isinstance(node.value, ast.Call) and ast.unparse(node.value.func) != "ptr32":
             node.value = ast.Call(ast.Name("int"), [node.value], [])  # A call gives an object.
-        return self.generic_visit(node)
-
-    def visit_If(self, node: ast.If) -> ast.AST:
-        """A range check needs no branch, and no harmless value: machine integers just wrap."""
-        match node:
-            case ast.If(
-                ast.BoolOp(ast.Or(), [ast.Compare(x, _, [low]), ast.Compare(_, _, [high])]),
-                [ast.Assign([ast.Name("outside")]), *_],
-            ):
-                name, most = ast.unparse(x), ast.unparse(high)
-                # With the variable last, nothing waits on the stack.
-                check = f"({name}{plus(-ast.literal_eval(low))}) | ({most} - {name}) | outside"
-                return ast.parse(f"outside = {check}").body[0]
         return self.generic_visit(node)

@@ -8,7 +8,7 @@ import ast
 from array import array
 from collections.abc import Sequence
 
-from helihubot.export.program import inline
+from helihubot.export.inlining import inline
 from helihubot.export.sources import substitute
 from helihubot.model.parameters import Sensor
 from helihubot.shared import perceptron_entry

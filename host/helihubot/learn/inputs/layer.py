@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from helihubot.jit import compiled_in_place
 from helihubot.learn.rules import Floats, Indices, net_inputs
 from helihubot.model.inference import leads
-from helihubot.model.parameters import Test, Unit
-from helihubot.model.proof import MAX_TESTS
+from helihubot.model.parameters import MAX_TESTS, Test, Unit
 
 # An example is far out at these standard deviations in one input and in all the others.
 _FAR_IN_ONE, _FAR_IN_ALL = 6, 3

@@ -14,8 +14,7 @@ from helihubot.jit import compiled_sums
 from helihubot.learn.inputs.examples import Rows
 from helihubot.learn.inputs.layer import NO_TEST, Tests, fire, fires, unit_of
 from helihubot.learn.rules import Floats
-from helihubot.model.parameters import Unit, neuron_labels
-from helihubot.model.proof import MAX_TESTS
+from helihubot.model.parameters import MAX_TESTS, Unit, neuron_labels
 
 MOST_EXAMPLES = 2**16  # Their ranks are held in 16 bits.
 

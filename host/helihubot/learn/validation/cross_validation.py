@@ -24,12 +24,12 @@ from helihubot.learn.validation.evaluation import confusion_of
 from helihubot.learn.validation.folds import Folds
 from helihubot.learn.validation.results import Evaluation, MarginTrade
 from helihubot.learn.validation.selection import Score, Search, Split, select, select_features
-from helihubot.model.cost import model_cost
 from helihubot.model.features import encode, refused
 from helihubot.model.inference import Answers, leads
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label
 from helihubot.model.ranges import fit_sensors
+from helihubot.model.stages.order import model_cost
 from helihubot.shared.perceptron_net import UNKNOWN
 
 Progress = Callable[[str], None]

@@ -8,10 +8,9 @@ from helihubot.learn.anomaly import Watch
 from helihubot.learn.validation.results import Curve, Training
 from helihubot.model.inputs import input_definitions
 from helihubot.model.model import Model
-from helihubot.model.tables import board_bytes
+from helihubot.model.stages.order import board_bytes
 from helihubot.sections import Listing, Section, counted, percent
 from helihubot.views.model_summary import model_sections
-from helihubot.views.model_words import value_text
 from helihubot.views.report import charts, markup
 from helihubot.views.report.examples import (
     MOST_SENSORS,
@@ -122,7 +121,7 @@ def _regions(model: Model, regions: Regions) -> str:
         markup.figure(svg, f"Decision regions over {' and '.join(names)}", names[0], up),
     ]
     if regions.held:
-        held = Listing([(name, value_text(value)) for name, value in regions.held])
+        held = Listing([(name, f"{value:.8g}") for name, value in regions.held])
         parts += [
             markup.block(
                 f"This is a slice, with {counted(len(regions.held), 'other input')} held fixed. "

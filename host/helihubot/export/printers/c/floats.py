@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 
 from helihubot.errors import ModelError
-from helihubot.export.program import Program
 from helihubot.model.model import Model
+from helihubot.model.program import Program
 from helihubot.shared.perceptron_fixed import (
     LEAST_PLACES,
     MAX_FIXED,

@@ -6,13 +6,13 @@ from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
-from helihubot.export.generator import worth_unrolling, write_program
 from helihubot.export.printers.c.arrays import ITEM_BYTES, Array, table
 from helihubot.export.printers.c.floats import encode_floats
 from helihubot.export.printers.c.translator import Translator
-from helihubot.export.program import KEEP_SCORES, Program
 from helihubot.model.kind import decimal_text
 from helihubot.model.model import Model
+from helihubot.model.program import KEEP_SCORES, Program
+from helihubot.model.stages.order import worth_unrolling, write_program
 
 _FOLDER = Path(__file__).parent
 # Of an ATmega328P's 32 KB, the rest being for window inputs and the user's sketch.

@@ -13,9 +13,9 @@ from helihubot.model.features import encode, window_features
 from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.inference import as_rows
 from helihubot.model.inputs import all_inputs, input_bounds
+from helihubot.model.lesson_tables import Taught, neuron_rows, sensor_gates, tables_of, with_state
 from helihubot.model.parameters import Parameters, Teaching
 from helihubot.model.tables import net_of, window_plan
-from helihubot.model.teaching.tables import Taught, neuron_rows, sensor_gates, tables_of, with_state
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 from helihubot.shared.teaching.perceptron_lesson import Lesson
 

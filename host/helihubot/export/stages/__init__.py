@@ -1,1 +1,0 @@
-"""Each stage adds its lines to a model's program."""

@@ -1,0 +1,126 @@
+"""Takes a reading into the window, and computes the inputs from it when an answer is due."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from helihubot import limits
+from helihubot.jit import argument_names
+from helihubot.model.cost import cost_of
+from helihubot.model.inputs import KINDS, families, routines
+from helihubot.model.kind import SMALL_INT, Cost, Rows
+from helihubot.model.parameters import Input, Sensor, Window, sensors_read
+from helihubot.model.program import Buffer, Moment, Program, Step, buffer_of
+from helihubot.model.stages.range_check import WRAPS_TO_SMALL, clamp_rows, halfway_up
+from helihubot.model.stages.stage import Prober, Stage, changed, require, within
+from helihubot.model.tables import plan_for
+from helihubot.sections import counted
+from helihubot.shared.perceptron_window import RINGS, new_window, push
+
+
+class SlidingWindow(Stage):
+    name = "window"
+
+    @property
+    def window(self) -> Window:
+        assert self.model.window
+        return self.model.window
+
+    def is_present(self) -> bool:
+        return bool(self.model.window)
+
+    def check(self) -> None:
+        within(self.window.size, 2, limits.MAX_WINDOW, "readings in a window")
+        require(1 <= self.window.hop <= SMALL_INT, "its hop is impossible")
+
+    def arrays(self) -> dict[str, Any]:
+        # On the board, no hop is the sign of events.
+        window = Window(self.window.size, 0 if self.model.events else self.window.hop)
+        return window_arrays(self.model.inputs, self.model.sensors, window)
+
+    @classmethod
+    def steps(cls) -> Iterator[Step]:
+        line = "answer = push(window, entering, admitted)"
+        yield Step(Moment.READING, ("window", "entering", "values"), (line,), (push,), hot=True)
+        for number, routine in enumerate(routines()):
+            if routine.each_reading:
+                yield routine_step(Moment.READING, number, routine.each_reading)
+            yield routine_step(Moment.WINDOW_DUE, number, routine.when_due)
+
+    def write(self, program: Program) -> None:
+        program.inputs = "inputs"
+        unrolled = {x.each_reading: (k, x.unrolled) for k, x in enumerate(routines()) if x.unrolled}
+        for step in self.steps():
+            number, lines_of = unrolled.get(step.calls[0], (0, None))
+            if program.unrolled and lines_of and (jobs := program.offered.get(f"jobs{number}")):
+                lines = lines_of(
+                    jobs.start, program.use(f"state{number}"), "rings", self.window.size
+                )
+                program.define(f"each_reading{number}", "rings", lines)
+                step = Step(step.moment, step.arrays, (f"each_reading{number}(window)",))
+            program.take(step)
+
+    def cost(self) -> Cost:
+        model = self.model
+        return cost_of(
+            model.inputs, model.sensors, self.window, len(model.weights), len(model.units)
+        )
+
+    def probes(self, takes: list[Rows], prober: Prober) -> list[Rows]:
+        sensors, scattered = self.model.sensors, prober.scattered
+        length = self.window.size + min(3 * self.window.hop, self.window.size)
+        low, high = ends = clamp_rows(sensors)
+        takes += scattered(length), (ends * length)[:length], [low] * length, [high] * length
+        takes.append(halfway_up(scattered(length), sensors))
+        noise, quiet = random.Random(0), list(zip(scattered(1)[0], high, strict=True))
+        takes.append(
+            [[min(x + noise.randrange(3), top) for x, top in quiet] for _ in range(length)]
+        )
+        refused = changed(low, self.model.used_sensors[0], WRAPS_TO_SMALL)
+        takes.append([*scattered(length), refused, *scattered(length)])
+        for routine in routines():
+            if own := [x for x in self.model.inputs if KINDS[x.statistic].routine is routine]:
+                takes += routine.probes(own, sensors, lambda: scattered(self.window.size))
+        return takes
+
+    def sentence(self) -> str:
+        size, hop, rate_hz = self.window.size, self.window.hop, self.model.rate_hz
+        when = "every reading" if hop == 1 else f"every {hop:,} readings"
+        if events := self.model.events:
+            when = f"once for each movement, {events.lag + events.quiet} readings after its end"
+        span = f" ({size / rate_hz:.3g} s at {rate_hz:.4g} Hz)" if rate_hz else ""
+        inputs = kinds_kept(self.model.inputs)
+        return f"It answers {when}, from the last {size}{span}. Its inputs are {inputs}."
+
+    def facts(self) -> dict[str, object]:
+        return {"window": vars(self.window)}
+
+
+def window_arrays(
+    inputs: Sequence[Input], sensors: Sequence[Sensor], window: Window
+) -> dict[str, Any]:
+    plan, rings, fields = plan_for(inputs, sensors, window), len(sensors_read(inputs)), [0] * RINGS
+    new_window(window.size, window.hop, rings, fields)
+    arrays = {"window": Buffer(RINGS + rings * window.size, tuple(fields))}
+    arrays["values"] = Buffer(plan.width)
+    for routine, jobs, words in plan.calls:
+        number = routines().index(routine)
+        arrays[f"jobs{number}"] = buffer_of(jobs)
+        if words:
+            arrays[f"state{number}"] = Buffer(words)
+    return arrays
+
+
+def routine_step(moment: Moment, number: int, function: Callable[..., int]) -> Step:
+    """A call of a routine's function, with the arrays that it names. Jobs and state are its own."""
+    names = [x if x in ("window", "values") else f"{x}{number}" for x in argument_names(function)]
+    line = f"{function.__name__}({', '.join(names)})"
+    return Step(moment, tuple(dict.fromkeys(["window", *names])), (line,), (function,))
+
+
+def kinds_kept(inputs: Sequence[Input]) -> str:
+    """Such as "12 statistics, 8 parts and 96 patterns"."""
+    kept = Counter(KINDS[x.statistic].family for x in inputs)
+    *first, last = (counted(kept[x], x.removesuffix("s")) for x in families() if kept[x])
+    return f"{', '.join(first)} and {last}" if first else last
