@@ -14,7 +14,7 @@ from helihubot.errors import DataError
 from helihubot.jit import compiled_in_place
 from helihubot.model.features import encode_row, scaling
 from helihubot.model.loop import as_array, integers, loop_of
-from helihubot.model.parameters import NO_WINDOW, Label, Parameters
+from helihubot.model.parameters import Label, Parameters
 from helihubot.model.program import Buffer, is_constant
 from helihubot.model.stages.order import STAGES, arrays_of, model_cost
 from helihubot.model.tables import net_of
@@ -75,7 +75,7 @@ class Stream:
             if isinstance(buffer := self._offered.get(name), Buffer) and not is_constant(name)
         ]
         cost = model_cost(model)
-        instructions = cost.each_reading + cost.when_due // (model.window or NO_WINDOW).hop
+        instructions = cost.each_reading + cost.when_due // model.hop
         self._cost_per_row = (
             len(model.weights) * len(model.inputs)
             + len(model.sensors) * _WORK_PER_SENSOR

@@ -195,6 +195,20 @@ class Parameters:
         return neuron_labels(self.label_texts)
 
     @property
+    def span(self) -> int:
+        """The readings behind one answer. A model without a window acts as one with one of 1."""
+        return (self.window or NO_WINDOW).size
+
+    @property
+    def hop(self) -> int:
+        return (self.window or NO_WINDOW).hop
+
+    @property
+    def noun(self) -> str:
+        """What it gives one answer for."""
+        return "movement" if self.events else "window" if self.window else "row"
+
+    @property
     def alarms(self) -> bool:
         """Whether it was trained on healthy readings alone, and its last label is the alarm."""
         return bool(self.novelty and self.novelty.alarm)
