@@ -10,7 +10,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from helihubot.data.reading import read_table
-from helihubot.learn.anomaly import train_watch
 from helihubot.learn.inputs.examples import spans_labels, window_ends
 from helihubot.learn.options import Options
 from helihubot.learn.training import train_table
@@ -86,7 +85,7 @@ def anomalies():
         if training == test:
             fresh = only(fresh, fresh.classes, among=~learned)
         seen, began = only(seen, healthy, "one label" in name, learned), time.process_time()
-        watch = train_watch(seen, seen.classes, Options(anomaly=True, window=size))
+        watch = train_table(seen, Options(anomaly=True, window=size))
         seconds, model = time.process_time() - began, watch.model
         scored = scored_rows(fresh, model.window)
         alarms = model.predict(fresh.values, fresh.takes)[scored] == "anomaly"

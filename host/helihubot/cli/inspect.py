@@ -23,7 +23,7 @@ def run_inspect(args: argparse.Namespace) -> None:
         print_data(read_data(args, labelled=False), args.json)
     elif len(args.data) == 1:
         from helihubot.model.model import load
-        from helihubot.views.model_summary import print_model
+        from helihubot.model.summary import print_model
 
         print_model(load(args.data[0]), args.json)
     else:
@@ -46,18 +46,16 @@ def configure_evaluate(parser: argparse.ArgumentParser) -> None:
 
 
 def run_evaluate(args: argparse.Namespace) -> None:
-    from helihubot.learn.events.scoring import evaluate_events
-    from helihubot.learn.validation.evaluation import evaluate
+    from helihubot.learn.training import evaluate
     from helihubot.model.model import load
+    from helihubot.sections import print_sections
 
     model = load(args.model)
     table = read_data(args, sensors=model.sensor_names, classes=model.label_texts)
-    evaluation = (evaluate_events if model.events else evaluate)(model, table)
+    evaluation = evaluate(model, table)
     for note in evaluation.notes:
         say(note)
     if args.json:
         print(json.dumps(evaluation.as_json()))
     else:
-        from helihubot.views.evaluation_summary import print_evaluation
-
-        print_evaluation(evaluation)
+        print_sections(evaluation.sections())

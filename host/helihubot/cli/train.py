@@ -8,10 +8,9 @@ import json
 import os
 import shlex
 import subprocess
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, fields, replace
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,11 +22,8 @@ from helihubot.files import check_writable
 from helihubot.jit import loading_meanwhile
 
 if TYPE_CHECKING:
-    from helihubot.data.table import Table
     from helihubot.learn.options import Options
-    from helihubot.learn.validation.results import Finding, Training
-    from helihubot.model.model import Model
-    from helihubot.model.parameters import Window
+    from helihubot.learn.validation.results import Finding
 
 
 class Pair(NamedTuple):
@@ -115,78 +111,38 @@ def pair(option: str, parse: Callable[[str], object], example: str) -> Callable[
 
 
 def run_train(args: argparse.Namespace) -> None:
+    from helihubot.learn.training import task_for, train_table
+    from helihubot.sections import print_sections
+
     _check_outputs(args)
-    options = _options(args)
+    try:
+        task = task_for(options := _options(args))
+    except DataError as error:
+        raise UsageError(str(error)) from None
     import_module("helihubot.data.reading")  # Imports take turns; only reading runs alongside.
     with loading_meanwhile():
-        table = read_data(args, labelled=not args.anomaly or bool(args.label_from))
-    if table.wants_window and args.window is None and not args.textbook:
+        table = read_data(args, labelled=task.needs_labels or bool(args.label_from))
+    if table.wants_window and args.window is None and "window" not in task.refuses:
         say("Each recording is one example, so this is --window auto. --window 1 fits single rows.")
         options = replace(options, window="auto")
-    if args.anomaly:
-        return _train_watch(table, options, args)
-    (_train_textbook if args.textbook else _train)(table, options, args)
-
-
-def _train(table: "Table", options: "Options", args: argparse.Namespace) -> None:
-    from helihubot.learn.training import train_table
-    from helihubot.views.training_summary import added_units_notes, print_training
-
     with Progress() as progress:
         training = train_table(table, options, progress=progress.show)
-    training = replace(
-        training,
-        findings=tuple(_with_command(x, args) for x in training.findings),
-        notes=(*training.notes, *added_units_notes(training.model, options)),
-    )
-    with _saved(training.model, training.notes, args.output):
-        if args.json:
-            print(json.dumps(_as_json(training)))
-            for finding in training.findings:
-                say(f"{finding.message}\n{finding.command}".rstrip())
-        else:
-            print_training(training, args.details)
+    training = replace(training, findings=tuple(_with_command(x, args) for x in training.findings))
+    for note in training.notes:
+        say(note)
+    training.model.save(args.output)  # First, so that a closed pipe cannot lose it.
+    if args.json:
+        print(json.dumps(training.as_json()))
+        for finding in training.findings:
+            say(f"{finding.message}\n{finding.command}".rstrip())
+    else:
+        print_sections(training.sections(args.details))
+    say(f"Saved the model as {args.output}.")
     if args.report:
-        from helihubot.learn.inputs.padding import padded
         from helihubot.views.report.page import write_report
 
-        window = training.model.window
-        shown = replace(training.windows, notes=table.notes) if training.windows else table
-        write_report(training, padded(shown, window.size)[0] if window else table, args.report)
+        write_report(training, table, args.report)
         say(f"Saved the report as {args.report}.")
-
-
-def _train_watch(table: "Table", options: "Options", args: argparse.Namespace) -> None:
-    from helihubot.learn.anomaly import train_watch
-    from helihubot.views.training_summary import print_watch
-
-    watch = train_watch(table, table.classes, options)
-    with _saved(watch.model, watch.notes, args.output):
-        print_watch(watch, args.json, args.details)
-    if args.report:
-        from helihubot.views.report.page import write_watch_report
-
-        write_watch_report(watch, args.report)
-        say(f"Saved the report as {args.report}.")
-
-
-def _train_textbook(table: "Table", options: "Options", args: argparse.Namespace) -> None:
-    from helihubot.learn.textbook import train_textbook
-    from helihubot.views.textbook_summary import print_textbook
-
-    result = train_textbook(table, **vars(options))
-    with _saved(result.model, result.notes, args.output):
-        print_textbook(result, args.json)
-
-
-@contextmanager
-def _saved(model: "Model", notes: Iterable[str], path: str) -> Iterator[None]:
-    """Saves before the block prints the results, so that a closed pipe cannot lose the model."""
-    for note in notes:
-        say(note)
-    model.save(path)
-    yield
-    say(f"Saved the model as {path}.")
 
 
 def _given(args: argparse.Namespace, *more: str) -> dict[str, Any]:
@@ -199,7 +155,6 @@ def _given(args: argparse.Namespace, *more: str) -> dict[str, Any]:
 
 def _options(args: argparse.Namespace) -> "Options":
     from helihubot.learn.options import Options
-    from helihubot.learn.textbook import textbook_options
 
     given = _given(args)
     if given.get("window") == 1:
@@ -209,10 +164,7 @@ def _options(args: argparse.Namespace) -> "Options":
             given[name] = {x.name: x.value for x in value}
     if args.textbook and args.report:
         raise UsageError("--report shows held-out scores, and --textbook has none. Leave one out.")
-    try:
-        return textbook_options(**given) if args.textbook else Options(**given)
-    except DataError as error:
-        raise UsageError(str(error)) from None
+    return Options(**given)
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
@@ -248,37 +200,3 @@ def _typed(args: argparse.Namespace) -> Iterator[str]:
             yield from [option] if value is True else [option, str(value)]
     for option, names in (("--sensors", args.sensors), ("--ignore", args.ignore)):
         yield from [option, csv_line(names)] if names else []
-
-
-def _window_json(model: "Model", window: "Window") -> dict[str, object]:
-    from helihubot.model.inputs import KINDS
-    from helihubot.model.stages.order import model_cost
-
-    return {
-        "window": window.size,
-        "hop": None if model.events else window.hop,
-        "kinds": Counter(KINDS[x.statistic].family for x in model.inputs),
-        "heap_bytes": model_cost(model).heap_bytes,
-    }
-
-
-def _as_json(training: "Training") -> dict[str, object]:
-    model = training.model
-    used = [model.sensors[j] for j in model.checked_sensors]
-    return {
-        **(training.held_out.as_json() if training.held_out else {"accuracy": None}),
-        "accuracy_kind": training.accuracy_kind,
-        "holdout": training.holdout,
-        "added_takes": training.added_takes and asdict(training.added_takes),
-        "sensors": list(model.sensor_names),
-        "unused_sensors": [model.sensor_names[j] for j in model.unused_sensors],
-        "rule": training.chosen.rule,
-        "margin": training.chosen.margin,
-        "units": len(model.units),
-        **(_window_json(model, model.window) if model.window else {}),
-        **({"movements": list(map(asdict, training.movements))} if model.events else {}),
-        "ranges": {x.name: [x.reading(x.low), x.reading(x.high)] for x in used},
-        "min_margins": [asdict(trade) for trade in training.margins],
-        "recall_settings": [asdict(trade) for trade in training.recall_trades],
-        "findings": [asdict(finding) for finding in training.findings],
-    }

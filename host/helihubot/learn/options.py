@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, get_args
 
@@ -12,7 +12,6 @@ from helihubot.learn.rules import Rule
 from helihubot.model.parameters import Label, Window
 
 _HOPS_PER_WINDOW = 4
-_WITH_ANOMALY = ("anomaly", "false_alarms", "window", "hop", "heap_kb", "ranges", "seed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +30,7 @@ class Options:
     min_margin: float = 0.0
     teachable: bool = False
     seed: int = 0
+    textbook: bool = False
     anomaly: bool = False
     false_alarms: float | None = None
     recall: Mapping[Label, float] | None = None
@@ -47,13 +47,9 @@ class Options:
             check_eta(self.eta)
         if self.window not in (None, "auto"):
             check_whole("window", self.window, 2, limits.MAX_WINDOW)
-        if self.events and self.hop is not None:
-            raise DataError("--events answers once for each movement, so it has no hop.")
-        if self.events and (self.recall or self.teachable):
-            raise DataError("--events cannot go with --recall or --teachable. Leave one out.")
         if self.hop is not None:
             check_whole("hop", self.hop, 1, limits.MAX_ROWS)
-            if self.window is None:
+            if self.window is None and not self.events:
                 raise DataError("a hop is the step between windows. Give a window too.")
         if self.heap_kb is not None:
             check_whole("heap-kb", self.heap_kb, 1)
@@ -70,12 +66,6 @@ class Options:
             _check_share("recall", share, 0.95)
         if self.recall and self.teachable:
             raise DataError("a lesson would undo --recall, so --teachable cannot go with it.")
-        for field in fields(self) if self.anomaly else ():
-            if field.name not in _WITH_ANOMALY and getattr(self, field.name) != field.default:
-                option = field.name.replace("_", "-")
-                raise DataError(
-                    f"--anomaly fits no neurons, so --{option} has no use. Leave it out."
-                )
 
     @property
     def sliding_window(self) -> Window | None:

@@ -8,10 +8,9 @@ from scipy.stats import norm
 
 import helihubot
 from helihubot.errors import DataError
-from helihubot.learn.anomaly import train_watch
 from helihubot.learn.arrays import as_table
 from helihubot.learn.options import Options
-from helihubot.learn.training import train_and_score
+from helihubot.learn.training import train_and_score, train_table
 from helihubot.model.stages.order import model_cost
 from tests.host.learn.samples import blobs, findings, write_csv
 from tests.support import cli, real_data
@@ -33,7 +32,7 @@ def motor(count, seed, whine=0.0):
 def watch():
     X, takes = motor(30, 0)
     table, labels = as_table(X, ["ok"] * len(X), takes, 1000)
-    return train_watch(table, labels, Options(anomaly=True, window=128))
+    return train_table(table, Options(anomaly=True, window=128), labels=labels)
 
 
 def alarms(model, X, takes=None):
@@ -75,7 +74,7 @@ def test_the_false_alarms_are_those_that_were_asked_for(share):
 def test_a_constant_sensor_dulls_nothing_and_missing_readings_count_as_false_alarms():
     X = np.random.default_rng(0).normal(50, 5, (4000, 3)).round(2)
     X[:, 2], X[::20, 0] = 1, np.nan
-    watch = train_watch(*as_table(X, ["ok"] * len(X), None, None), Options(anomaly=True))
+    watch = train_and_score(X, anomaly=True)
     assert watch.false_alarms[0.02] == pytest.approx(0.07, abs=0.01)
     assert alarms(watch.model, X) == pytest.approx(0.07, abs=0.01)
     assert alarms(watch.model, [[50, 50, 2]]) == 1

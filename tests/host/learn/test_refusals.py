@@ -5,12 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import helihubot
-from helihubot.learn.anomaly import train_watch
 from helihubot.learn.arrays import as_table
 from helihubot.learn.events.scoring import evaluate_events
 from helihubot.learn.options import Options
-from helihubot.learn.textbook import train_textbook
-from helihubot.learn.training import train_and_score
+from helihubot.learn.training import train_and_score, train_table
 from helihubot.learn.validation.evaluation import evaluate
 from tests.gestures import RATE_HZ, TAUGHT, joined, made_up
 from tests.host.learn.samples import blobs, vibration
@@ -49,7 +47,9 @@ def test_one_dropout_opens_no_range(way, fault):
 def test_the_textbooks_rule_still_sees_the_dropout():
     X, y = sonars(0)
     table = as_table(X, y, None, None)[0]
-    run, stated = (train_textbook(table, ranges=x) for x in (None, {"x1": (0, 3000)}))
+    run, stated = (
+        train_table(table, Options(textbook=True, ranges=x)) for x in (None, {"x1": (0, 3000)})
+    )
     assert run.rows == 400 and run.epochs == stated.epochs
     assert stated.model.predict([[0, 900]]).tolist() == ["left"]
 
@@ -94,7 +94,7 @@ def test_the_figure_for_events_counts_refused_movements():
 def test_false_alarms_count_refused_windows():
     X, takes = with_gaps(vibration(run=400)[0][:, 1:], 250), np.arange(4800) // 400
     table, labels = as_table(X, ["ok"] * len(X), takes, None)
-    watch = train_watch(table, labels, Options(anomaly=True, window=64))
+    watch = train_table(table, Options(anomaly=True, window=64), labels=labels)
     again = evaluate(watch.model, table).false_alarms
     assert again > 0.15
     assert watch.false_alarms[watch.setting] == pytest.approx(again, abs=0.03)

@@ -10,8 +10,7 @@ from sklearn.datasets import load_iris
 
 import helihubot
 from helihubot.cli.main import main
-from helihubot.learn.arrays import as_table
-from helihubot.learn.textbook import train_textbook
+from helihubot.learn.training import train_and_score
 
 CORNERS = [[0, 0], [0, 1], [1, 0], [1, 1]]
 AND, OR, XOR = [0, 0, 0, 1], [0, 1, 1, 1], [0, 1, 1, 0]
@@ -70,7 +69,7 @@ def test_gates_are_learned_and_answered_as_on_paper_even_at_zero(train, tmp_path
 def test_decimal_readings_with_many_ties_follow_the_paper(seed):
     rng = np.random.default_rng(seed)
     X, y = (rng.integers(-9, 10, (60, 3)) / 10).tolist(), rng.integers(2, size=60).tolist()
-    run = train_textbook(*as_table(X, y, None, None), epochs=8)
+    run = train_and_score(X, y, textbook=True, epochs=8)
     w, history = on_paper(X, y, "0.1", 8)
     assert list(run.epochs) == history
     assert list(run.model.predict(X)) == [int(net_input(w, row) >= 0) for row in X]

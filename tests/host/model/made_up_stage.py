@@ -12,7 +12,7 @@ from helihubot.model.parameters import Input, Sensor, Window
 from helihubot.model.program import Buffer, Moment, Step
 from helihubot.model.stages.order import STAGES
 from helihubot.model.stages.stage import Stage
-from helihubot.views.model_summary import print_model
+from helihubot.model.summary import print_model
 
 
 def rise(window: "ptr32", jobs: "ptr32", values: "ptr32") -> int:  # noqa: F821

@@ -12,7 +12,7 @@ import pytest
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Sensor, Test, Window
 from helihubot.model.stages.units import condition, threshold_text
-from helihubot.views.model_summary import print_model
+from helihubot.model.summary import print_model
 from tests.models import fixed_rows, made_up_model, motion_model, reference_answers, reference_fixed
 from tests.support import cli
 

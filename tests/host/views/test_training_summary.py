@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -8,19 +6,17 @@ import pytest
 from rich.cells import cell_len
 from sklearn.metrics import accuracy_score, confusion_matrix, recall_score
 
+from helihubot.learn.tasks.classification import Classification
 from helihubot.learn.validation.results import (
     AddedTakes,
     Candidate,
     Curve,
-    Evaluation,
     Finding,
     MarginTrade,
     RecallTrade,
-    Training,
 )
-from helihubot.sections import percent
-from helihubot.views.evaluation_summary import print_evaluation
-from helihubot.views.training_summary import print_training
+from helihubot.learn.validation.scores import Evaluation
+from helihubot.sections import percent, print_sections
 from tests.host.views.test_model_summary import wall_follower
 from tests.models import made_up_model
 
@@ -44,7 +40,8 @@ def scores_of(labels, **fields):
 
 def training_of(model, **fields):
     chosen = Candidate("averaged", 3.0, len(model.units))
-    training = Training(
+    training = Classification(
+        noun="row",
         model=model,
         rows=1234,
         chosen=chosen,
@@ -55,6 +52,14 @@ def training_of(model, **fields):
         margins=(MarginTrade(0, 0.9, 0.1, 0), MarginTrade(0.2, 0.85, 0.04, 0.11)),
     )
     return replace(training, **fields)
+
+
+def print_training(training, details=False):
+    print_sections(training.sections(details))
+
+
+def print_evaluation(scores):
+    print_sections(scores.sections())
 
 
 def words(capsys):
@@ -89,7 +94,7 @@ def test_many_classes_show_recall_and_the_worst_mix_up(capsys):
 
 
 def test_a_class_without_rows_has_no_recall(capsys):
-    print_evaluation(Evaluation(("a", "b"), np.array([[3, 1, 0], [0, 0, 0]]), windowed=True))
+    print_evaluation(Evaluation(("a", "b"), np.array([[3, 1, 0], [0, 0, 0]]), noun="window"))
     text = words(capsys)
     assert "75.0% of 4 windows" in text
     assert text.endswith("a 3 1 75.0% b 0 0 -")
@@ -154,13 +159,6 @@ def test_labels_stay_text_and_columns_stay_aligned(capsys):
     table = output.splitlines()[-4:]
     assert [line.split()[0] for line in table[1:]] == ["[red]左折[/]", r"a\nb\x1b[2J", r"tür\u202e"]
     assert len(set(map(cell_len, table))) == 1
-
-
-def test_the_summary_loads_no_heavy_library():
-    code = "import sys, helihubot.views.training_summary; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "helihubot.views.training_summary" in modules
-    assert not {"matplotlib", "numba", "rich.console"} & set(modules)
 
 
 def test_the_order_of_sensors_and_the_unused_ones_are_named(capsys):

@@ -1,6 +1,8 @@
 """Scores an events model: movements found, missed and confused, and events that were false."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +12,21 @@ from helihubot.data.table import Table
 from helihubot.learn.arrays import runs_of
 from helihubot.learn.events.movements import Movements, find_movements, with_tails
 from helihubot.learn.validation.evaluation import confusion_of, refusals_of
-from helihubot.learn.validation.results import Evaluation, TakeCount
+from helihubot.learn.validation.scores import Evaluation
 from helihubot.model.model import Model
+from helihubot.sections import Listing, Section, counted, percent
 from helihubot.shared.perceptron_window import UNKNOWN, WAIT
+
+_MOST_TAKES = 20
+
+
+@dataclass(frozen=True)
+class TakeCount:
+    """How many movements of a label were found in a take."""
+
+    take: int
+    label: str
+    movements: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +65,49 @@ class EventScores(Evaluation):
         events = {name: getattr(self, name) for name in (*counts, "untaught_refused")}
         events |= {"movements": self.rows, "missed": sum(self.missed)}
         return (super().as_json() if self.rows else {"accuracy": None}) | {"events": events}
+
+    def sections(self) -> Iterator[Section]:
+        yield from super().sections()
+        yield movements_section(self.movements)
+
+    def sentence(self) -> str:
+        return " ".join(self._sentences())
+
+    def _sentences(self) -> Iterator[str]:
+        if self.rows:
+            yield (
+                f"{percent(self.accuracy)} of {counted(self.rows, 'movement')} were found and "
+                f"named rightly. Confused: {self.confused:,}. Refused: {self.refused:,}. "
+                f"Missed: {sum(self.missed):,}."
+            )
+        elif not self.untaught:
+            yield "The data holds no movement."
+        if self.untaught:
+            yield (
+                f"Of {counted(self.untaught, 'movement')} that it was not taught, it gave "
+                f"{self.untaught_refused:,} no label."
+            )
+        pace = f"in {counted(self.readings, 'reading')}"
+        if self.false_a_minute is not None:
+            pace += f", or {self.false_a_minute:.2g} a minute"
+        yield f"False events: {self.false:,} {pace}."
+
+
+def movements_section(counts: Sequence[TakeCount]) -> Section:
+    pairs = []
+    for label, own in groupby(sorted(counts, key=lambda x: x.label), lambda x: x.label):
+        takes = list(own)
+        total, usual = sum(x.movements for x in takes), ""
+        if len(takes) > _MOST_TAKES or all(x.movements == 1 for x in takes):
+            found = [x.movements for x in takes]
+            most = max(found, key=found.count)
+            usual = f"{most:,} in each of {counted(found.count(most), 'take')}"
+            takes = [x for x in takes if x.movements != most]
+        each = [f"{x.movements:,} in take {x.take}" for x in takes[:_MOST_TAKES]]
+        each += ["..."] * (len(takes) > _MOST_TAKES)
+        pairs.append((label, f"{total:,} ({', '.join(filter(None, [usual, *each]))})"))
+    about = "If you made another number, hold still for longer between gestures."
+    return Section("Movements found", [Listing(pairs), about])
 
 
 def evaluate_events(model: Model, table: Table) -> EventScores:
@@ -126,7 +183,7 @@ class Tally:
         return EventScores(
             self._labels,
             confusion_of(targets[taught], answers[taught], count),
-            windowed=True,
+            noun="movement",
             missed=tuple(missed.tolist()),
             false=self._false,
             readings=len(self._table.values),

@@ -5,10 +5,10 @@ from operator import ge, sub
 
 import numpy as np
 
-from helihubot.learn.events.unfamiliar import novelty_inputs
 from helihubot.learn.inputs.examples import Examples
 from helihubot.learn.novelty import MOST_TERMS
 from helihubot.learn.options import Options
+from helihubot.learn.unfamiliar import novelty_inputs
 from helihubot.model.cost import charges, cost_of
 from helihubot.model.kind import Cost
 from helihubot.model.parameters import NO_WINDOW, Input, neuron_count

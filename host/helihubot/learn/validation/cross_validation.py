@@ -22,7 +22,8 @@ from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats
 from helihubot.learn.validation.evaluation import confusion_of
 from helihubot.learn.validation.folds import Folds
-from helihubot.learn.validation.results import Evaluation, MarginTrade
+from helihubot.learn.validation.results import MarginTrade
+from helihubot.learn.validation.scores import Evaluation
 from helihubot.learn.validation.selection import Score, Search, Split, select, select_features
 from helihubot.model.features import encode, refused
 from helihubot.model.inference import Answers, leads
@@ -57,8 +58,8 @@ class HeldOut(NamedTuple):
 
     def evaluation(self, examples: Examples, min_margin: float = 0.0) -> Evaluation:
         out_of_range = int(np.count_nonzero(self.answers == UNKNOWN) + self.refused.sum())
-        confusion, windowed = self._confusion(min_margin), bool(examples.window)
-        return Evaluation(examples.table.classes, confusion, out_of_range, windowed)
+        confusion, noun = self._confusion(min_margin), examples.noun.removesuffix("s")
+        return Evaluation(examples.table.classes, confusion, out_of_range, noun)
 
     def margin_trades(self, min_margin: float) -> Iterator[MarginTrade]:
         for margin in sorted({*_MARGINS, min_margin}):

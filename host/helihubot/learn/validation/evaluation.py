@@ -11,7 +11,7 @@ from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.inputs.examples import Rows, spans_labels, window_ends
 from helihubot.learn.inputs.padding import answers_despite_padding, padded
-from helihubot.learn.validation.results import Evaluation, Refusal, TakeResult
+from helihubot.learn.validation.scores import Evaluation, Refusal, TakeResult
 from helihubot.model.features import encode, refused
 from helihubot.model.frozen_sensors import frozen_rows
 from helihubot.model.model import Model
@@ -69,7 +69,7 @@ def evaluate(model: Model, table: Table) -> Evaluation:
         if len(own := answers[given == k])
     }
     told = tuple(notes), takes, refusals, alarms
-    return Evaluation(labels, confusion, out_of_range, bool(window), *told)
+    return Evaluation(labels, confusion, out_of_range, "window" if window else "row", *told)
 
 
 def _take_results(

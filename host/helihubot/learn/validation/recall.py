@@ -13,7 +13,8 @@ from helihubot.learn.inputs.examples import Examples
 from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats
 from helihubot.learn.validation.cross_validation import Fitted, HeldOut, answers_of
-from helihubot.learn.validation.results import Evaluation, Finding, RecallTrade
+from helihubot.learn.validation.results import Finding, RecallTrade
+from helihubot.learn.validation.scores import Evaluation
 from helihubot.model.inference import leads
 from helihubot.model.model import Model
 from helihubot.shared.perceptron_net import UNKNOWN

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 
 from helihubot.data.table import Table
-from helihubot.learn.anomaly import Watch
-from helihubot.learn.validation.results import Curve, Training
+from helihubot.learn.tasks.task import Training
+from helihubot.learn.validation.results import Curve
 from helihubot.model.inputs import input_definitions
 from helihubot.model.model import Model
 from helihubot.model.stages.order import board_bytes
+from helihubot.model.summary import model_sections
 from helihubot.sections import Listing, Section, counted, percent
-from helihubot.views.model_summary import model_sections
 from helihubot.views.report import charts, markup
 from helihubot.views.report.examples import (
     MOST_SENSORS,
@@ -20,12 +20,6 @@ from helihubot.views.report.examples import (
     typical_windows,
 )
 from helihubot.views.report.regions import Regions, find_regions
-from helihubot.views.training_summary import (
-    choice_section,
-    finding_sections,
-    score_sections,
-    watch_sections,
-)
 
 _TELLING = 0.5
 
@@ -33,33 +27,23 @@ _TELLING = 0.5
 def write_report(training: Training, table: Table, path: str | os.PathLike[str]) -> None:
     """`table` is what the model was trained on."""
     model = training.model
-    parts = [
-        f"<header>{markup.block(_headlines(training))}</header>",
-        *map(markup.section, finding_sections(training.findings)),
-        markup.section(choice_section(training)),
-        *map(markup.section, score_sections(training, details=True)),
-        *(_motion(model, draw_sample(model, table)) if model.window else ()),
-        _regions(model, find_regions(model, table)),
-        _learning(training.curve),
-        *map(markup.section, model_sections(model)),
-    ]
+    parts = [f"<header>{markup.block(_headlines(training))}</header>"]
+    parts += map(markup.section, training.sections(details=True))
+    if examples := training.examples:
+        parts += _motion(model, draw_sample(model, examples)) if model.window else ()
+        parts.append(_regions(model, find_regions(model, examples)))
+    if training.curve:
+        parts.append(_learning(training.curve))
+    parts += map(markup.section, model_sections(model))
     if notes := [*table.notes, *training.notes]:
         parts.append(markup.section(Section("Data", notes)))
     markup.write_page(path, "Training report", parts, f"model {model.checksum}")
 
 
-def write_watch_report(watch: Watch, path: str) -> None:
-    sections = [*watch_sections(watch, details=True), *model_sections(watch.model)]
-    parts = map(markup.section, sections)
-    markup.write_page(path, "Training report", parts, f"model {watch.model.checksum}")
-
-
 def _headlines(training: Training) -> Listing:
-    model, scores = training.model, training.held_out
-    pairs = [(training.figure_name, percent(scores.accuracy) if scores else "not known")]
-    if scores:
-        pairs.append(("Commonest class", percent(scores.commonest_accuracy)))
-    pairs += [
+    model = training.model
+    pairs = [
+        *training.headlines(),
         ("Sensors used", f"{len(model.used_sensors)} of {len(model.sensors)}"),
         ("Step units", str(len(model.units))),
         ("Bytes, without code", f"{board_bytes(model):,}"),

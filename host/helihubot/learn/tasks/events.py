@@ -1,7 +1,8 @@
-"""Makes a window of each movement to learn from, and an events model of the window model."""
+"""`train --events`: a window model of the movements, which answers once for each."""
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +12,26 @@ from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import runs_of
 from helihubot.learn.events.movements import Movements, Rows, find_movements
-from helihubot.learn.events.scoring import EventScores, Tally, take_counts
-from helihubot.learn.events.unfamiliar import with_novelty
+from helihubot.learn.events.scoring import (
+    EventScores,
+    TakeCount,
+    Tally,
+    evaluate_events,
+    movements_section,
+    take_counts,
+)
 from helihubot.learn.inputs.examples import check_limits, examples_of
 from helihubot.learn.options import Options
+from helihubot.learn.tasks.classification import Classification
+from helihubot.learn.tasks.classify import fit_and_score
+from helihubot.learn.tasks.task import Task
+from helihubot.learn.unfamiliar import with_novelty
 from helihubot.learn.validation.cross_validation import CrossValidation, Progress
-from helihubot.learn.validation.results import Training
 from helihubot.limits import MAX_WINDOW
 from helihubot.model.features import steps_of
 from helihubot.model.model import Model
 from helihubot.model.parameters import Events, Label, Sensor
+from helihubot.sections import Section
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 
 _FEWEST_MOVEMENTS = 2
@@ -33,6 +44,25 @@ _REACH, _NEARER_TO_ZERO = 2, 4
 # What changes this often at rest cannot stand still by chance.
 _RESTLESS, _FEWEST_AT_REST = 0.7, 100
 _TURNING = 1 / 3  # Of the steps. White noise reverses at two in three.
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventsTraining(Classification):
+    movements: tuple[TakeCount, ...]
+
+    def figures(self, details: bool) -> Iterator[Section]:
+        yield movements_section(self.movements)
+        yield from super().figures(details)
+
+    def as_json(self) -> dict[str, object]:
+        return super().as_json() | {"hop": None, "movements": list(map(asdict, self.movements))}
+
+
+def fit(
+    table: Table, labels: tuple[Label, ...], options: Options, progress: Progress
+) -> EventsTraining:
+    gestures = Gestures(table, labels, options, progress)
+    return gestures.finish(fit_and_score([gestures.cv], gestures.options, progress))
 
 
 class Gestures:
@@ -67,18 +97,19 @@ class Gestures:
             examples, tuple(labels[k] for k in self._targets), self.options, progress
         )
 
-    def finish(self, training: Training) -> Training:
+    def finish(self, training: Classification) -> EventsTraining:
         everything = np.arange(len(self.cv.examples))
-        return replace(
+        training = replace(
             training,
+            noun="movement",
+            cautions=(),
             model=self._with_events(training.model, everything),
             held_out=self._held_out() if training.held_out else None,
             margins=(),
             added_takes=None,
             notes=(*self._notes, *training.notes),
-            movements=take_counts(self._table, self._moves),
-            windows=self.cv.examples.table,
         )
+        return EventsTraining(**vars(training), movements=take_counts(self._table, self._moves))
 
     def _windows(self, size: int) -> Table:
         """A take for each movement: the window as the board has it when it answers."""
@@ -181,3 +212,12 @@ def _widened(
         high = min(max(x.high, middle + reach * threshold), MAX_FIXED)
         widened.append(x if x.stated or j in glitched else replace(x, low=low, high=high))
     return widened
+
+
+EVENTS = Task(
+    fit=fit,
+    evaluate=evaluate_events,
+    made=lambda model: model.events,
+    refuses=("hop", "recall", "teachable"),
+    because="answers once for each movement",
+)

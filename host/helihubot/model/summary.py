@@ -1,13 +1,14 @@
-"""What `inspect` and the report say of a model. Each stage has its own words."""
+"""What `inspect`, `train` and the report say of a model. Each stage has its own words."""
 
 import json
 from collections.abc import Sequence
 
 from helihubot.model.model import Model
 from helihubot.model.stages.order import board_bytes, model_cost
-from helihubot.sections import Section, counted, print_sections
+from helihubot.model.stages.range_check import range_text
+from helihubot.sections import Listing, Section, counted, print_sections
 
-_MOST_NAMES = 32
+_MOST_NAMES, _MOST_RANGES = 32, 6  # Past these, a summary would not fit one screen.
 # So that a program finds every key, whatever the model.
 _ABSENT = dict.fromkeys(("window", "events", "max_row_run", "prototypes")) | {"units": ()}
 
@@ -61,3 +62,14 @@ def order_sentence(model: Model) -> str:
     if not set(unused) <= set(model.checked_sensors):
         sentence += " An unused sensor is checked only if --range states its range."
     return sentence
+
+
+def ranges_section(model: Model, details: bool) -> Section:
+    used = [model.sensors[j] for j in model.checked_sensors]
+    about = f"A reading outside its range is answered {model.refusal_word}; --range sets another."
+    if model.max_row_run or any(x.max_run for x in used):
+        about += " So is a sensor that freezes as it never did in training."
+    if len(used) > _MOST_RANGES and not details:
+        return Section("Accepted ranges", [f"{about} --details lists all {len(used)}."])
+    pairs = [(x.name, range_text(x, x.low, x.high)) for x in used]
+    return Section("Accepted ranges", [about, Listing(pairs)])

@@ -1,5 +1,6 @@
 """`train --anomaly`: a model of healthy readings alone, which answers "anomaly" for all else."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +21,10 @@ from helihubot.learn.novelty import (
     limit_for,
 )
 from helihubot.learn.options import Options
+from helihubot.learn.tasks.task import Task, Training, all_options_but
+from helihubot.learn.validation.cross_validation import Progress
 from helihubot.learn.validation.diagnostics import separate_examples, why_not_held_out
+from helihubot.learn.validation.evaluation import evaluate
 from helihubot.learn.validation.folds import Folds
 from helihubot.learn.validation.results import Finding
 from helihubot.learn.validation.window_length import window_lengths
@@ -30,6 +34,7 @@ from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Label, neuron_count
 from helihubot.model.stages.novelty import novelty_cost
 from helihubot.model.stages.order import model_cost
+from helihubot.sections import Block, Grid, Section, counted, percent
 
 HEALTHY = "ok"  # For data without labels.
 FALSE_ALARMS = 0.02
@@ -39,13 +44,9 @@ _SHARES = (0.001, 0.005, 0.02, 0.05, 0.1)
 _ENOUGH_EXAMPLES = 50
 
 
-@dataclass(frozen=True)
-class Watch:
-    """What training on healthy readings gave."""
-
-    model: Model
-    # How many rows or windows were learned, and how many of them were also scored while held out.
-    rows: int
+@dataclass(frozen=True, kw_only=True)
+class AnomalyTraining(Training):
+    # How many rows or windows were scored while held out.
     scored: int
     whole_takes: bool
     # For each setting of --false-alarms, the share of held-out examples that raised the alarm.
@@ -53,13 +54,61 @@ class Watch:
     setting: float
     # Of those that did not, the share that got their own healthy label.
     named_rightly: float
-    findings: tuple[Finding, ...]
-    notes: tuple[str, ...]
-    # Those of the notes that Python callers get as warnings.
-    cautions: tuple[str, ...]
+
+    def method(self) -> Iterator[str]:
+        yield _blind_spots(self.model)
+
+    def figures(self, details: bool) -> Iterator[Section]:
+        yield Section("False alarms", list(self._false_alarms(details)))
+
+    def as_json(self) -> dict[str, object]:
+        return super().as_json() | {
+            "labels": list(self.model.label_texts),
+            "rows": self.scored,
+            "false_alarms": self.false_alarms[self.setting],
+            "false_alarms_by_setting": self.false_alarms,
+            "named_rightly": self.named_rightly,
+        }
+
+    def _false_alarms(self, details: bool) -> Iterator[Block]:
+        model, rate = self.model, self.false_alarms[self.setting]
+        noun = "window" if model.window else "row"
+        sentence = f"Expect false alarms on about {percent(rate)} of healthy {noun}s"
+        if rate and model.rate_hz:
+            a_minute = 60 * rate * model.rate_hz / (model.window.hop if model.window else 1)
+            sentence += f", or {a_minute:.3g} a minute"
+        parts = "whole takes" if self.whole_takes else "contiguous stretches"
+        yield (
+            f"{sentence}. That is the rate on {counted(self.scored, noun)}, held out as {parts} "
+            "and judged by prototypes and a limit that were learned without them."
+        )
+        if len(model.labels) > 2:
+            yield f"Of the others, {percent(self.named_rightly)} got their own healthy label."
+        yield "How many faults it catches is not known: record one, and run `helihubot evaluate`."
+        if not details:
+            return
+        yield "A higher setting catches fainter faults, down to the drift that is always allowed."
+        yield Grid(
+            ["--false-alarms", "Held-out false alarms"],
+            [
+                [f"{share:g}{' (in force)' * (share == self.setting)}", percent(found)]
+                for share, found in self.false_alarms.items()
+            ],
+        )
 
 
-def train_watch(table: Table, labels: tuple[Label, ...], options: Options) -> Watch:
+def _blind_spots(model: Model) -> str:
+    if not model.window:
+        return "It judges each row alone. To notice vibration or a frozen sensor, add --window."
+    heard = dict.fromkeys(model.sensor_names[x.sensor] for x in model.inputs if x.cycles)
+    sentence = "It watches the level and energy of every sensor"
+    if len(heard) == len(model.sensors):
+        return f"{sentence}, and listens to each for new tones."
+    listens = f"listens for new tones on {', '.join(heard)}" if heard else "hears no tones"
+    return f"{sentence}, and {listens}: the board's budget allows no more at this window."
+
+
+def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) -> AnomalyTraining:
     notes = []
     if not table.classes:
         notes.append(f"All rows count as healthy, and get the label {HEALTHY!r}.")
@@ -109,9 +158,8 @@ def train_watch(table: Table, labels: tuple[Label, ...], options: Options) -> Wa
         ]
         alarms = np.mean(distances > np.take(held_limits, numbers))
         rates[share] = float(refused + (1 - refused) * alarms)
-    return Watch(
+    return AnomalyTraining(
         model=model,
-        rows=len(examples),
         scored=len(rows),
         whole_takes=folds.whole_takes,
         false_alarms=rates,
@@ -185,3 +233,15 @@ def _findings(examples: Examples, folds: Folds) -> list[Finding]:
         message = f"{listing(classes)} were all learned as healthy. Leave out any that is a fault."
         findings.append(Finding("several_healthy", message))
     return findings
+
+
+ANOMALY = Task(
+    fit=fit,
+    evaluate=evaluate,
+    made=lambda model: model.alarms,
+    needs_labels=False,
+    refuses=all_options_but(
+        "anomaly", "false_alarms", "window", "hop", "heap_kb", "ranges", "seed"
+    ),
+    because="fits no neurons",
+)

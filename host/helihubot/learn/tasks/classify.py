@@ -1,0 +1,158 @@
+"""Plain `train`: chooses and fits a classifier, and finds out how far it can be trusted."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from helihubot.data.table import Table
+from helihubot.learn.inputs.examples import Examples, examples_of
+from helihubot.learn.options import Options
+from helihubot.learn.tasks.classification import Classification
+from helihubot.learn.tasks.task import Task, Training
+from helihubot.learn.validation.advice import take_sensor_advice, window_advice
+from helihubot.learn.validation.corrections import find_corrections, score_corrections
+from helihubot.learn.validation.cross_validation import CrossValidation, Fitted, HeldOut, Progress
+from helihubot.learn.validation.diagnostics import beats_guessing, diagnose, why_not_held_out
+from helihubot.learn.validation.evaluation import evaluate
+from helihubot.learn.validation.folds import Folds
+from helihubot.learn.validation.recall import (
+    recall_findings,
+    recall_trades,
+    shifted_by_others,
+    wanted_shares,
+    with_recall,
+)
+from helihubot.learn.validation.results import Candidate, Curve
+from helihubot.learn.validation.selection import Score
+from helihubot.learn.validation.window_length import (
+    best_length,
+    held_out_by_own_length,
+    validations,
+)
+from helihubot.model.lessons import made_teachable
+from helihubot.model.model import Model
+from helihubot.model.parameters import Label
+from helihubot.sections import counted
+
+_ADVISING = "Looking for better options"
+
+
+def fit(table: Table, labels: tuple[Label, ...], options: Options, progress: Progress) -> Training:
+    return fit_and_score(validations(table, labels, options, progress), options, progress)
+
+
+def fit_unscored(
+    table: Table, labels: tuple[Label, ...], options: Options, progress: Progress
+) -> Training:
+    cv = best_length(validations(table, labels, options, progress))
+    corrections = find_corrections(cv)
+    fitted = (corrections.cv if corrections else cv).fit_all()
+    model = _finished(fitted, cv.examples, cv.predict() if options.recall else None, options)
+    return Training(model=model, cautions=cv.examples.cautions)
+
+
+def fit_and_score(
+    cvs: list[CrossValidation], options: Options, progress: Progress
+) -> Classification:
+    """`cvs` has one for each length of window to choose from."""
+    shares = wanted_shares(cvs[0].examples.table.classes, options)
+    cv = best_length(cvs)
+    examples, folds, held = cv.examples, cv.folds, cv.predict()
+    # The best of several lengths is flattered by that, so each fold chooses its own.
+    scored = held_out_by_own_length(cvs) if len(cvs) > 1 else held
+    notes = list(examples.notes)
+    if options.window == "auto":
+        lengths = ", ".join(str(x.examples.span) for x in cvs)
+        notes.append(f"Chose a window of {examples.span} readings, of these lengths: {lengths}.")
+        options = replace(options, window=examples.span)
+    corrections = find_corrections(cv)
+    fitted = (corrections.cv if corrections else cv).fit_all()
+    seen_once = why_not_held_out(examples, folds.originals)
+    findings = list(diagnose(examples, folds, held, seen_once))
+
+    def score(variant: Table, settings: Options) -> float | None:
+        trial = examples_of(variant, settings)
+        attempt = CrossValidation(trial, variant.classes, settings, lambda _: progress(_ADVISING))
+        result = attempt.predict()
+        if result is None or (
+            trial.window != examples.window and not beats_guessing(trial, attempt.folds, result)
+        ):
+            return None
+        return result.evaluation(trial, settings.min_margin).accuracy
+
+    if held:
+        findings += take_sensor_advice(examples, options, fitted.model, score)
+    # Within one sitting a window only learns the sitting better.
+    if held and not seen_once and not options.events:
+        findings += window_advice(examples, options, held.evaluation(examples).accuracy, score)
+    if copies := len(examples) - len(folds.originals):
+        notes.append(f"{copies:,} {examples.noun} repeat earlier ones and were not scored.")
+    if equal := len(folds.originals) - len(folds.different(folds.originals)):
+        notes.append(f"{equal:,} rows equal an earlier one, and were kept in its fold.")
+    chosen, trades = _candidate(fitted.chosen, fitted), []
+    if (
+        scored
+        and not options.events
+        and (shares or not any(x.kind == "guessing" for x in findings))
+    ):
+        trades = list(recall_trades(scored, examples, options))
+        scored = shifted_by_others(scored, shares, options.min_margin)
+        findings += recall_findings(scored, examples, options)
+    return Classification(
+        model=_finished(fitted, examples, held, options),
+        examples=examples.table,
+        noun=examples.noun.removesuffix("s"),
+        cautions=examples.cautions,
+        recall_trades=tuple(trades),
+        rows=len(examples),
+        chosen=chosen,
+        candidates=tuple(_candidate(x, fitted) for x in fitted.tried) if held else (),
+        curve=Curve("cost" if chosen.rule == "adaline" else "mistakes", fitted.neurons.curve),
+        held_out=scored.evaluation(examples, options.min_margin) if scored else None,
+        holdout=_describe_holdout(examples, folds, bool(seen_once)),
+        margins=tuple(scored.margin_trades(options.min_margin)) if scored else (),
+        min_margin=options.min_margin,
+        findings=tuple(findings),
+        notes=(*notes, *_added_units(fitted.model, options)),
+        added_takes=score_corrections(corrections) if corrections else None,
+    )
+
+
+def _finished(fitted: Fitted, examples: Examples, held: HeldOut | None, options: Options) -> Model:
+    if options.teachable:
+        table = examples.table
+        return made_teachable(fitted.model, table.values, table.targets, table.takes)
+    return with_recall(fitted, examples, held, options) if options.recall else fitted.model
+
+
+def _added_units(model: Model, options: Options) -> Iterator[str]:
+    """Whoever asks for Rosenblatt's rule may expect a single straight line."""
+    if options.rule == "rosenblatt" and options.units == "auto" and model.units:
+        yield (
+            f"Training added {counted(len(model.units), 'step unit')} as inputs for Rosenblatt's "
+            "rule, so this model can part classes that no straight line does, as in XOR. For the "
+            "plain perceptron use --textbook; --units 0 only leaves the units out."
+        )
+
+
+def _candidate(score: Score, fitted: Fitted) -> Candidate:
+    units = len(fitted.model.units) if score.params == fitted.chosen.params else score.units
+    return Candidate(
+        score.params.rule, score.params.margin, units, score.accuracy, bool(score.params.decay)
+    )
+
+
+def _describe_holdout(examples: Examples, folds: Folds, one_sitting: bool) -> str:
+    if not folds.count:
+        return f"There are too few {examples.noun} to hold any out."
+    parts = "whole takes" if folds.whole_takes else "contiguous stretches within each class"
+    sentence = (
+        f"{'Split one sitting into' if one_sitting else 'Held out'} {parts}, in "
+        f"{folds.count} folds, each scored by an integer model that was chosen and fitted "
+        "without it"
+    )
+    if len(folds.sample) < len(folds.originals):
+        sentence += f", on a sample of {len(folds.sample):,} {examples.noun}"
+    return sentence + "."
+
+
+CLASSIFY = Task(fit=fit, fit_unscored=fit_unscored, evaluate=evaluate, made=lambda model: True)

@@ -1,0 +1,248 @@
+"""A classifier's scores, and what is said of them. Shares and accuracies run from 0 to 1."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from helihubot.sections import Block, Grid, Section, counted, narrowing, percent
+
+_MOST_TAKES = 30
+
+
+@dataclass(frozen=True)
+class TakeResult:
+    # From 1, in the order of the data.
+    take: int
+    # The true labels in it.
+    labels: tuple[str, ...]
+    rows: int
+    accuracy: float
+    unknown: int
+    # The answer that it got most often, which may be "unknown".
+    commonest_answer: str
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The readings of one sensor that the model does not accept, in the sensor's own unit."""
+
+    outside: int
+    missing: int
+    frozen: int
+    accepted: tuple[float, float]
+    # The least and the most of those outside; None without any.
+    found: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The integer model's answers on labelled rows, or on windows. Unknown counts as wrong."""
+
+    # The model's labels, then any that only the data has.
+    labels: tuple[str, ...]
+    # A row per true label; a column per answered label, and a last one for unknown.
+    confusion: NDArray[np.int64]
+    # How many of the unknown answers came from a reading out of range, frozen or missing.
+    out_of_range: int = 0
+    # What was scored.
+    noun: str = "row"
+    # Sentences for the user, such as what was left out of the scoring.
+    notes: tuple[str, ...] = ()
+    # Only from `evaluate`: a result for each take, and by name each sensor that was refused.
+    takes: tuple[TakeResult, ...] = ()
+    refusals: dict[str, Refusal] = field(default_factory=dict)
+    # For a model with an alarm, by the data's own labels: how many raised it, and of how many.
+    alarms: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """Rows per true label."""
+        return np.asarray(self.confusion.sum(axis=1))
+
+    @property
+    def rows(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def unknown(self) -> int:
+        return int(self.confusion[:, -1].sum())
+
+    @property
+    def accuracy(self) -> float:
+        return int(self.confusion.trace()) / self.rows
+
+    @property
+    def commonest(self) -> str:
+        return self.labels[int(self.counts.argmax())]
+
+    @property
+    def commonest_accuracy(self) -> float:
+        """The accuracy of always answering the commonest class."""
+        return int(self.counts.max()) / self.rows
+
+    @property
+    def recalls(self) -> dict[str, float | None]:
+        """Per label, the share of its rows that were answered rightly; None if it has no rows."""
+        rights, counts = self.confusion.diagonal().tolist(), self.counts.tolist()
+        return {
+            label: right / count if count else None
+            for label, right, count in zip(self.labels, rights, counts, strict=True)
+        }
+
+    @property
+    def false_alarms(self) -> float | None:
+        """Of a model with an alarm, which is its last label. None without healthy rows."""
+        healthy = self.confusion[:-1]
+        return float(healthy[:, -2].sum() / healthy.sum()) if healthy.any() else None
+
+    def _alarm_figures(self) -> dict[str, object]:
+        return {
+            "caught": self.recalls[self.labels[-1]],
+            "false_alarms": self.false_alarms,
+            "alarms_by_label": {label: n / count for label, (n, count) in self.alarms.items()},
+        }
+
+    def as_json(self) -> dict[str, object]:
+        details = {
+            "takes": list(map(asdict, self.takes)),
+            "out_of_range_sensors": {name: asdict(x) for name, x in self.refusals.items()},
+        }
+        return {
+            "accuracy": self.accuracy,
+            "commonest_accuracy": self.commonest_accuracy,
+            "rows": self.rows,
+            "unknown": self.unknown,
+            "out_of_range": self.out_of_range,
+            "labels": list(self.labels),
+            "recalls": self.recalls,
+            "confusion": self.confusion.tolist(),
+            **(details if self.takes else {}),
+            **(self._alarm_figures() if self.alarms else {}),
+        }
+
+    def sections(self) -> Iterator[Section]:
+        if self.alarms:
+            yield Section("Alarms", list(_alarms(self)))
+        if not self.alarms or len(self.labels) > 2:  # With one healthy class it would add nothing.
+            yield Section("Accuracy", [self.sentence(), *[confusion_grid(self)] * bool(self.rows)])
+        if len(self.takes) > 1:
+            yield Section("Takes", list(_takes(self)))
+        yield from refusal_sections(self.refusals)
+
+    def sentence(self) -> str:
+        sentence = (
+            f"{percent(self.accuracy)} of {counted(self.rows, self.noun)} were answered "
+            f"rightly. Always answering the commonest class, {self.commonest}, gets "
+            f"{percent(self.commonest_accuracy)}."
+        )
+        causes = {
+            f"out of range{', frozen' * (self.noun != 'row')} or missing": self.out_of_range,
+            "too close to call": self.unknown - self.out_of_range,
+        }
+        if self.unknown:
+            listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
+            sentence += f" Unknown counts as wrong: {listed}."
+        return sentence
+
+
+def confusion_grid(scores: Evaluation) -> Grid:
+    """The matrix with recalls; then with numbers for names; then each class's worst mix-up."""
+    labels, unknown = scores.labels, ["unknown"] if scores.unknown else []
+    matrix = scores.confusion[:, : len(labels) + len(unknown)].tolist()
+    named = [
+        [label, *(f"{n:,}" for n in row), _recall(scores, label)]
+        for label, row in zip(labels, matrix, strict=True)
+    ]
+    shades = [
+        [*((n if k == true else -n) / max(1, sum(row)) for k, n in enumerate(row)), 0.0]
+        for true, row in enumerate(matrix)
+    ]
+    corner, numbers = "True ↓  Answered →", [str(k + 1) for k in range(len(labels))]
+    numbered = [[f"{n}: {label}", *row] for n, (label, *row) in zip(numbers, named, strict=True)]
+    return narrowing(
+        Grid([corner, *labels, *unknown, "Recall"], named, shades),
+        Grid([corner, *numbers, *unknown, "Recall"], numbered),
+        mix_up_grid(scores, labels),
+    )
+
+
+def mix_up_grid(scores: Evaluation, labels: Sequence[str]) -> Grid:
+    rows = []
+    for label in labels:
+        true = scores.labels.index(label)
+        answers = scores.confusion[true].tolist()
+        count, other = max((n, -k) for k, n in enumerate(answers) if k != true)
+        mix_up = f"{[*scores.labels, 'unknown'][-other]} ({count:,})" if count else "-"
+        rows.append([label, f"{sum(answers):,}", _recall(scores, label), mix_up])
+    return Grid(["Class", f"{scores.noun.title()}s", "Recall", "Most mistaken for"], rows)
+
+
+def _recall(scores: Evaluation, label: str) -> str:
+    return "-" if (share := scores.recalls[label]) is None else percent(share)
+
+
+def _takes(scores: Evaluation) -> Iterator[Block]:
+    takes = scores.takes
+    right = sum(take.accuracy > 0.5 for take in takes)
+    about = f"In {right:,} of {len(takes):,} takes most answers were right."
+    if len(takes) > _MOST_TAKES:
+        about += f" These are the {_MOST_TAKES} worst; --json has all."
+        takes = tuple(sorted(takes, key=lambda take: take.accuracy)[:_MOST_TAKES])
+    yield about
+    header = ["Take", f"{scores.noun.title()}s", "Right", "Unknown", "Mostly answered"]
+    rows = [
+        [
+            f"{x.take}: {', '.join(x.labels) if len(x.labels) < 3 else f'{len(x.labels)} classes'}",
+            f"{x.rows:,}",
+            percent(x.accuracy),
+            f"{x.unknown:,}",
+            x.commonest_answer,
+        ]
+        for x in takes
+    ]
+    yield narrowing(Grid(header, rows), Grid(header[:-1], [row[:-1] for row in rows]))
+
+
+def refusal_sections(refusals: Mapping[str, Refusal]) -> Iterator[Section]:
+    if refusals:
+        yield Section("Readings that were refused", list(_refusals(refusals)))
+
+
+def _refusals(refusals: Mapping[str, Refusal]) -> Iterator[Block]:
+    for name, x in refusals.items():
+        faults = [f"missing in {counted(x.missing, 'row')}"] if x.missing else []
+        if x.frozen:
+            faults.append(f"frozen in {counted(x.frozen, 'row')}")
+        if x.found:
+            faults.append(
+                f"out of range in {counted(x.outside, 'row')}: it read {x.found[0]:.10g} to "
+                f"{x.found[1]:.10g}, and the model accepts {x.accepted[0]:.10g} to "
+                f"{x.accepted[1]:.10g}"
+            )
+        yield f"{name} was {', and '.join(faults)}."
+    if any(x.found for x in refusals.values()):
+        yield (
+            "If those readings are real, train on such data too. If the sensor only follows the "
+            "surroundings, train without it, with --ignore."
+        )
+
+
+def _alarms(scores: Evaluation) -> Iterator[Block]:
+    noun, caught, false = scores.noun, scores.recalls[scores.labels[-1]], scores.false_alarms
+    shares = {"faulty": caught, "healthy": false}
+    parts = [f"{percent(x)} of the {which} {noun}s" for which, x in shares.items() if x is not None]
+    yield f"The answer was {scores.labels[-1]} for {', and for '.join(parts)}."
+    yield Grid(
+        ["Label", "Is", f"{noun.title()}s", "Alarms"],
+        [
+            [
+                label,
+                "healthy" if label in scores.labels[:-1] else "a fault",
+                f"{n:,}",
+                percent(k / n),
+            ]
+            for label, (k, n) in scores.alarms.items()
+        ],
+    )
