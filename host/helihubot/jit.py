@@ -61,6 +61,11 @@ def written(source: str, scope: Mapping[str, Any]) -> Callable[..., Any]:
     return function
 
 
+def calling(function: Any, **callees: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy of `function` that finds these `callees` under their names."""
+    return FunctionType(function.__code__, function.__globals__ | callees)
+
+
 @contextmanager
 def loading_meanwhile() -> Iterator[None]:
     """For a command: load Numba in the background during the block, which may wait for a file."""
@@ -125,7 +130,7 @@ def _make_callable(function: FunctionType) -> None:
 
 
 @cache
-def _say_once() -> None:
+def _announce_compilation() -> None:
     """A note beside the compiled code, if newer than this installation, shows that it was said."""
     import numba
 
@@ -135,18 +140,3 @@ def _say_once() -> None:
             return
         note.touch()
     print("Compiling for this computer; this happens once...", file=sys.stderr)
-
-
-@cache
-def _announce_compilation() -> None:
-    from numba.core import event
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        def on_start(self, compilation: Any) -> None:
-            if compilation.data["dispatcher"].py_func.__module__.startswith("helihubot."):
-                _say_once()
-
-        def on_end(self, compilation: Any) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())

@@ -4,11 +4,19 @@ import argparse
 import os
 import stat
 import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from helihubot.cli.console import say
 from helihubot.cli.options import add_data_options, add_name_option, add_port_options, read_data
+from helihubot.data.formats.cells import csv_line, escape_formula
+from helihubot.text import printable
+
+if TYPE_CHECKING:
+    from helihubot.model.inference import Answers
 
 _DIFFERENCES_SHOWN = 5
+_ROWS_AT_ONCE = 65536
 
 
 def configure_predict(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +29,6 @@ def configure_predict(parser: argparse.ArgumentParser) -> None:
 def run_predict(args: argparse.Namespace) -> None:
     from helihubot.model.inference import NO_CLASS_WORDS
     from helihubot.model.model import load
-    from helihubot.views.answers import answer_blocks
 
     model = load(args.model)
     table = read_data(args, sensors=model.sensor_names, classes=model.label_texts, labelled=False)
@@ -29,7 +36,7 @@ def run_predict(args: argparse.Namespace) -> None:
     if (order := table.file_order) is not None:
         scores = answers.scores[order] if args.scores else answers.scores
         answers = answers._replace(classes=answers.classes[order], scores=scores)
-    sys.stdout.writelines(answer_blocks(answers, (*model.label_texts, *NO_CLASS_WORDS)))
+    sys.stdout.writelines(_answer_blocks(answers, (*model.label_texts, *NO_CLASS_WORDS)))
 
 
 def configure_classify(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +63,6 @@ def run_classify(args: argparse.Namespace) -> int:
         from helihubot.board.link import Link, reading_line
         from helihubot.board.piping import classify_live
         from helihubot.data.live.lines import Pipe
-        from helihubot.views.answers import answer_line
 
         link = Link(port, checksum, on_notice=say, name=args.name)
         live = False
@@ -72,7 +78,7 @@ def run_classify(args: argparse.Namespace) -> int:
                 answers = map(list(answers).__getitem__, table.file_order)
         failed = False
         for answer in answers:
-            print(answer_line(answer.label, answer.scores), flush=live)
+            print(_answer_line(answer.label, answer.scores), flush=live)
             failed |= link.is_error(answer)
     return int(failed)
 
@@ -97,7 +103,6 @@ def run_verify(args: argparse.Namespace) -> int:
     from helihubot.board.probes import probes
     from helihubot.board.verify import differences
     from helihubot.model.model import load
-    from helihubot.views.answers import answer_line
 
     model = load(args.model)
     batches = {"generated ties and range limits": probes(model)}
@@ -115,8 +120,8 @@ def run_verify(args: argparse.Namespace) -> int:
                 different += 1
                 if different <= _DIFFERENCES_SHOWN:
                     print(f"Number {row + 1:,} of the {name} differs: {line}")
-                    print(f"  laptop: {answer_line(laptop.label, laptop.scores)}")
-                    print(f"  board:  {answer_line(board.label, board.scores)}")
+                    print(f"  laptop: {_answer_line(laptop.label, laptop.scores)}")
+                    print(f"  board:  {_answer_line(board.label, board.scores)}")
     counts = " and ".join(f"{len(values):,} {name}" for name, (values, _) in batches.items())
     if different:
         print(f"Different: {different:,} of {counts} ({link.greeting.kernel} kernel).")
@@ -127,3 +132,28 @@ def run_verify(args: argparse.Namespace) -> int:
         f"the laptop's, on {counts}."
     )
     return 0
+
+
+def _answer_line(label: str, scores: Sequence[int] = ()) -> str:
+    """As CSV where net inputs follow."""
+    return ",".join([_cell(label), *map(str, scores)]) if scores else printable(label)
+
+
+def _answer_blocks(answers: "Answers", words: Sequence[str]) -> Iterator[str]:
+    """`_answer_line` for every row, many lines at a time. `words` are what the classes index."""
+    import numpy as np
+
+    neurons = answers.scores.shape[1] if len(answers.scores) else 0
+    texts = np.array([_cell(word) if neurons else printable(word) for word in words], object)
+    for start in range(0, len(answers.classes), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        labels = texts.take(answers.classes[rows])
+        if neurons:
+            cells = np.column_stack([labels, answers.scores[rows]]).ravel().tolist()
+            yield ("%s" + ",%d" * neurons + "\n") * len(labels) % tuple(cells)
+        else:
+            yield "\n".join(labels.tolist()) + "\n"
+
+
+def _cell(label: str) -> str:
+    return csv_line([escape_formula(printable(label))])

@@ -11,10 +11,10 @@ from helihubot.learn.arrays import thinned
 from helihubot.learn.novelty import Drift, learn_familiar
 from helihubot.learn.rules import Floats
 from helihubot.limits import MAX_WINDOW_INPUTS
+from helihubot.model.features import Integers, pattern_responses, pool_features
 from helihubot.model.inputs import all_inputs, fits, input_scale, part_inputs
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Sensor, Window
-from helihubot.model.pool import Integers, pattern_responses, pool_features
 from helihubot.shared.perceptron_novelty import BEYOND
 
 # Of the detector's threshold. What is too small to be a movement must not make one unfamiliar.

@@ -1,4 +1,7 @@
-"""From readings to a model's inputs on the laptop: fixed point, range check and window."""
+"""From readings to a model's inputs on the laptop: fixed point, range check and window.
+
+`windows` are fixed-point readings, indexed by window, sensor and time, oldest first.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,15 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.jit import compiled_in_place
-from helihubot.model.inputs import all_inputs
+from helihubot.model.inputs import KINDS, all_inputs
+from helihubot.model.kind import part_edges
 from helihubot.model.loop import loop_of
 from helihubot.model.parameters import Input, Sensor, Window, sensors_read
+from helihubot.model.patterns import PATTERN, positions
 from helihubot.model.stages.range_check import RangeCheck, entry_arrays
 from helihubot.model.stages.window import SlidingWindow, window_arrays
 from helihubot.model.tables import plan_for, window_gates
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
+from helihubot.shared.perceptron_patterns import NEWEST_TAP
 from helihubot.shared.perceptron_window import DUE, restart
 
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int32]
+
+# Patterns are counted in so many windows side by side, which vector instructions do at once.
+_LANES = 64
 _LOOP = loop_of([RangeCheck, SlidingWindow], windowed=True)
 _take_row = _LOOP.take_row
 
@@ -42,18 +53,13 @@ def steps_of(reading: float, places: int) -> int:
     return to_steps(float(reading), *_up_and_down(places))
 
 
-def scaling(sensors: Sequence[Sensor]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def scaling(sensors: Sequence[Sensor]) -> tuple[Floats, Floats]:
     """The `ups` and `downs` that `encode_row` takes."""
     ups, downs = np.array([_up_and_down(sensor.places) for sensor in sensors]).T.copy()
     return ups, downs
 
 
-def encode_row(
-    readings: NDArray[np.float64],
-    ups: NDArray[np.float64],
-    downs: NDArray[np.float64],
-    fixed: NDArray[np.int32],
-) -> None:
+def encode_row(readings: Floats, ups: Floats, downs: Floats, fixed: Integers) -> None:
     largest = 0
     for j in range(len(ups)):
         steps = to_steps(readings[j], ups[j], downs[j])
@@ -65,36 +71,31 @@ def encode_row(
 
 
 @compiled_in_place
-def _encode_rows(
-    values: NDArray[np.float64],
-    ups: NDArray[np.float64],
-    downs: NDArray[np.float64],
-    fixed: NDArray[np.int32],
-) -> None:
+def _encode_rows(values: Floats, ups: Floats, downs: Floats, fixed: Integers) -> None:
     for row in range(len(values)):
         encode_row(values[row], ups, downs, fixed[row])
 
 
-def encode(values: NDArray[np.float64], sensors: Sequence[Sensor]) -> NDArray[np.int32]:
+def encode(values: Floats, sensors: Sequence[Sensor]) -> Integers:
     """Rows of readings in fixed point, neither range-checked nor clamped."""
     fixed = np.empty(values.shape, np.int32)
     _encode_rows(values, *scaling(sensors), fixed)
     return fixed
 
 
-def refused(fixed: NDArray[np.int32], sensors: Sequence[Sensor]) -> NDArray[np.bool_]:
+def refused(fixed: Integers, sensors: Sequence[Sensor]) -> NDArray[np.bool_]:
     """For each row, whether a reading lies outside its sensor's accepted range."""
     low, high = np.array([(sensor.low, sensor.high) for sensor in sensors]).T
     return np.asarray(((fixed < low) | (fixed > high)).any(axis=1))
 
 
 def window_features(
-    fixed: NDArray[np.int32],
-    takes: NDArray[np.int32],
+    fixed: Integers,
+    takes: Integers,
     sensors: Sequence[Sensor],
     window: Window,
     inputs: Sequence[Input] | None = None,
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+) -> tuple[Integers, NDArray[np.int64]]:
     """Each due window's `inputs` (by default `all_inputs`), and the row at which it ends.
 
     A window never spans two takes. One in which those inputs read a refused reading is left out.
@@ -124,3 +125,112 @@ def _slide(fixed: Any, starts: Any, work: Any, features: Any, ends: Any) -> int:
                 ends[count] = row
                 count += 1
     return count
+
+
+def pool_features(
+    windows: Integers, sensors: Sequence[Sensor], inputs: Sequence[Input]
+) -> Integers:
+    """Thousands of candidate inputs at once: a row for each window, and a column for each input."""
+    levels = _levels(windows, sensors)
+    features = np.empty((len(levels), len(inputs)), np.int32)
+    is_pattern = np.array([KINDS[x.statistic] is PATTERN for x in inputs], bool)
+    for fill, chosen in ((_fill_patterns, is_pattern), (_fill_others, ~is_pattern)):
+        if len(columns := np.flatnonzero(chosen)):
+            fill(levels, sensors, [inputs[j] for j in columns.tolist()], columns, features)
+    return features
+
+
+def pattern_responses(
+    windows: Integers, sensors: Sequence[Sensor], patterns: Sequence[Input]
+) -> list[Integers]:
+    """What each pattern compares with its threshold, all along the window of the same index."""
+    responses = []
+    for levels, x in zip(_levels(windows, sensors), patterns, strict=True):
+        signal, count = levels[x.sensor] + x.factor * levels[x.sensors[-1]], len(levels[0])
+        starts = x.step * np.arange(NEWEST_TAP + 1)
+        taps = signal[starts[:, None] + np.arange(positions(x, count))]
+        responses.append((3 * taps[list(x.taps)].sum(axis=0) - taps.sum(axis=0)).astype(np.int32))
+    return responses
+
+
+def _levels(windows: Integers, sensors: Sequence[Sensor]) -> Integers:
+    low, high = np.array([(s.clamp_low, s.clamp_high) for s in sensors], np.int32).T[:, :, None]
+    return np.ascontiguousarray(np.clip(windows, low, high) - low, np.int32)
+
+
+def _fill_others(
+    levels: Integers, sensors: Sequence[Sensor], inputs: list[Input], columns: Any, features: Any
+) -> None:
+    count, _, size = levels.shape
+    lows = np.array([x.clamp_low for x in sensors], np.int32)
+    fixed = np.add(levels.swapaxes(1, 2), lows, order="C").reshape(-1, len(sensors))
+    takes = np.arange(count, dtype=np.int32).repeat(size)
+    features[:, columns] = window_features(fixed, takes, sensors, Window(size, size), inputs)[0]
+
+
+def _fill_patterns(
+    levels: Integers, sensors: Sequence[Sensor], inputs: list[Input], columns: Any, features: Any
+) -> None:
+    size = levels.shape[2]
+    rows = [
+        (
+            *(x.sensor, x.sensors[-1], x.factor, x.step, *x.taps, x.threshold),
+            *(*part_edges(x, positions(x, size)), column),
+        )
+        for x, column in zip(inputs, columns.tolist(), strict=True)
+    ]
+    table = np.array(sorted(rows), np.int32)
+    scratch = tuple(np.zeros((size, _LANES), np.int32) for _ in range(4))
+    _count_patterns(levels, table, scratch, features)
+
+
+@compiled_in_place
+def _count_patterns(levels: Any, table: Any, scratch: Any, features: Any) -> None:
+    """The table is sorted, so neighbours share their signal, their sums of nine or their filter."""
+    signal, totals, responses, counts = scratch
+    size = levels.shape[2]
+    for first in range(0, len(levels), _LANES):
+        lanes = min(_LANES, len(levels) - first)
+        for p in range(len(table)):
+            sensor, other, factor, step, a, b, c, threshold, start, end, column = table[p]
+            shared = 0
+            while p and shared < 7 and table[p, shared] == table[p - 1, shared]:
+                shared += 1
+            if shared < 3:
+                for n in range(lanes):
+                    for t in range(size):
+                        signal[t, n] = (
+                            levels[first + n, sensor, t] + factor * levels[first + n, other, t]
+                        )
+            if shared < 4:
+                for t in range(size - NEWEST_TAP * step):
+                    for n in range(_LANES):
+                        totals[t, n] = 0
+                    for tap in range(NEWEST_TAP + 1):
+                        _add(totals[t], signal[t + tap * step])
+            if shared < 7:
+                for t in range(size - NEWEST_TAP * step):
+                    taps = signal[t + a * step], signal[t + b * step], signal[t + c * step]
+                    _respond(responses[t], taps, totals[t])
+            for n in range(_LANES):
+                counts[0, n] = 0
+            for t in range(start, end):
+                _count(counts[0], responses[t], threshold)
+            for n in range(lanes):
+                features[first + n, column] = counts[0, n]
+
+
+def _add(totals: Any, signal: Any) -> None:
+    for n in range(len(totals)):
+        totals[n] += signal[n]
+
+
+def _respond(responses: Any, taps: Any, totals: Any) -> None:
+    a, b, c = taps
+    for n in range(len(responses)):
+        responses[n] = 3 * (a[n] + b[n] + c[n]) - totals[n]
+
+
+def _count(counts: Any, responses: Any, threshold: Any) -> None:
+    for n in range(len(counts)):
+        counts[n] += responses[n] > threshold

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from os import cpu_count
 from typing import Any, NamedTuple
@@ -11,13 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from helihubot.data.names import columns_for
 from helihubot.errors import DataError
-from helihubot.jit import compiled_in_place
+from helihubot.jit import calling, compiled_in_place
 from helihubot.model.features import encode_row, scaling
-from helihubot.model.loop import as_array, integers, loop_of
+from helihubot.model.loop import integers, loop_of
 from helihubot.model.parameters import Label, Parameters
 from helihubot.model.program import Buffer, is_constant
 from helihubot.model.stages.order import STAGES, arrays_of, model_cost
-from helihubot.model.tables import net_of
 from helihubot.shared.perceptron_fixed import NO_READING
 
 # In the order that WAIT (-2) and UNKNOWN (-1) index from the end of a list.
@@ -31,8 +31,8 @@ _ROWS_PER_THREAD = 50_000
 _BLOCK_READINGS = 256
 
 # Two loops, so that a model without a window never waits for a window's code to compile.
-_ROW_LOOP, _WINDOW_LOOP = (loop_of(STAGES, windowed) for windowed in (False, True))
-_take_row, _take_into_window = _ROW_LOOP.take_row, _WINDOW_LOOP.take_row
+_LOOPS = {windowed: loop_of(STAGES, windowed) for windowed in (False, True)}
+_take_row = _LOOPS[False].take_row
 
 
 class Answers(NamedTuple):
@@ -57,21 +57,16 @@ def leads(z: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(np.abs(ordered[:, -1] - ordered[:, -2]))
 
 
-def net_arrays(model: Parameters) -> Any:
-    """The net from its inputs on, as Numba takes it."""
-    return as_array(net_of(model))
-
-
 class Stream:
     """Answers batch after batch as if they were one, which matters to a model with a window."""
 
     def __init__(self, model: Parameters) -> None:
         self._model, self._offered = model, arrays_of(model)
-        self._scaling = scaling(model.sensors)
-        self._kept = _WINDOW_LOOP.arrays(self._offered) if model.window else {}
+        self._remembers = model.span > 1
+        self._kept = self._workspace()
         self._starts = [
             (array, np.array(buffer.start, np.int32))
-            for name, array in self._kept.items()
+            for name, array in self._kept[1].items()
             if isinstance(buffer := self._offered.get(name), Buffer) and not is_constant(name)
         ]
         cost = model_cost(model)
@@ -98,32 +93,32 @@ class Stream:
             np.empty(len(values), np.int8), np.zeros((scores * len(values), neurons), np.int32)
         )
         self._spent += len(values) * self._cost_per_row
-        if self._kept:
+        answer = partial(self._answer, values, answers)
+        if self._remembers:
             for number, rows in enumerate(_stretches(takes, len(values))):
                 if number:
                     self.restart()
-                self._answer(values, answers, rows)
+                answer(rows, self._kept)
         elif (threads := min(cpu_count() or 1, len(values) // _ROWS_PER_THREAD)) > 1:
             edges = np.linspace(0, len(values), threads + 1, dtype=int).tolist()
             with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(lambda rows: self._answer(values, answers, rows), pairwise(edges)))
+                list(pool.map(answer, pairwise(edges), [self._workspace() for _ in edges]))
         else:
-            self._answer(values, answers, (0, len(values)))
+            answer((0, len(values)), self._kept)
         return answers
 
-    def _answer(self, values: NDArray[np.float64], answers: Answers, rows: Sequence[int]) -> None:
-        sensors, work = len(self._model.sensors), tuple[Any, ...]()
-        if arrays := self._kept:
-            work = *self._scaling, integers(sensors)
-            plain, quick = _answer_windows, _answer_windows_compiled
-        else:
-            arrays = _ROW_LOOP.arrays(self._offered)  # Each thread has its own.
-            block = min(max(_BLOCK_READINGS // sensors, 1), rows[1] - rows[0])
-            fixed = integers(block * sensors)
-            work = *(np.tile(x, block) for x in self._scaling), fixed, fixed.reshape(block, sensors)
-            plain, quick = _answer_rows, _answer_rows_compiled
-        run = quick if self._spent > _WORTH_COMPILING else plain
-        work = work, tuple(arrays.values()), arrays["scores"]
+    def _workspace(self) -> tuple[Any, dict[str, Any]]:
+        """What one thread needs to take a block of rows to fixed point, and the loop's arrays."""
+        sensors = self._model.sensors
+        rows = max(_BLOCK_READINGS // len(sensors), 1)
+        fixed = integers(rows * len(sensors))
+        block = *(np.tile(x, rows) for x in scaling(sensors)), fixed, fixed.reshape(rows, -1)
+        return block, _LOOPS[self._remembers].arrays(self._offered)
+
+    def _answer(self, values: Any, answers: Answers, rows: Sequence[int], workspace: Any) -> None:
+        block, arrays = workspace
+        run = (_COMPILED if self._spent > _WORTH_COMPILING else _PLAIN)[self._remembers]
+        work = block, tuple(arrays.values()), arrays["scores"]
         for first in range(rows[0], rows[1], _ROWS_PER_THREAD):
             piece = slice(first, min(first + _ROWS_PER_THREAD, rows[1]))
             readings = np.ascontiguousarray(values[piece]).ravel()  # A data frame's are by column.
@@ -172,26 +167,11 @@ def _answer_rows(readings: Any, work: Any, arrays: Any, z: Any, classes: Any, sc
             if refused:
                 encode_row(given[k * width :], ups[:width], downs, fixed[k])
             classes[first + k] = _take_row(fixed[k], arrays)
-            _keep(z, scores, first + k)
+            for neuron in range(len(z)):
+                if len(scores):
+                    scores[first + k, neuron] = z[neuron]
+                z[neuron] = 0  # For the rows at which the neurons do not run.
 
 
-def _answer_windows(
-    readings: Any, work: Any, arrays: Any, z: Any, classes: Any, scores: Any
-) -> None:
-    ups, downs, fixed = work
-    for row in range(len(classes)):
-        encode_row(readings[row * len(fixed) :], ups, downs, fixed)
-        classes[row] = _take_into_window(fixed, arrays)
-        _keep(z, scores, row)
-
-
-def _keep(z: Any, scores: Any, row: int) -> None:
-    """It leaves zeros, for the rows at which the neurons do not run."""
-    for k in range(len(z)):
-        if len(scores):
-            scores[row, k] = z[k]
-        z[k] = 0
-
-
-_answer_rows_compiled = compiled_in_place(_answer_rows)
-_answer_windows_compiled = compiled_in_place(_answer_windows)
+_PLAIN = {key: calling(_answer_rows, _take_row=loop.take_row) for key, loop in _LOOPS.items()}
+_COMPILED = {key: compiled_in_place(function) for key, function in _PLAIN.items()}

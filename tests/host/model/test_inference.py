@@ -73,7 +73,7 @@ def test_compiling_is_announced_once_for_all_functions_and_commands(tmp_path):
         import numpy as np
         from helihubot.model.features import encode
         from helihubot.model.parameters import Input, Sensor
-        from helihubot.model.pool import pool_features
+        from helihubot.model.features import pool_features
         sensors = [Sensor("a", 0, 0, 9, 0, 9)]
         pattern = [Input(0, "pattern", taps=(0, 1, 2), step=1)]
         """

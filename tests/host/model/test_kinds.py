@@ -13,11 +13,11 @@ from helihubot.board.probes import probes
 from helihubot.errors import ModelError
 from helihubot.export.modules import model_files
 from helihubot.export.printers.standalone import standalone_source
+from helihubot.model.features import pattern_responses, pool_features
 from helihubot.model.inputs import SEGMENTS, all_inputs, input_bounds, input_name, input_scale
 from helihubot.model.model import Model, load
 from helihubot.model.parameters import Input, Sensor, Window
 from helihubot.model.patterns import TAPS
-from helihubot.model.pool import pattern_responses, pool_features
 from helihubot.model.stages.order import model_cost
 from tests.emulator.boards import CortexM0
 from tests.emulator.forms import assert_every_form_answers_as_the_reference

@@ -20,10 +20,10 @@ from helihubot.learn.inputs.forward import Prices, forward_selection
 from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats, Indices, repeats_by_class
 from helihubot.limits import MAX_WINDOW_INPUTS
+from helihubot.model.features import pattern_responses, pool_features
 from helihubot.model.inputs import KINDS, all_inputs, band_inputs, fits, part_inputs
 from helihubot.model.parameters import NO_WINDOW, Input
 from helihubot.model.patterns import TAPS
-from helihubot.model.pool import pattern_responses, pool_features
 
 # Inputs are chosen on about so many windows at most, and on fewer if they hold so many readings.
 _MOST_WINDOWS, _MOST_READINGS, _FEWEST_PER_CLASS = 2000, 8_000_000, 20

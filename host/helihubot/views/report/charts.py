@@ -42,73 +42,73 @@ def marker(target: int) -> tuple[str, str]:
     return _MARKERS[(target + target // len(COLOURS)) % len(_MARKERS)]
 
 
+@style.context(_STYLE, after_reset=True)
 def curve_svg(curve: Curve) -> bytes:
-    with style.context(_STYLE, after_reset=True):
-        axes = _new_axes(height=2)
-        epochs = range(1, len(curve.values) + 1)
-        dots = "o" if len(epochs) <= 50 else ""
-        axes.plot(epochs, curve.values, color=COLOURS[0], marker=dots, markersize=4, clip_on=False)
-        axes.set(xlim=(0.5, len(epochs) + 0.5), ylim=(0, max(curve.values) * 1.08 or 1))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=_ROUND))
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND, integer=curve.kind == "mistakes"))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(axis="y", color="#e6eaee")
-        return _svg(axes)
+    axes = _new_axes(height=2)
+    epochs = range(1, len(curve.values) + 1)
+    dots = "o" if len(epochs) <= 50 else ""
+    axes.plot(epochs, curve.values, color=COLOURS[0], marker=dots, markersize=4, clip_on=False)
+    axes.set(xlim=(0.5, len(epochs) + 0.5), ylim=(0, max(curve.values) * 1.08 or 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=_ROUND))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND, integer=curve.kind == "mistakes"))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="#e6eaee")
+    return _svg(axes)
 
 
+@style.context(_STYLE, after_reset=True)
 def regions_svg(regions: Regions, classes: int) -> bytes:
     across, up = regions.axes[0], regions.axes[1] if regions.axes[1:] else _lanes(regions, classes)
     colours = np.array([to_rgb(x) for x in (*map(colour, range(classes)), UNKNOWN_COLOUR)])
     tints = 1 - _TINT * (1 - colours[regions.answers])
     tints[_borders(regions.answers)] = 1  # Neighbours may have the same colour.
     extent = (*_edges(across), *_edges(up))
-    with style.context(_STYLE, after_reset=True):
-        axes = _new_axes(height=4 if regions.axes[1:] else min(5, 1.2 + 0.25 * classes))
-        axes.imshow(tints, origin="lower", extent=extent, aspect="auto", interpolation="none")
-        for target in range(classes):
-            own = regions.targets == target
-            axes.plot(
-                across.dots[own],
-                up.dots[own],
-                marker(target)[0],
-                color=colour(target),
-                markersize=3.6,
-                markeredgecolor="white",
-                markeredgewidth=0.35,
-            )
-        if classes > len(COLOURS):
-            _number_regions(axes, regions, across, up)
-        axes.set(xlim=extent[:2], ylim=extent[2:])
-        axes.locator_params(nbins=6)
-        if not regions.axes[1:]:
-            axes.set_yticks([])
-        return _svg(axes)
+    axes = _new_axes(height=4 if regions.axes[1:] else min(5, 1.2 + 0.25 * classes))
+    axes.imshow(tints, origin="lower", extent=extent, aspect="auto", interpolation="none")
+    for target in range(classes):
+        own = regions.targets == target
+        axes.plot(
+            across.dots[own],
+            up.dots[own],
+            marker(target)[0],
+            color=colour(target),
+            markersize=3.6,
+            markeredgecolor="white",
+            markeredgewidth=0.35,
+        )
+    if classes > len(COLOURS):
+        _number_regions(axes, regions, across, up)
+    axes.set(xlim=extent[:2], ylim=extent[2:])
+    axes.locator_params(nbins=6)
+    if not regions.axes[1:]:
+        axes.set_yticks([])
+    return _svg(axes)
 
 
+@style.context(_STYLE | {"font.size": 8}, after_reset=True)
 def windows_svg(sensor: Traces) -> bytes:
     """A numbered panel for each class."""
     columns = min(len(sensor.traces), _PANELS_ACROSS)
     rows = -(-len(sensor.traces) // columns)
-    with style.context(_STYLE | {"font.size": 8}, after_reset=True):
-        figure = Figure(figsize=(5.2, 0.3 + 1.1 * rows), layout="constrained")
-        panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
-        for axes, trace in zip(panels, sensor.traces, strict=False):
-            _draw_trace(axes, sensor.across, trace)
-            axes.text(0.04, 0.97, str(trace.target + 1), transform=axes.transAxes, va="top")
-            axes.locator_params(nbins=3)
-        for axes in panels[len(sensor.traces) :]:
-            axes.set_visible(False)
-        return _svg(panels[0])
+    figure = Figure(figsize=(5.2, 0.3 + 1.1 * rows), layout="constrained")
+    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for axes, trace in zip(panels, sensor.traces, strict=False):
+        _draw_trace(axes, sensor.across, trace)
+        axes.text(0.04, 0.97, str(trace.target + 1), transform=axes.transAxes, va="top")
+        axes.locator_params(nbins=3)
+    for axes in panels[len(sensor.traces) :]:
+        axes.set_visible(False)
+    return _svg(panels[0])
 
 
+@style.context(_STYLE, after_reset=True)
 def spectrum_svg(sensor: Traces) -> bytes:
-    with style.context(_STYLE, after_reset=True):
-        axes = _new_axes(height=2.4)
-        for low, high in sensor.marked:
-            axes.axvspan(low, high, color="#e6eaee", linewidth=0)
-        for trace in sensor.traces:
-            _draw_trace(axes, sensor.across, trace)
-        return _svg(axes)
+    axes = _new_axes(height=2.4)
+    for low, high in sensor.marked:
+        axes.axvspan(low, high, color="#e6eaee", linewidth=0)
+    for trace in sensor.traces:
+        _draw_trace(axes, sensor.across, trace)
+    return _svg(axes)
 
 
 def _draw_trace(axes: Axes, across: NDArray[np.float64], trace: Trace) -> None:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from helihubot.data.table import Table
 from helihubot.learn.inputs.examples import any_in_window, spans_labels
-from helihubot.model.features import encode, refused
+from helihubot.model.features import Integers, encode, pool_features, refused
 from helihubot.model.inputs import SEGMENTS, band_edges, band_inputs, input_scale
 from helihubot.model.model import Model
-from helihubot.model.pool import Integers, pool_features
+from helihubot.model.parameters import Window
 
 Floats = NDArray[np.float64]
 
@@ -32,14 +32,12 @@ class Sample(NamedTuple):
 
 def draw_sample(model: Model, table: Table) -> Sample:
     """Evenly spaced examples, as many of each class."""
-    fixed, window = encode(table.values, model.sensors), model.window
+    fixed, size = encode(table.values, model.sensors), model.span
     columns = list(model.used_sensors)
     used = tuple(model.sensors[j] for j in columns)
-    size = window.size if window else 1
     ends = np.arange(size - 1, len(fixed))
     unusable = any_in_window(refused(fixed.take(columns, axis=1), used), ends, size)
-    if window:
-        unusable |= spans_labels(table.targets, ends, size) | spans_labels(table.takes, ends, size)
+    unusable |= spans_labels(table.targets, ends, size) | spans_labels(table.takes, ends, size)
     ends = ends[~unusable]
     targets, picks = table.targets[ends], []
     for target in range(len(model.labels)):
@@ -48,7 +46,7 @@ def draw_sample(model: Model, table: Table) -> Sample:
         picks.append(own[np.linspace(0, len(own) - 1, count, dtype=int)])
     chosen = np.concatenate(picks)
     rows = chosen[:, None] + np.arange(1 - size, 1)
-    if window:
+    if model.window:
         batches = (fixed[batch].transpose(0, 2, 1) for batch in np.array_split(rows, _BATCHES))
         inputs = np.concatenate([pool_features(x, model.sensors, model.inputs) for x in batches])
     else:
@@ -89,11 +87,10 @@ def typical_windows(model: Model, sample: Sample) -> Iterator[Traces]:
 
 def spectra(model: Model, sample: Sample) -> Iterator[Traces]:
     """For the sensors with bands, as the board would compute them, with those bands marked."""
-    assert model.window
     rate, kept = model.rate_hz or 1, [x for x in model.inputs if x.segment]
     # Finer than most bands, yet with several segments to average.
-    segments = [x for x in SEGMENTS if 2 * x <= model.window.size][-1:] or SEGMENTS[:1]
-    every = band_inputs(1, model.window, segments)
+    segments = [x for x in SEGMENTS if 2 * x <= model.span][-1:] or SEGMENTS[:1]
+    every = band_inputs(1, Window(model.span, model.hop), segments)
     for j in _most_read([x.sensor for x in kept]):
         bands = [x for x in kept if x.sensor == j]
         powers = pool_features(sample.fixed[sample.rows, j][:, None], [model.sensors[j]], every)

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.data.table import Table
-from helihubot.jit import compiled_in_place
-from helihubot.model.inference import net_arrays
+from helihubot.model.inference import Stream
 from helihubot.model.inputs import input_name, input_scale
 from helihubot.model.model import Model
+from helihubot.model.parameters import Input, Parameters, Sensor
 from helihubot.model.tables import net_of
-from helihubot.shared.perceptron_net import respond
 from helihubot.views.report.examples import draw_sample
 
 Integers = NDArray[np.int32]
@@ -52,8 +51,7 @@ def find_regions(model: Model, table: Table) -> Regions:
     dots, targets, *_ = draw_sample(model, table)
     shown, anchor, agreement = _best_slice(model, net, dots)
     cells = [_cells(dots[:, j], *net.bounds[j], n) for j, n in zip(shown, _CELLS, strict=False)]
-    grid = np.stack(np.meshgrid(*map(np.rint, cells)), axis=-1)
-    answers = net.answers(anchor, shown, grid.reshape(-1, len(shown)))
+    grid = np.stack(np.meshgrid(*map(np.rint, cells)), axis=-1).reshape(-1, _CELLS[0], len(shown))
 
     def axis(j: int, middles: NDArray[np.float64]) -> Axis:
         in_units = input_scale(model, model.inputs[j]).value
@@ -61,7 +59,7 @@ def find_regions(model: Model, table: Table) -> Regions:
 
     return Regions(
         axes=tuple(map(axis, shown, cells)),
-        answers=answers.reshape(-1, _CELLS[0]),
+        answers=np.array([net.answers(anchor, shown, line) for line in grid]),
         targets=targets,
         held=tuple(
             (input_name(model, x), input_scale(model, x).value(int(anchor[j])))
@@ -73,35 +71,23 @@ def find_regions(model: Model, table: Table) -> Regions:
 
 
 class _Net:
-    """The board's arithmetic from the inputs on, so that a window's statistics can be set too."""
+    """The model with its inputs for sensors, so that a window's statistics can be set too."""
 
     def __init__(self, model: Model) -> None:
-        net = net_of(model)
-        self.columns = np.array([gate.column for gate in net.gates])
-        self.bounds = [(gate.low, gate.high) for gate in net.gates]
-        self._tables = net_arrays(model)
-        self._buffers = (
-            np.zeros(self.columns.max() + 1, np.int32),
-            np.zeros(1 + 2 * len(net.gates), np.int32),
-            np.zeros(len(net.biases), np.int32),
+        self.bounds = [(gate.low, gate.high) for gate in net_of(model).gates]
+        kept = "labels", "weights", "units", "unit_weights", "unit_level", "min_margin"
+        bare = Parameters(
+            sensors=tuple(Sensor("", 0, *ends, *ends) for ends in self.bounds),
+            inputs=tuple(Input(j, centre=x.centre) for j, x in enumerate(model.inputs)),
+            **{name: getattr(model, name) for name in kept},
         )
+        self._stream = Stream(bare)
 
     def answers(self, anchor: Integers, varied: list[int], values: Any) -> NDArray[np.int8]:
         """Each row of `values` sets the `varied` inputs; the others stay as in `anchor`."""
-        self._buffers[0][self.columns] = anchor
-        answers = np.empty(len(values), np.int8)
-        values = np.ascontiguousarray(values, np.int32)
-        _respond_to_each(values, self.columns[varied], self._tables, self._buffers, answers)
-        return answers
-
-
-@compiled_in_place
-def _respond_to_each(values: Any, columns: Any, net: Any, buffers: Any, answers: Any) -> None:
-    readings, x, z = buffers
-    for row in range(len(values)):
-        for k in range(len(columns)):
-            readings[columns[k]] = values[row, k]
-        answers[row] = respond(readings, net, x, z)
+        rows = np.tile(anchor.astype(float), (len(values), 1))
+        rows[:, varied] = values
+        return self._stream.answers(rows).classes
 
 
 def _best_slice(model: Model, net: _Net, dots: Integers) -> tuple[list[int], Integers, float]:
