@@ -1,8 +1,8 @@
 """The files that a teachable model needs on the board, beside those of every model."""
 
 from helihubot.export.sources import FIRMWARE, SHARED, linked, literal, native_source
-from helihubot.model.lesson_tables import tables_of
 from helihubot.model.model import Model
+from helihubot.model.stages.teachable import tables_of
 from helihubot.shared.teaching.perceptron_lesson import LOOPS
 
 _PIECE_BYTES = 256  # A board's heap may have one gap that holds the kept rows, but not two.

@@ -1,33 +1,47 @@
-"""`convert`: the integer model of a linear classifier that was fitted elsewhere."""
+"""The integer model that answers as given weights do, such as a fitted estimator's."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from helihubot.data.names import columns_for
+from helihubot.data.table import Table
 from helihubot.errors import DataError, ModelError
-from helihubot.learn.arrays import as_readings, as_table, complete_rows
-from helihubot.learn.rounding import integer_model
-from helihubot.learn.rules import Floats, net_inputs
+from helihubot.learn.arrays import as_readings, as_table, complete_rows, thinned
+from helihubot.learn.inputs.examples import check_limits, named_ranges
+from helihubot.learn.inputs.glitches import sound_readings
+from helihubot.learn.rules import Floats, Indices, net_inputs, winners
+from helihubot.model.features import encode
+from helihubot.model.inference import leads
+from helihubot.model.kind import SMALL_INT
 from helihubot.model.model import Model
+from helihubot.model.parameters import Label, Sensor
+from helihubot.model.quantise import quantise
+from helihubot.model.ranges import refusing
+from helihubot.model.stages.neurons import largest_intermediate
+from helihubot.model.stages.range_check import MAX_PLACES
+from helihubot.shared.perceptron_fixed import MAX_FIXED
 
 # Steps of a pipeline that only shift, scale, mix or pick columns, and so fold into the weights.
-_AFFINE = (
-    "StandardScaler",
-    "MinMaxScaler",
-    "MaxAbsScaler",
-    "RobustScaler",
-    "PCA",
-    "TruncatedSVD",
-    "SelectKBest",
-    "VarianceThreshold",
-)
+_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
+_AFFINE = (*_SCALERS, "PCA", "TruncatedSVD", "SelectKBest", "VarianceThreshold")
 _MOST_DIFFERENT = 0.002  # The share of rows that rounding may move across a boundary.
 _LINEAR = "Use a linear classifier, such as Perceptron, LogisticRegression or LinearSVC."
+
+# Readings and weights share 30 bits. These count the steps across a sensor's accepted range,
+# which is thrice its span: as many as training gives it, and the most that leave weights 9 bits.
+_ENOUGH_STEPS, _MOST_STEPS = 3000, 2**21
+_STEPS_TO_KEEP_DIGITS = 2**18  # A 16-bit converter's. Up to here, no written digit is lost.
+_MORE_PLACES = (0, 1, -1, 2)  # Tried in turn, until no row is answered differently.
+_MOST_DECIMALS = 8  # Longer numbers were computed, not written.
+_FIRST_LOOK = 1000
+_MOST_NUDGES = 30  # Each takes a pass over the close calls, and moves the boundary a little.
 
 
 def convert(
@@ -63,7 +77,7 @@ def convert(
         classes=tuple(map(str, classes.tolist())),
         targets=order[np.searchsorted(classes[order], answers)].astype(np.int32),
     )
-    labels = tuple(x if isinstance(x, str | int | float) else str(x) for x in _plain(classes))
+    labels = tuple(x if isinstance(x, str | int | float) else str(x) for x in classes.tolist())
     # At a net input of exactly 0, scikit-learn answers the first class; the textbook the second.
     strict = any(kind.__name__ == "LinearClassifierMixin" for kind in type(classifier).__mro__)
     strict &= not hasattr(classifier, "kernel")
@@ -80,10 +94,6 @@ def convert(
         message = f"{type(classifier).__name__}: {problem} rows, which lie at a boundary"
         warnings.warn(message, stacklevel=2)
     return model
-
-
-def _plain(classes: Any) -> list[object]:
-    return [x.item() if isinstance(x, np.generic) else x for x in classes]
 
 
 def _refusal(part: object, cause: str, remedy: str) -> ModelError:
@@ -159,3 +169,140 @@ def _weights(estimator: Any, readings: Floats) -> Floats:
     if not np.abs(net_inputs(weights, readings) - real).max() <= 1e-5 * np.abs(real).max() + 1e-12:
         raise _refusal(_steps(estimator)[-1], "its net inputs are not linear in X", _LINEAR)
     return weights
+
+
+def integer_model(
+    weights: Floats,
+    table: Table,
+    labels: tuple[Label, ...],
+    answers: Indices,
+    ranges: Mapping[str, tuple[float, float]] | None,
+    *,
+    strict: bool = False,
+) -> tuple[Model, int, list[str]]:
+    """The model, in how many sound rows it does not give `answers`, and cautions on the others.
+
+    `weights` has a row for each neuron: its bias, then a weight for each raw reading. If `strict`,
+    a single neuron fires above 0, and not at 0.
+    """
+    check_limits(table)
+    if not np.isfinite(weights).all():
+        raise ModelError("the weights are not finite. Scale the readings down, and fit again.")
+    stated = named_ranges(ranges or {}, table.sensors)
+    fitted, sound, _, cautions = sound_readings(
+        table, np.ones(len(answers), bool), stated, as_given=True
+    )
+    which = slice(None) if sound.all() else sound  # Spares copies of big data.
+    table = replace(table, values=table.values[which], targets=answers[which])
+    spans = [(float(x.min()), float(x.max()), decimal_places(x)) for x in table.values.T]
+
+    @cache
+    def different(model: Model) -> int:
+        return int(np.count_nonzero(model.answers(table.values).classes != table.targets))
+
+    tried = []
+    for more in _MORE_PLACES:
+        sensors = tuple(
+            _sensor(x, stated.get(x.name), *span, more)
+            for x, span in zip(fitted, spans, strict=True)
+        )
+        model = _rounded(weights, sensors, labels, table.rate_hz, strict)
+        if different(model):
+            model = _nudged(model, table)
+        tried.append((model, different(model), cautions))
+        if not tried[-1][1]:
+            break
+    return min(tried, key=lambda attempt: attempt[1])
+
+
+def decimal_places(values: Floats) -> int | None:
+    """How many places these numbers were written with; None if they are no short decimals."""
+    parts = thinned(values, _FIRST_LOOK), values  # A few rows rule most counts out.
+    counts = range(_MOST_DECIMALS + 1)
+    return next((n for n in counts if all((x.round(n) == x).all() for x in parts)), None)
+
+
+def _sensor(
+    fitted: Sensor,
+    stated: tuple[float, float] | None,
+    least: float,
+    most: float,
+    written: int | None,
+    more_places: int,
+) -> Sensor:
+    """`fitted` in finer steps and without clamping, since either would move the boundary.
+
+    Its readings run from `least` to `most`, and were `written` with so many places.
+    """
+    low, high = stated or (fitted.reading(fitted.low), fitted.reading(fitted.high))
+    if stated and not low <= least <= most <= high:
+        raise DataError(
+            f"{fitted.name!r} reads {least:g} to {most:g}, which is not within its stated range. "
+            "Widen the range, or leave those rows out."
+        )
+    low, high = min(low, least), max(high, most)
+    size = max(-low, high) or 1
+    width = high - low or size
+    places = max(fitted.places, math.ceil(math.log10(_ENOUGH_STEPS / width)))
+    if written is not None and width * 10**written <= _STEPS_TO_KEEP_DIGITS:
+        places = max(places, written)
+    finest = math.floor(math.log10(min(_MOST_STEPS / width, (MAX_FIXED - 1) / size)))
+    places = max(-MAX_PLACES, min(places + more_places, finest, MAX_PLACES))
+    rough = replace(fitted, places=places)
+    [bottom], [top] = encode(np.array([[low], [high]]), [rough]).tolist()
+    sensor = replace(rough, low=bottom, high=top, clamp_low=bottom, clamp_high=top)
+    # In coarser steps, the range could round onto the glitch just outside it.
+    outside = fitted.reading(fitted.low - 1), fitted.reading(fitted.high + 1)
+    return refusing(sensor, *outside) if places < fitted.places and not stated else sensor
+
+
+def _rounded(
+    weights: Floats,
+    sensors: tuple[Sensor, ...],
+    labels: tuple[Label, ...],
+    rate_hz: float | None,
+    strict: bool,
+) -> Model:
+    centres = np.array([(x.low + x.high) // 2 for x in sensors])
+    slopes = weights[:, 1:] * [x.reading(1) for x in sensors]
+    model = quantise(
+        sensors=sensors,
+        labels=labels,
+        centres=centres,
+        coef=slopes,
+        intercept=weights[:, 0] + slopes @ centres,
+        rate_hz=rate_hz,
+        as_given=True,
+    )
+    (bias, *rest), *others = model.weights
+    return replace(model, weights=((bias - 1, *rest),)) if strict and not others else model
+
+
+def _nudged(model: Model, table: Table) -> Model:
+    """Rosenblatt's rule in the weights' last digit, which also settles ties as floats did."""
+    factor = max(SMALL_INT // 2 // max(largest_intermediate(model), 1), 1)
+    whole = np.array(model.weights, float) * factor
+    centres = [x.centre for x in model.inputs]
+    reaches = np.r_[1, np.subtract([x.high for x in model.sensors], centres).clip(min=1)]
+    x = np.subtract(encode(table.values, model.sensors), centres, dtype=float)
+    z = net_inputs(whole, x)
+    # A nudge changes two neurons by at most 1 a weight, so rows that lead by enough stay right.
+    most_moved = 2 * _MOST_NUDGES * (1 + sum(map(np.abs, x.T)))
+    at_stake = (winners(z) != table.targets) | (leads(z) <= most_moved)
+    x, targets = x[at_stake], table.targets[at_stake]
+    neurons = np.eye(len(model.labels))[:, -len(whole) :]  # Of each class. The first may have none.
+    best, fewest = whole, len(x) + 1
+    for _ in range(_MOST_NUDGES):
+        answers = winners(net_inputs(whole, x))
+        wrong = np.flatnonzero(answers != targets)
+        if len(wrong) < fewest:
+            best, fewest = whole, len(wrong)
+        if not len(wrong):
+            break
+        row = wrong[0]
+        change = np.r_[1, np.rint(x[row] / np.abs(x[row]).max(initial=1))]
+        whole = whole + np.outer(neurons[targets[row]] - neurons[answers[row]], change)
+        if (np.abs(whole) @ reaches).max() > SMALL_INT:
+            break
+    rows = tuple(map(tuple, best.astype(int).tolist()))
+    return replace(model, weights=rows, scale=model.scale * factor)

@@ -30,7 +30,7 @@ from helihubot.model.parameters import neuron_count
 
 Self = TypeVar("Self", bound="Estimator")
 
-_RANDOM_START = 0.01  # The standard deviation of random starting weights.
+_RANDOM_START = 0.01  # The standard deviation of random starting weights: below a usual update.
 _BATCH_RATE = 1.5  # Adaline's cost falls steadily at any rate below 2 over its largest curvature.
 _OUTLIER_COST = 1000  # A part with an outlier may cost this many times more, at no fault of eta's.
 

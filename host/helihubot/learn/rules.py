@@ -22,9 +22,10 @@ Indices = NDArray[np.int32]
 Rule = Literal["rosenblatt", "averaged", "adaline"]
 DEFAULT_ETA = 0.1
 # A class is repeated until it has this share of the commonest one's examples, or this often.
+# Equal shares would make a rare class the answer far more often than it is true.
 _RARE = 1 / 8
 _MOST_REPEATS = 16
-_DECAYING_ROWS = 750  # More rows than these need no more weight decay.
+_DECAYING_ROWS = 750  # Beyond, λ stays as it is, so that more rows outweigh it.
 
 # Rows of inputs, their classes, and the order in which to take them.
 Batch = tuple[Floats, Indices, Indices]

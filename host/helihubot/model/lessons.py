@@ -13,8 +13,14 @@ from helihubot.model.features import encode, window_features
 from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.inference import as_rows
 from helihubot.model.inputs import all_inputs, input_bounds
-from helihubot.model.lesson_tables import Taught, neuron_rows, sensor_gates, tables_of, with_state
 from helihubot.model.parameters import Parameters, Teaching
+from helihubot.model.stages.teachable import (
+    Taught,
+    neuron_rows,
+    sensor_gates,
+    tables_of,
+    with_state,
+)
 from helihubot.model.tables import net_of, window_plan
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 from helihubot.shared.teaching.perceptron_lesson import Lesson
@@ -22,11 +28,12 @@ from helihubot.shared.teaching.perceptron_lesson import Lesson
 Integers = NDArray[np.int32]
 
 NOT_TEACHABLE = "this model cannot be taught. Train it again with --teachable."
-# A kept value takes two bytes of the board's heap. Each class has so many
-# rows from training, and as many from lessons: more where that costs little.
+# Each class keeps so many rows from training, and as many from lessons. At two bytes a value they
+# take 20 KB of heap, and a class has more than the usual rows only while all fit in 12 KB.
 _KEPT_VALUES, _CHEAP_VALUES = 10240, 6144
 _FEWEST_ROWS, _USUAL_ROWS, _MOST_ROWS = 2, 16, 32
-_ROWS_FOR_SPREADS = 500
+_ROWS_FOR_SPREADS = 500  # Of each class. They fix a spread to a few percent.
+# With more weights than these, spare inputs only give a short lesson more ways to fit by chance.
 _FEW_WEIGHTS, _FEW_WINDOW_WEIGHTS = 512, 128  # Overlapping windows teach less than as many rows.
 _SPARE_SPREADS = 3  # An input that training dropped learns at a ninth of the pace.
 

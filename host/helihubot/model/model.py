@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from helihubot.model import model_file
-from helihubot.model.lesson_tables import teachable_checksum
 from helihubot.model.parameters import Parameters
 from helihubot.model.stages.order import prove, stages_of
 from helihubot.model.stages.stage import Stage
+from helihubot.model.stages.teachable import teachable_checksum
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray

@@ -1,11 +1,11 @@
-"""Turns learned weights into an integer model."""
+"""Rounds weights to an integer model, whether training found them or they were given."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from helihubot.errors import ModelError
 from helihubot.model.inputs import all_inputs, input_bounds
@@ -17,6 +17,8 @@ from helihubot.model.parameters import Input, Label, Sensor, Unit, Window
 _TYPICAL_WEIGHT = 2048
 _MAX_UNIT_WEIGHT = 2**15 - 1  # The board stores them in 16 bits.
 _SHRINK = 0.97  # Of the scale, each time that the rounded weights could overflow.
+# A double has 16 digits, of which sums and changes of unit spoil the last few.
+_SOUND_DIGITS, _FLOAT_ERROR = 14, 1e-11
 
 
 def quantise(
@@ -32,12 +34,14 @@ def quantise(
     window: Window | None = None,
     rate_hz: float | None = None,
     inputs: Sequence[Input] | None = None,
+    as_given: bool = False,
 ) -> Model:
     """Round z = intercept + coef · (x − centres) + unit_coef · fired, as finely as is safe.
 
     x holds the integers of `inputs` (by default `all_inputs`), which the units' tests count too.
     `centres` are whole numbers; `coef` and `unit_coef` have a row for each neuron. What has no
-    weight is dropped.
+    weight is dropped. Weights `as_given` all stay, exactly if they are short decimals, and leave
+    half of the room for later corrections.
     """
     bias = np.asarray(intercept, float).ravel()
     slopes = np.asarray(coef, float).reshape(len(bias), -1)
@@ -60,6 +64,8 @@ def quantise(
         wanted = _TYPICAL_WEIGHT * reaches[slopes.any(axis=0)].sum() / linear.max()
     if steps.any():
         wanted = max(wanted, _TYPICAL_WEIGHT / np.abs(steps).max())
+    if as_given:
+        wanted = min(_exact_scale(np.c_[bias, slopes], reaches, largest), SMALL_INT / 2 / largest)
     scale = min(wanted, SMALL_INT / largest)
 
     while True:  # Rounding up may need a little more room than the exact weights did.
@@ -75,7 +81,8 @@ def quantise(
     live_units = np.flatnonzero(unit_weights.any(axis=0)).tolist()
     tested = {test.input for index in live_units for test in units[index]}
     # One input always stays, so that a row of missing readings is still refused.
-    kept = sorted(tested.union(np.flatnonzero(weights[:, 1:].any(axis=0)).tolist())) or [0]
+    weighed = np.flatnonzero(weights[:, 1:].any(axis=0) | as_given)
+    kept = sorted(tested.union(weighed.tolist())) or [0]
     position = {column: index for index, column in enumerate(kept)}
     return Model(
         sensors=tuple(sensors),
@@ -100,3 +107,13 @@ def quantise(
         window=window,
         rate_hz=None if rate_hz is None else float(rate_hz),
     )
+
+
+def _exact_scale(weights: NDArray[np.float64], reaches: NDArray[np.int64], size: float) -> float:
+    """The least scale that makes decimal weights whole, so that a tie at zero stays a tie."""
+    for scale in 10.0 ** (np.arange(_SOUND_DIGITS) - math.ceil(math.log10(size))):
+        whole = np.rint(weights * scale)
+        error = np.abs(whole - weights * scale) @ np.r_[1, reaches]
+        if error.max() <= _FLOAT_ERROR * size * scale:
+            return float(scale / (np.gcd.reduce(whole.astype(np.int64), axis=None) or 1))
+    return math.inf

@@ -14,10 +14,10 @@ from helihubot.model.parameters import Sensor, Window
 from helihubot.model.stages.range_check import MAX_PLACES
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 
-_SAMPLE_ROWS = 4096
-_ROWS_TO_TELL_GLITCHES = 100
+_SAMPLE_ROWS = 4096  # Enough to hold a few of the outliers at each end, and quick to sort.
+_ROWS_TO_TELL_GLITCHES = 100  # Among fewer, the furthest reading is too large a share to clamp.
 _FURTHEST_UNCLAMPED = 2000  # In spans of the usual readings, which must keep some steps too.
-_ENOUGH_STEPS = 1000  # Across a sensor's whole span.
+_ENOUGH_STEPS = 1000  # Across a sensor's whole span: as fine as a 10-bit converter.
 _ENOUGH_IQR_STEPS = 100  # Across its interquartile range, however far the outliers lie.
 _WIDEST_WHOLE_SPAN = 2**16  # Whole numbers up to a 16-bit ADC's keep their values.
 _WIDEST_SPAN = 2**22  # Any wider leaves too few bits for the weights.
@@ -26,11 +26,11 @@ _FEWEST_STEPS = 50  # Steps are not coarsened below this for the sake of those f
 _NEAREST_SHARE = 0.25  # Of the reading nearest to zero. Less is taken for a dead sensor.
 _NEAR_ZERO_SPANS = 500  # A sensor that came within 1/500 of its span of zero may read zero.
 _LOWEST_LEVELS = 10  # Their spacing tells how readings thin out towards zero.
-_READINGS_PER_OUTLIER = 1000  # At each end.
-_FENCE_SPANS = 8  # How far beyond the usual readings the clamps lie.
+_READINGS_PER_OUTLIER = 1000  # At each end. So few, if clamped, cost a tenth of a point at most.
+_FENCE_SPANS = 8  # The clamps lie so far beyond the usual readings, which costs those four bits.
 _SUM_HEADROOM = 4  # The clamps may span three times the readings, and a window sums them.
-_MOSTLY = 0.99
-_ROWS_SIDE_BY_SIDE = 64
+_MOSTLY = 0.99  # A few readings with more digits, such as filled gaps, do not set the step.
+_ROWS_SIDE_BY_SIDE = 64  # Fills a vector register many times over, even with one sensor.
 
 
 def fit_sensors(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from helihubot.board.flash.bundle import digest
 from helihubot.board.flash.filesystem import Filesystem
-from helihubot.model.lesson_tables import tables_of, with_state
 from helihubot.model.model import Model
+from helihubot.model.stages.teachable import tables_of, with_state
 
 _HEAD_BYTES = 40
 

@@ -11,9 +11,9 @@ import numpy as np
 from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import complete_rows
+from helihubot.learn.conversion import decimal_places, integer_model
 from helihubot.learn.inputs.examples import check_limits
 from helihubot.learn.options import Options
-from helihubot.learn.rounding import decimal_places, integer_model
 from helihubot.learn.rules import Floats, Trainer, net_inputs, winners
 from helihubot.learn.tasks.task import Task, Training, all_options_but
 from helihubot.learn.validation.cross_validation import Progress
