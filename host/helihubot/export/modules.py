@@ -10,15 +10,17 @@ from helihubot.export.model_names import named_modules
 from helihubot.export.printers.bytecode import bytecode_source
 from helihubot.export.printers.standalone import standalone_source
 from helihubot.export.printers.viper import viper_source
-from helihubot.export.sources import FIRMWARE, linked, literal
-from helihubot.export.teaching import teaching_files
+from helihubot.export.sources import FIRMWARE, SHARED, linked, literal, native_source
 from helihubot.files import write_file
 from helihubot.model.model import Model
 from helihubot.model.stages.order import worth_unrolling, write_program
+from helihubot.model.stages.teachable import tables_of
+from helihubot.shared.teaching.perceptron_lesson import LOOPS
 
 MAIN_SOURCE = (FIRMWARE / "templates" / "serve.py").read_text(encoding="utf-8")
 # Enough of the checksum to tell models apart, and short enough for a small receiver.
 BOARD_CHECKSUM_DIGITS = 16
+_PIECE_BYTES = 256  # A board's heap may have one gap that holds the kept rows, but not two.
 
 
 # Xtensa's compiler in 1.25.0 stores to wrong places, and Thumb's and RISC-V's in 1.26 and 1.27
@@ -97,7 +99,21 @@ def model_files(model: Model) -> dict[str, str]:
         "perceptron_model_unrolled.py": unrolled,
         "perceptron_model_viper.py": viper_source(straight, model),
     }
-    return _with_compiler_checks(files | teaching_files(model))
+    return _with_compiler_checks(files | (_teaching_files(model) if teachable else {}))
+
+
+def _teaching_files(model: Model) -> dict[str, str]:
+    paths = [SHARED / "teaching/perceptron_lesson.py", *FIRMWARE.glob("teaching/perceptron*.py")]
+    tables = tables_of(model)
+    rows = tables.STATE.rows.tobytes()
+    pieces = tuple(rows[at : at + _PIECE_BYTES] for at in range(0, len(rows), _PIECE_BYTES))
+    constants = tables._asdict() | {"STATE": tables.STATE[:-1], "ROW_PIECES": pieces}
+    assignments = (f"{name} = {literal(value)}\n" for name, value in constants.items())
+    native = [*map(native_source, LOOPS), f"LOOPS = {', '.join(x.__name__ for x in LOOPS)}\n"]
+    return {path.name: linked(path.read_text(encoding="utf-8")) for path in sorted(paths)} | {
+        "perceptron_model_lesson.py": "".join(["from array import array\n\n", *assignments]),
+        "perceptron_lesson_viper.py": "\n".join(["import micropython\n", *native]),
+    }
 
 
 def export(model: Model, folder: str | os.PathLike[str], name: str = "") -> list[Path]:
