@@ -14,8 +14,9 @@ BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' tests/benchmark
 demo: $(VENV)/product-installed
 	$(BIN)/helihubot demo
 
+# A file's tests share boards and trained models, so each file stays on one core.
 test: $(VENV)/tools-installed
-	$(BIN)/python -m pytest $(TESTS)
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(TESTS)
 
 lint: $(VENV)/tools-installed build/stubs build/typing
 	$(BIN)/ruff check
