@@ -20,20 +20,19 @@ from helihubot.shared.perceptron_novelty import SLACK, STEPS, judge
 Integers = NDArray[np.int32]
 
 # Held-out takes come from one sitting, and so understate how a machine or a person varies. No
-# width is below this share of an input's size, and any one input may be off by so many such shares.
-_DRIFT, _DRIFTS_ALLOWED = 0.1, 4
-_COUNTS = (1, 2, 4, 8, 16)
-# More prototypes also make room for rare faults among the healthy rows. So twice as many have to
-# shrink what is accepted by 2 ** this along each input, judged at this share of false alarms.
-_WORTH_OF_DOUBLING, _SHARE_TO_COMPARE = 0.15, 0.1
-_EXAMPLES_PER_PROTOTYPE, _MOST_EXAMPLES = 8, 2000
-# A prototype's widths lean on those of all the class's, as if on so many examples.
-_SHARED_WEIGHT = 30
-MOST_TERMS = 160  # Prototypes × inputs, unless one prototype a class is more.
-_ROUNDS = 10
+# width is below this share of an input's size. Twice as much catches a tenth fewer faults.
+_DRIFT = 0.1
+# Any one input may be off by so many such shares, lest a very steady machine alarm on a new day.
+_DRIFTS_ALLOWED = 4
+# For each class. Fewer merge a machine's states, and more make room for rare faults among the
+# healthy rows. Choosing the number for each data set did no better.
+_PROTOTYPES = 4
+_EXAMPLES_PER_PROTOTYPE = 8  # Anything from 4 to 16 does as well.
+MOST_TERMS = 160  # Prototypes × inputs: a tenth of the instructions that an answer may take.
+_MOST_EXAMPLES, _ROUNDS = 2000, 10  # They only bound the time of k-means.
 
 
-class Familiar(NamedTuple):
+class NoveltyFit(NamedTuple):
     novelty: Novelty
     # For each example, by prototypes that never saw its fold: its distance, and the nearest class.
     distances: Integers
@@ -68,7 +67,7 @@ class Drift:
         return _DRIFT * np.where(self._relative, centres, self._sizes)
 
 
-def learn_familiar(
+def fit_novelty(
     values: Integers,
     targets: Indices,
     folds: NDArray[np.integer],
@@ -77,7 +76,7 @@ def learn_familiar(
     *,
     own_class: bool = False,
     training: Sequence[NDArray[np.integer]] = (),
-) -> Familiar:
+) -> NoveltyFit:
     """`training` has the examples to learn from while each fold is held out; by default all others.
 
     With `own_class`, an example's distance is from its own class and not from the nearest.
@@ -90,32 +89,19 @@ def learn_familiar(
         # A class that only this fold has would be new for no fault of the limit.
         splits.append((np.r_[seen, held[~np.isin(targets[held], targets[seen])]], held))
 
-    def attempt(count: int) -> tuple[float, Familiar]:
-        distances, nearest = np.zeros(len(values), np.int32), targets.copy()
-        for seen, held in splits:
-            prototypes = _prototypes(values[seen], targets[seen], count, drift)
-            found = _distances(prototypes, values[held], classes)
-            nearest[held] = found.argmin(axis=1)
-            whose = (targets if own_class else nearest)[held]
-            distances[held] = found[np.arange(len(held)), whose]
-        prototypes = _prototypes(values, targets, count, drift)
-        centres, widths = np.array([(x.centres, x.widths) for x in prototypes], float).swapaxes(
-            0, 1
-        )
-        drifts = (drift.around(centres) / widths).clip(max=1).max()
-        least = max(1, round(_DRIFTS_ALLOWED * drifts * STEPS) - SLACK) ** 2
-        limit = limit_for(distances[scored], false_alarms, least)
-        reach = math.sqrt(limit_for(distances[scored], _SHARE_TO_COMPARE, least)) + SLACK
-        # The logarithm of the volume that is accepted, for each input.
-        size = math.log(reach) + np.logaddexp.reduce(np.log(widths).sum(axis=1)) / widths.shape[1]
-        novelty = Novelty(tuple(range(values.shape[1])), prototypes, limit)
-        familiar = Familiar(novelty, distances, nearest, least)
-        return size + _WORTH_OF_DOUBLING * math.log(count), familiar
-
-    most = min(
-        np.bincount(targets).max() / _EXAMPLES_PER_PROTOTYPE, MOST_TERMS / values[0].size / classes
-    )
-    return min((attempt(n) for n in _COUNTS if n <= max(1, most)), key=lambda x: x[0])[1]
+    count = min(_PROTOTYPES, MOST_TERMS // values[0].size // classes)
+    distances, nearest = np.zeros(len(values), np.int32), targets.copy()
+    for seen, held in splits:
+        prototypes = _prototypes(values[seen], targets[seen], count, drift)
+        found = _distances(prototypes, values[held], classes)
+        nearest[held] = found.argmin(axis=1)
+        distances[held] = found[np.arange(len(held)), (targets if own_class else nearest)[held]]
+    prototypes = _prototypes(values, targets, count, drift)
+    drifts = max((drift.around(np.array(x.centres, float)) / x.widths).max() for x in prototypes)
+    least = max(1, round(_DRIFTS_ALLOWED * min(drifts, 1) * STEPS) - SLACK) ** 2
+    limit = limit_for(distances[scored], false_alarms, least)
+    novelty = Novelty(tuple(range(values.shape[1])), prototypes, limit)
+    return NoveltyFit(novelty, distances, nearest, least)
 
 
 def limit_for(distances: Integers, false_alarms: float, least: int) -> int:
@@ -133,12 +119,10 @@ def _prototypes(
         own = thinned(values[targets == label], _MOST_EXAMPLES).astype(float)
         mean, clusters = own.mean(axis=0), min(count, len(own) // _EXAMPLES_PER_PROTOTYPE)
         members = _k_means((own - mean) / (own.std(axis=0) + drift.around(mean) + 1), clusters)
-        sizes = members.sum(axis=1, keepdims=True)
-        centres = members @ own / sizes
-        # Unlike a variance, this is hardly widened by a few knocks.
-        offs = members @ np.abs(own - centres[members.argmax(axis=0)]) * math.sqrt(math.pi / 2)
-        shared = offs.sum(axis=0) / max(1, len(own) - len(centres))
-        spreads = (offs + _SHARED_WEIGHT * shared) / (sizes - 1 + _SHARED_WEIGHT)
+        centres = members @ own / members.sum(axis=1, keepdims=True)
+        # Unlike a variance, the mean absolute deviation is hardly widened by a few outliers.
+        deviations = np.abs(own - centres[members.argmax(axis=0)]).sum(axis=0)
+        spreads = deviations * math.sqrt(math.pi / 2) / max(1, len(own) - len(centres))
         widths = np.maximum(spreads, drift.around(centres)).clip(1, limits.MAX_WIDTH)
         rows = (np.rint(x).astype(int).tolist() for x in (centres, widths))
         found += [Prototype(label, tuple(c), tuple(w)) for c, w in zip(*rows, strict=True)]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.learn.arrays import thinned
-from helihubot.learn.novelty import Drift, learn_familiar
+from helihubot.learn.novelty import Drift, fit_novelty
 from helihubot.learn.rules import Floats
 from helihubot.limits import MAX_WINDOW_INPUTS
 from helihubot.model.features import Integers, pattern_responses, pool_features
@@ -61,10 +61,10 @@ def with_novelty(
         pool_features(windows, sensors, inputs),
         _DriftWithTremor(model, inputs, windows),
     )
-    found = learn_familiar(values, targets, folds, drift, _FURTHEST_SHARE, own_class=True)
+    found = fit_novelty(values, targets, folds, drift, _FURTHEST_SHARE, own_class=True)
     usual = np.quantile(found.distances[folds >= 0], 1 - _FURTHEST_SHARE)
     factor = _ROOM_BEYOND * max(1, _ENOUGH_MOVEMENTS / len(values)) ** 0.5
-    limit = min(max(int(factor * usual), found.least_limit, _LEAST_LIMIT), BEYOND - 1)
+    limit = min(max(int(factor * usual), _LEAST_LIMIT), BEYOND - 1)
     added = [x for x in inputs if x not in known]
     return replace(
         model,

@@ -122,7 +122,7 @@ def test_a_class_without_movements_is_rest(lesson):
 def test_data_without_gestures_is_refused(lesson):
     with pytest.raises(DataError, match=r"no repeated movement.*--window"):
         helihubot.train(at_rest(2000), np.repeat(["a", "b"], 1000), events=True)
-    with pytest.raises(DataError, match="no hop"):
+    with pytest.raises(DataError, match="--hop has no use"):
         train(lesson, hop=5)
 
 

@@ -16,8 +16,8 @@ from helihubot.learn.inputs.pool import Pool
 from helihubot.learn.novelty import (
     MOST_TERMS,
     Drift,
-    Familiar,
-    learn_familiar,
+    NoveltyFit,
+    fit_novelty,
     limit_for,
 )
 from helihubot.learn.options import Options
@@ -38,10 +38,10 @@ from helihubot.sections import Block, Grid, Section, counted, percent
 
 HEALTHY = "ok"  # For data without labels.
 FALSE_ALARMS = 0.02
-_LONGEST_AUTO = 128
+_LONGEST_AUTO = 128  # Longer ones answer late, and leave few separate windows to set the limit.
 _SEGMENT = 16  # Finer bands cost so much that they would cover only a part of the spectrum.
-_SHARES = (0.001, 0.005, 0.02, 0.05, 0.1)
-_ENOUGH_EXAMPLES = 50
+_SHARES = (0.001, 0.005, 0.02, 0.05, 0.1)  # The rows of the table in --details.
+_ENOUGH_EXAMPLES = round(1 / FALSE_ALARMS)  # Fewer cannot show so rare a quantile.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +131,7 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
             f"{len(folds.originals):,} different {examples.noun} are too few to tell how healthy "
             f"readings vary. Record at least {_ENOUGH_EXAMPLES}, in three takes or more."
         )
-    inputs, rows = _watched(examples, options), folds.sample
+    inputs, rows = _features(examples, options), folds.sample
     values = examples.inputs[rows]
     if examples.window:
         values = Pool(examples, rows, options).values_of(rows, inputs)
@@ -140,8 +140,8 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
     drift = Drift(inputs, examples.sensors, examples.window, readings)
     numbers, targets = folds.numbers[rows], examples.targets[rows]
     training = [np.searchsorted(rows, folds.training(fold)) for fold in range(folds.count)]
-    familiar = learn_familiar(values, targets, numbers, drift, setting, training=training)
-    model = _model(examples, (*labels, limits.ANOMALY), inputs, familiar)
+    fitted = fit_novelty(values, targets, numbers, drift, setting, training=training)
+    model = _model(examples, (*labels, limits.ANOMALY), inputs, fitted)
     if options.heap_kb and model_cost(model).heap_bytes > 1024 * options.heap_kb:
         raise DataError(
             f"watching every sensor takes {model_cost(model).heap_bytes // 1024 + 1} KB of heap. "
@@ -150,10 +150,10 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
 
     # Each fold is judged by a limit that the others set.
     refused = examples.share_left_out  # The board raises the alarm for those.
-    distances, rates = familiar.distances, {}
+    distances, rates = fitted.distances, {}
     for share in sorted({*_SHARES, setting}):
         held_limits = [
-            limit_for(distances[numbers != k], share, familiar.least_limit)
+            limit_for(distances[numbers != k], share, fitted.least_limit)
             for k in range(folds.count)
         ]
         alarms = np.mean(distances > np.take(held_limits, numbers))
@@ -164,16 +164,14 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
         whole_takes=folds.whole_takes,
         false_alarms=rates,
         setting=setting,
-        named_rightly=float(
-            (familiar.nearest == targets)[distances <= familiar.novelty.limit].mean()
-        ),
+        named_rightly=float((fitted.nearest == targets)[distances <= fitted.novelty.limit].mean()),
         findings=tuple(_findings(examples, folds)),
         notes=(*examples.notes, *notes),
         cautions=examples.cautions,
     )
 
 
-def _watched(examples: Examples, options: Options) -> list[Input]:
+def _features(examples: Examples, options: Options) -> list[Input]:
     """Every sensor's reading or statistics, and as much of their spectra as the board can take."""
     sensors, window = examples.sensors, examples.window
     inputs = all_inputs(len(sensors), window)
@@ -196,17 +194,17 @@ def _watched(examples: Examples, options: Options) -> list[Input]:
 
 
 def _model(
-    examples: Examples, labels: tuple[Label, ...], inputs: list[Input], familiar: Familiar
+    examples: Examples, labels: tuple[Label, ...], inputs: list[Input], fitted: NoveltyFit
 ) -> Model:
     model = Model(
         sensors=examples.sensors,
         labels=labels,
         inputs=tuple(inputs),
         weights=((0,) * (1 + len(inputs)),) * neuron_count(len(labels)),
-        scale=float(familiar.novelty.limit),
+        scale=float(fitted.novelty.limit),
         window=examples.window,
         rate_hz=examples.table.rate_hz and float(examples.table.rate_hz),
-        novelty=replace(familiar.novelty, alarm=True),
+        novelty=replace(fitted.novelty, alarm=True),
     )
     return with_run_limits(model, examples.fixed, examples.table.takes, ~examples.padding)
 
