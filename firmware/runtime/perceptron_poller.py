@@ -87,7 +87,8 @@ class Poller:
     def __init__(self, responder: "Responder", uart: "Any", debouncer: "Debouncer") -> None:
         from perceptron_outbox import Outbox, usb_outbox
 
-        self._debouncer = debouncer
+        self._responder, self._debouncer = responder, debouncer
+        self._is_fed = False  # Whether the window has taken a reading since the last silence.
         self._has_events = "detector" in responder.model.stages
         self._heard_ms, self._patience_ms = time.ticks_ms(), _LEAST_SILENCE_MS
         self._uart = uart
@@ -114,10 +115,14 @@ class Poller:
             self._heard_ms, self._patience_ms = now_ms, max(patience_ms, _LEAST_SILENCE_MS)
         elif silence_ms > self._patience_ms:
             self._debouncer.update(None)
+            if self._is_fed and not self._responder.expected:  # A numbered run has no gaps.
+                self._responder.model.restart()
+            self._is_fed = False
         return self._answered
 
     def _hear(self, label: "Any") -> None:
         self._answered += 1
+        self._is_fed = True
         if self._debouncer.update(label) is not None and self._has_events:
             self._debouncer.label = ()  # An event does not stand: the same again is a change.
 

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from helihubot.export.printers.c import translator
-from helihubot.export.printers.c.arrays import Array
-from helihubot.export.printers.c.translator import OutsideSubset, Translator
+from helihubot.export.printers.c.translator import Array, OutsideSubset, Translator
 from tests.c.processors import PROCESSORS
 
 SQUARES = (0, 1, 4, 9, 40000)

@@ -125,7 +125,7 @@ def test_on_the_board(board, form, model, rows, letters):
     board.put(model_files(model) | absent)
     kernel, quick, *answers = board.run(f"""
         import perceptron
-        model = perceptron.load({form == "viper"})
+        model = perceptron.load(viper={form == "viper"})
         print(model.kernel, "classify" in model.__dict__)
         for _ in range(2):
             print(*map(model.classify, {rows}))

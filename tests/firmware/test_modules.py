@@ -3,7 +3,8 @@
 import ast
 from graphlib import TopologicalSorter
 
-from helihubot.export.modules import export, model_files, runtime_files
+from helihubot.export.modules import model_files, runtime_files
+from helihubot.export.writing import export
 from tests.models import made_up_model
 
 BUILT_IN = {

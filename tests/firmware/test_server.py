@@ -236,13 +236,14 @@ def after(ms, line=b""):
     server.poll()
     print(int(any(changes[-1:])), end="")
 good = {GOOD} + b"\\n"
-after(0, good), after(20, good), after(900), after(200)
+server.model.restart = lambda: print(end="-")  # The window must not span a gap.
+after(0, good), after(20, good), after(900), after(200), after(200)
 print(end=" ")
 after(0, good), after(2000, good), after(2000, good), after(15000), after(6000)  # A slow sender.
 print(end=" ")
 after(0, good), after(20, good), after(10**6, good), after(5000)  # A gap is no rate.
 """
-    assert m0.run(FAKE_UART + program) == "1110 11110 1110"
+    assert m0.run(FAKE_UART + program) == "111-00 1111-0 111-0"
 
 
 def test_the_callback_hears_every_event(m0):

@@ -125,9 +125,8 @@ def configure_export(parser: argparse.ArgumentParser) -> None:
 
 
 def run_export(args: argparse.Namespace) -> None:
-    from helihubot.export.modules import export, export_standalone
-    from helihubot.export.printers.c.files import export_c
     from helihubot.export.printers.c.header import c_header
+    from helihubot.export.writing import export, export_c, export_standalone
     from helihubot.model.model import load
     from helihubot.model.stages.neurons import largest_intermediate
 

@@ -1,18 +1,13 @@
 """The files that a board needs: the runtime, and a model's program in three forms."""
 
-import os
 from array import array
 from importlib import import_module
-from pathlib import Path
 
-from helihubot.export.generated import write_generated
-from helihubot.export.model_names import named_modules
 from helihubot.export.printers.bytecode import bytecode_source
-from helihubot.export.printers.standalone import standalone_source
 from helihubot.export.printers.viper import viper_source
 from helihubot.export.sources import FIRMWARE, SHARED, linked, literal, native_source
-from helihubot.files import write_file
 from helihubot.model.model import Model
+from helihubot.model.program import is_constant
 from helihubot.model.stages.order import worth_unrolling, write_program
 from helihubot.model.stages.teachable import tables_of
 from helihubot.shared.teaching.perceptron_lesson import LOOPS
@@ -68,15 +63,7 @@ def model_files(model: Model) -> dict[str, str]:
     if worth_unrolling(model) and not teachable:
         unrolled = bytecode_source(write_program(model, unrolled=True), model)
     buffers = [(name, n, array("i", start) or ()) for name, (n, start) in looped.buffers.items()]
-    # Nothing restarts a stage's jobs, which can be long, so they need no copy.
-    jobs = {name: start for name, _, start in buffers if name.startswith("jobs")}
-    stages = {
-        "frozen_sensors": "runs" in looped.buffers,
-        "detector": model.events,
-        "window": model.window,
-        "teachable": teachable,
-        "novelty": model.novelty,
-    }
+    jobs = {name: start for name, _, start in buffers if is_constant(name)}
     facts = {
         "CHECKSUM": model.checksum[:BOARD_CHECKSUM_DIGITS],
         "SENSORS": model.sensor_names,
@@ -86,7 +73,7 @@ def model_files(model: Model) -> dict[str, str]:
         "RATE_HZ": model.rate_hz,
         "REFUSAL": model.refusal,
         "MIN_MARGIN": model.min_margin,
-        "STAGES": tuple(name for name, present in stages.items() if present),
+        "STAGES": tuple(stage.name for stage in model.stages),
         "BUFFERS": tuple(buffer for buffer in buffers if buffer[0] not in jobs),
         "JOBS": tuple(jobs.items()),
         "TABLES": tuple(looped.tables.items()),
@@ -114,17 +101,3 @@ def _teaching_files(model: Model) -> dict[str, str]:
         "perceptron_model_lesson.py": "".join(["from array import array\n\n", *assignments]),
         "perceptron_lesson_viper.py": "\n".join(["import micropython\n", *native]),
     }
-
-
-def export(model: Model, folder: str | os.PathLike[str], name: str = "") -> list[Path]:
-    """Write the board's files into `folder`. A main.py that is there already stays as it is."""
-    paths = write_generated(folder, runtime_files() | named_modules(model_files(model), name))
-    if not (name or (main := Path(folder, "main.py")).exists()):
-        write_file(main, MAIN_SOURCE.encode())
-        paths.append(main)
-    return paths
-
-
-def export_standalone(model: Model, folder: str | os.PathLike[str], name: str = "") -> list[Path]:
-    file = f"classifier_{name.replace('-', '_')}.py" if name else "classifier.py"
-    return write_generated(folder, {file: standalone_source(model)})

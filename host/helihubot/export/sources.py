@@ -3,7 +3,7 @@
 import ast
 import inspect
 from array import array
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ FIRMWARE = Path(import_module("helihubot.firmware").__path__[0])
 _CONSTANTS = (int, bytes, tuple)
 _POINTERS = ("ptr8", "ptr16", "ptr32")
 
+Function = Callable[..., Any]
 Node = TypeVar("Node", bound=ast.AST)
 
 
@@ -24,7 +25,7 @@ def substitute(tree: Node, names: Mapping[str, ast.expr]) -> Node:
     return Substitution().visit(tree)  # type: ignore[no-any-return]
 
 
-def definition(function: Callable[..., Any], documented: bool = False) -> ast.FunctionDef:
+def definition(function: Function, documented: bool = False) -> ast.FunctionDef:
     """A shared function with its module's constants written out."""
     node = ast.parse(inspect.getsource(function)).body[0]
     assert isinstance(node, ast.FunctionDef)
@@ -34,12 +35,13 @@ def definition(function: Callable[..., Any], documented: bool = False) -> ast.Fu
     return substitute(node, {name: ast.Constant(v) for name, v in known if type(v) in _CONSTANTS})
 
 
-def with_callees(functions: Iterable[Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+def with_callees(functions: Iterable[Function], unused: Container[str] = ()) -> dict[str, Function]:
     """By name, each after the shared functions that it calls."""
-    found: dict[str, Callable[..., Any]] = {}
+    found: dict[str, Function] = {}
     for function in functions:
-        named = map(function.__globals__.get, function.__code__.co_names)
-        found |= with_callees(filter(inspect.isfunction, named)) | {function.__name__: function}
+        named = [function.__globals__.get(x) for x in function.__code__.co_names if x not in unused]
+        found |= with_callees(filter(inspect.isfunction, named), unused)
+        found[function.__name__] = function
     return found
 
 
@@ -68,7 +70,7 @@ def linked(source: str, native: bool = False) -> str:
     return ast.unparse(substitute(module, constants)) + "\n"
 
 
-def native_source(function: Callable[..., Any]) -> str:
+def native_source(function: Function) -> str:
     """A shared function with a decorator added: viper if it takes pointers, else native."""
     node, emitter = definition(function), "native"
     for argument in node.args.args:

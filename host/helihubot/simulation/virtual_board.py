@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from helihubot.errors import BoardError
-from helihubot.export.modules import export
+from helihubot.export.writing import export
 from helihubot.model.model import Model
 
 _POLL_SECONDS = 0.05

@@ -3,14 +3,13 @@
 import ast
 import re
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from string import ascii_letters, ascii_lowercase
-from typing import Any
 
 from helihubot.export.inlining import inline_hot_calls, with_scores
-from helihubot.export.printers.front_end import bytecode_front_end, can_answer_directly
-from helihubot.export.sources import definition, literal
+from helihubot.export.printers.bytecode import bytecode_front_end, can_answer_directly
+from helihubot.export.sources import definition, literal, with_callees
 from helihubot.model.model import Model
 from helihubot.model.program import Program
 from helihubot.model.stages.order import worth_unrolling, write_program
@@ -86,7 +85,8 @@ def _shared_functions(program: Program, model: Model) -> list[ast.FunctionDef]:
     lone = len(model.weights) == 1
     unused = {"winner" if lone else "step", "" if model.units else "add_units"}
     called = [function for name, function in program.shared.items() if name not in program.hot]
-    found = _with_callees(called, unused)
+    reached = with_callees(called, unused).items()
+    found = {name: definition(function, documented=True) for name, function in reached}
     if "decide" in found and not model.min_margin:
         found["decide"].body = ast.parse("return step(z[0])" if lone else "return winner(z)").body
     for function in found.values():
@@ -110,18 +110,6 @@ def _data(program: Program, code: str) -> Iterator[str]:
 
 def _without_arrays(value: object) -> object:
     return tuple(map(_without_arrays, value)) if isinstance(value, tuple | array) else value
-
-
-def _with_callees(
-    functions: list[Callable[..., Any]], unused: set[str]
-) -> dict[str, ast.FunctionDef]:
-    found: dict[str, ast.FunctionDef] = {}
-    for function in functions:
-        names = [name for name in function.__code__.co_names if name not in unused]
-        callees = [f for f in map(function.__globals__.get, names) if callable(f)]
-        found |= _with_callees(callees, unused)
-        found[function.__name__] = definition(function, documented=True)
-    return found
 
 
 def _shortened(code: str) -> str:

@@ -70,13 +70,7 @@ def viper_source(program: Program, model: Model) -> str:
     objects = {name: _ADDRESSES + len(buffers) + buffers.index(name) for name in program.buffers}
     for function in program.functions:
         _take_buffers_from_state(function, objects, {callee.name for callee in inner})
-    for function in inner:
-        start = "x0 = 0\noutside = 0\nstate_ = ptr32(state)\n"  # The first locals get registers.
-        start += f"{(argument := function.args.args[0].arg)}_ = ptr32({argument})\n"
-        function.args.args.append(ast.arg("state"))
-        body = _with_pointers(function.body, addresses)
-        function.body, function.returns = ast.parse(start).body + body, ast.Name("int")
-        parts.append(f"@micropython.viper\n{ast.unparse(_ViperIdioms().visit(function))}\n")
+    parts += (_inner_source(function, addresses) for function in inner)
 
     *kernel, result = _with_pointers(public.body, addresses)
     assert ast.unparse(result) == "return answer"
@@ -87,6 +81,21 @@ def viper_source(program: Program, model: Model) -> str:
     body += ast.parse(f"readings = {word} if True else readings; return readings").body
     lines = indent(ast.unparse(ast.Module(body, [])), 8 * " ")
     return "\n".join([*parts, _ENTRY.format(lines)])
+
+
+def _inner_source(function: ast.FunctionDef, addresses: Mapping[str, str]) -> str:
+    """Only the first three locals get registers, so `state` comes in that of the busiest buffer."""
+    busiest = max(addresses, key=_indexed(function).count)
+    given = function.args.args[0].arg
+    head = f"def {function.name}({given}, {busiest}_: ptr32) -> int:"
+    # Here `state` only lends its type to casts.
+    start = f"x0 = 0; state_ = {busiest}_; state = {given}; {given}_ = ptr32({given})"
+    body = _ViperIdioms().visit(ast.Module(_with_pointers(function.body, addresses), []))
+    return f"@micropython.viper\n{head}\n    {start}\n{indent(ast.unparse(body), 4 * ' ')}\n"
+
+
+def _indexed(tree: ast.AST) -> list[str]:
+    return [ast.unparse(node.value) for node in ast.walk(tree) if isinstance(node, ast.Subscript)]
 
 
 def _take_buffers_from_state(
@@ -118,8 +127,7 @@ def _with_pointers(block: list[ast.stmt], buffers: Mapping[str, str]) -> list[as
     """Point at each buffer just before it is first indexed."""
     result: list[ast.stmt] = []
     for statement in block:
-        nodes = ast.walk(statement)
-        indexed = {ast.unparse(n.value) for n in nodes if isinstance(n, ast.Subscript)}
+        indexed = set(_indexed(statement))
         for name in sorted(indexed & set(buffers)):
             pointer = ast.Call(ast.Name("ptr32"), [ast.Name(buffers[name])], [])
             result.append(ast.Assign([ast.Name(f"{name}_")], pointer, lineno=0))

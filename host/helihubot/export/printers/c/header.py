@@ -1,19 +1,32 @@
-"""Puts a model's C header together: what users call, then the translated program."""
+"""Puts a model's C header together: what users call, floats to fixed point, then the program."""
 
 import re
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
-from helihubot.export.printers.c.arrays import ITEM_BYTES, Array, table
-from helihubot.export.printers.c.floats import encode_floats
-from helihubot.export.printers.c.translator import Translator
+import numpy as np
+
+from helihubot.errors import ModelError
+from helihubot.export.printers.c.translator import Array, Translator, table
 from helihubot.model.kind import decimal_text
 from helihubot.model.model import Model
 from helihubot.model.program import KEEP_SCORES, Program
 from helihubot.model.stages.order import worth_unrolling, write_program
+from helihubot.shared.perceptron_fixed import (
+    LEAST_PLACES,
+    MAX_FIXED,
+    bit_scale,
+    exact_scale,
+    fixed_from_bits,
+    refuse,
+    steps_from_bits,
+)
 
+_MAGNITUDE = 0x7FFFFFFF
 _FOLDER = Path(__file__).parent
 # Of an ATmega328P's 32 KB, the rest being for window inputs and the user's sketch.
 _AVR_FLASH_BYTES = 10_000
@@ -66,7 +79,7 @@ def _program(model: Model, unrolled: bool) -> tuple[str, int]:
     trial.call(classify, [fixed])
     needed = {j for j in range(count) if trial.read["fixed"] & {j, None}}
     constants = {name for name in program.buffers if f"classifier_{name}" not in trial.written}
-    program.define("encode", "readings", encode_floats(program, model, needed))
+    program.define("encode", "readings", _encode_floats(program, model, needed))
     variables = [name for name in program.buffers if name not in constants]
     state = [name for name in variables if program.buffers[name].start]
     program.define("restart", "", _restart(program, state))
@@ -81,7 +94,7 @@ def _program(model: Model, unrolled: bool) -> tuple[str, int]:
     data = [f"#define CLASSIFIER_HAS_STATE {int(bool(state))}"]
     data += [f"static {array.item} {array.name}[{array.shape[0]}];" for array in private]
     source = "\n\n".join(["\n".join(data), *translator.tables.values(), *translator.functions])
-    return source, sum(ITEM_BYTES[array.item] * array.shape[0] for array in arrays) + bool(state)
+    return source, sum(np.dtype(x.item[:-2]).itemsize * x.shape[0] for x in arrays) + bool(state)
 
 
 def _names(program: Program, model: Model, variables: Collection[str]) -> dict[str, Any]:
@@ -103,6 +116,48 @@ def _fits_16_bits(model: Model) -> bool:
     assert model.window
     used = (model.sensors[j] for j in model.used_sensors)
     return max(model.window.hop, *(s.clamp_high - s.clamp_low for s in used)) < 2**16
+
+
+def _encode_floats(program: Program, model: Model, needed: Collection[int]) -> Iterator[str]:
+    """Fill `encoded` from `readings`. A sensor that is not `needed` only has to be a number."""
+    encoded, refused = program.buffer("encoded", len(model.sensors)), program.buffer("refused", 1)
+    groups = defaultdict(list)
+    for j, sensor in enumerate(model.sensors):
+        if sensor.places < LEAST_PLACES:
+            raise ModelError(
+                f"the readings of {sensor.name!r} are too large for C, which counts in steps of "
+                f"at most 1e{-LEAST_PLACES}. Record them in a larger unit, and train again."
+            )
+        groups[sensor.places, j in needed].append(j)
+    yield f"{refused}[0] = 0"
+    for k, ((places, convert), columns) in enumerate(groups.items()):
+        if convert:
+            program.define(f"to_fixed{k}", "bits", _to_fixed(program, places, refused))
+            line = f"{encoded}[{{j}}] = to_fixed{k}(readings[{{j}}])"
+        else:
+            line = f"if readings[{{j}}] & {_MAGNITUDE} > {_largest(places)}: {refused}[0] = 1"
+        if program.unrolled:
+            yield from (line.format(j=j) for j in columns)
+        else:
+            yield f"for j in {program.table(f'COLUMNS{k}', tuple(columns))}: {line.format(j='j')}"
+    yield f"if {refused}[0]: {program.call(refuse, encoded)}"
+
+
+def _to_fixed(program: Program, places: int, refused: str) -> Iterator[str]:
+    high, low, exponent = bit_scale(places)
+    if high:
+        quickly = program.call(steps_from_bits, "bits", high, low, "shift", "bits >> 31 | 1")
+        yield f"shift = {exponent} - (bits >> 23 & 0xFF)"
+        yield f"if 0 <= shift <= 31: return {quickly}"
+        yield "if shift > 0: return 0"
+    yield f"if bits & {_MAGNITUDE} > {_largest(places)}: {refused}[0] = 1"
+    yield f"return {program.call(fixed_from_bits, 'bits', *exact_scale(places))}"
+
+
+def _largest(places: int) -> int:
+    """The bits of the largest float within MAX_FIXED. Infinity and NaN have larger ones."""
+    floats, scale = range(_MAGNITUDE), exact_scale(places)
+    return bisect_right(floats, MAX_FIXED, key=lambda bits: fixed_from_bits(bits, *scale)) - 1
 
 
 def _restart(program: Program, state: list[str]) -> Iterator[str]:

@@ -6,16 +6,56 @@ outside the subset raises `OutsideSubset`, so that no construct is ever given an
 
 import ast
 import operator
-from array import array as PackedArray
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from inspect import isfunction
 from itertools import count, pairwise
+from textwrap import fill
 from typing import Any, NamedTuple
 
-from helihubot.export.printers.c.arrays import Array, stored, table
+import numpy as np
+
 from helihubot.export.sources import definition
+
+
+@dataclass(frozen=True)
+class Array:
+    # The name of a global. In a view, any C expression that gives a pointer.
+    name: str
+    shape: tuple[int, ...]
+    item: str = "int32_t"
+    in_flash: bool = False
+    # A function is printed anew for each global that it is called on, but is passed a view.
+    view: bool = False
+    origin: str = ""  # What a view looks into.
+    # Whether a negative index counts from the end, as it does in all but viper's pointers.
+    wraps: bool = False
+    # A table's items. Its shape is left open, and it takes no flash, until a variable indexes it.
+    values: Any = field(default=None, compare=False)
+
+    def read(self, index: int | str) -> str:
+        if self.in_flash:
+            return f"classifier_flash_{self.item.removesuffix('_t')}(&{self.name}[{index}])"
+        if self.item == "int32_t":
+            return f"{self.name}[{index}]"
+        return f"classifier_from_{self.item.removesuffix('_t')}({self.name}[{index}])"
+
+
+def table(name: str, values: Sequence[Any]) -> Array:
+    return Array(name, (len(values),), in_flash=True, values=values)
+
+
+def stored(constants: Array) -> tuple[Array, str]:
+    """A table of integers, or of equally long rows, in its narrowest type; and its definition."""
+    values = np.array(constants.values, dtype=np.int32)
+    items = values.ravel().tolist() or [0]  # C has no empty arrays.
+    width = next(n for n in (8, 16, 32) if max(max(items), ~min(items)) < 2 ** (n - 1))
+    array = Array(constants.name, values.shape, f"int{width}_t", True, wraps=constants.wraps)
+    rows = fill(", ".join(map(str, items)), 100, initial_indent="    ", subsequent_indent="    ")
+    return array, f"static const {array.item} {array.name}[] CLASSIFIER_FLASH = {{\n{rows}\n}};"
+
 
 # A number that is known now, a C expression, or an array.
 Value = int | str | Array
@@ -281,12 +321,11 @@ class _Function:
                 self.used.add(local.name if isinstance(local, Array) else local)
                 return local
             case ast.Name(id=name):
-                known = self.names.get(name)
-                if not self.is_shared and isinstance(known, Array | str):
+                if not self.is_shared and isinstance(known := self.names.get(name), Array | str):
                     return known
-                if isinstance(known, tuple | list | bytes | PackedArray):
-                    module = self.names["__name__"].rpartition(".")[2]
-                    return replace(table(f"classifier_{module}_{name}", tuple(known)), wraps=True)
+            case ast.Constant(tuple() | bytes() as items):  # `definition` has written it out.
+                name = f"classifier_table_{zlib.crc32(repr(items).encode()):08x}"
+                return replace(table(name, tuple(items)), wraps=True)
             case ast.Subscript(owner, index):
                 return self.item(self.array(owner), self.number(index), node)
             case ast.BinOp():
