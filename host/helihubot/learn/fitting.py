@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from helihubot.learn import rules
 from helihubot.learn.arrays import thinned
 from helihubot.learn.inputs.examples import Examples, Rows
-from helihubot.learn.inputs.layer import Layer, by_importance, inputs_by_effect
+from helihubot.learn.inputs.layer import Layer, by_importance
 from helihubot.learn.inputs.pool import Features
 from helihubot.learn.inputs.units import MOST_EXAMPLES, search_units
 from helihubot.learn.options import Options
@@ -35,11 +35,13 @@ from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Label, neuron_count
 from helihubot.model.quantise import quantise
 
-# Without --epochs, training looks at about this many rows in all, in so many epochs.
+# Without --epochs, training looks at about this many rows in all. The averaged weights have settled
+# by then, and on few rows further epochs only fit the noise.
 _ROWS_TO_SEE = 40_000
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 20
-_TYPICAL_ROWS = 2000
+_TYPICAL_ROWS = 2000  # Enough for a mean norm or lead to within a few percent.
 _CELLS_AT_ONCE = 2**20
+_SLACK = 0.02  # By chance, a fit may do so much worse on its own rows than others did on new ones.
 
 
 class Hyperparameters(NamedTuple):
@@ -49,8 +51,6 @@ class Hyperparameters(NamedTuple):
     units: int
     # How many of the inputs and units they keep; None for all.
     kept: int | None = None
-    # How many different inputs those may read; None for all.
-    inputs: int | None = None
     # None for the readings, or a window's five statistics.
     features: Features | None = None
     # With any weight decay, Adaline is run to its end.
@@ -90,12 +90,22 @@ class Learner:
         """The grid may differ in rule and margin only if it keeps all inputs and units."""
         if new := [params for params in grid if params not in self._fits]:
             layer = self._layer(new[0])
-            X = layer.outputs(self._inputs, clip_norm=True)
+            X = layer.outputs(self._inputs)
             orders = [self._rows] if new[0].decay else self._orders
             epochs = [[(X, self._targets, order)] for order in orders]
             for params in new:
                 self._fits[params] = self._train(params, layer, X, epochs, len(epochs))
         return [self._fits[params] for params in grid]
+
+    def keeping_enough(self, params: Hyperparameters, accuracy: float) -> Hyperparameters:
+        """A count that gave the folds `accuracy` may cut off a needed input in this ranking."""
+        while params.kept:
+            layer, weights, *_ = self.fit([params])[0]
+            answers = rules.winners(net_inputs(weights, layer.outputs(self._inputs)))
+            if layer.width < params.kept or np.mean(answers == self._targets) > accuracy - _SLACK:
+                break
+            params = params._replace(kept=2 * params.kept)
+        return params
 
     def fit_all(
         self, params: Hyperparameters, inputs: NDArray[np.int32], targets: Indices
@@ -106,13 +116,10 @@ class Learner:
         def batches(order: Indices) -> Iterator[Batch]:
             cells = len(order) * max(layer.width, inputs.shape[1])
             for part in np.array_split(order, math.ceil(cells / _CELLS_AT_ONCE)):
-                X = layer.outputs(inputs.take(part, axis=0), clip_norm=True)
+                X = layer.outputs(inputs.take(part, axis=0))
                 yield X, targets.take(part), np.arange(len(part), dtype=np.int32)
 
-        sample, epochs = (
-            layer.outputs(self._inputs, clip_norm=True),
-            map(batches, self._shuffles(rows)),
-        )
+        sample, epochs = layer.outputs(self._inputs), map(batches, self._shuffles(rows))
         return self._train(params, layer, sample, epochs, self._epoch_count(rows))
 
     @cached_property
@@ -155,8 +162,7 @@ class Learner:
             return rules.falling_rate(squared_norms(X).max(), epoch / count)
 
         rule, eta = params.rule, float(self._options.eta or rules.DEFAULT_ETA)
-        # Adaline may diverge at the user's rate, so it takes that only if it was asked for by name.
-        safe = rule == "adaline" and not (self._options.eta and self._options.rule == "adaline")
+        safe = rule == "adaline" and not self._options.eta
         lead = rules.wanted_lead(params.margin, eta, squared_norms(sample).mean())
         trainer = Trainer(np.zeros((neuron_count(self._classes), 1 + sample.shape[1]), np.float32))
         curve = []
@@ -174,10 +180,6 @@ class Learner:
         return self._plain.with_units(list(islice(found, wanted)), self._inputs)
 
     def _layer(self, params: Hyperparameters) -> Layer:
-        if params.inputs is not None:
-            [wider] = self.fit([params._replace(inputs=None)])
-            ranked = inputs_by_effect(wider.layer, wider.weights, self._inputs)
-            return wider.layer.reading_only(set(ranked[: params.inputs]), self._inputs)
         layer = self._plain
         if params.units:
             self._with_units = self._with_units or self._search_units()
@@ -188,7 +190,7 @@ class Learner:
         whole = params._replace(kept=None)
         if whole not in self._rankings:
             asked_for = 0 if self._options.units == "auto" else len(layer.units)
-            X, weights = layer.outputs(self._inputs, clip_norm=True), self.fit([whole])[0].weights
+            X, weights = layer.outputs(self._inputs), self.fit([whole])[0].weights
             self._rankings[whole] = by_importance(X, weights, spared=asked_for)
         return layer.keeping(np.sort(self._rankings[whole][: params.kept]))
 

@@ -8,7 +8,7 @@ from helihubot.learn.inputs.examples import examples_of
 from helihubot.learn.options import Options
 from helihubot.learn.training import train_and_score
 from helihubot.learn.validation.cross_validation import CrossValidation
-from helihubot.learn.validation.folds import copied_rows
+from helihubot.learn.validation.duplicates import copied_rows
 from tests.host.learn.samples import blobs, corridor, drift, findings, vibration
 
 

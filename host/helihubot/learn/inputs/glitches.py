@@ -25,27 +25,27 @@ from helihubot.model.ranges import (
     well_clear_of_zero,
 )
 
-_FEWEST_ROWS = 12
+_FEWEST_ROWS = 12  # Among fewer, any reading may be the one that sets the range.
 _ROWS_TO_LOOK_AT = 4096
-_HANDFUL = 6
+_HANDFUL = 6  # So many outliers count as rare, however short the recording.
 # So many rows beside a gap, within its own width, show that it is no chance. Zeros that only one
 # class has may well be readings, so they take more.
 _CROWD, _CROWD_FOR_ONE_CLASS = 4, 30
 # A fault repeats a few codes, and may be this common. Readings that vary must be much rarer.
 _MOST_CODES, _SHARE_OF_CODES, _SHARE_OF_OTHERS = 3, 0.05, 0.002
 _NO_ECHO = (0, -1, -2)  # What drivers return for a failed reading.
-_FULL_SCALE = (1023, 4095, 65535)
+_FULL_SCALE = (1023, 4095, 65535)  # Of converters with 10, 12 and 16 bits.
 # With fewer different readings, as from a switch, their span says little about the next one.
 _FEWEST_LEVELS, _SPANS_WITH_FEW_LEVELS = 10, 100
 _TAIL_REACH = 8  # Where levels thin out, the next may lie this many widths of the last few away.
-_WIDE_GAP, _FINE_GAP = 0.6, 1 / 500  # Of the way from zero to the readings, and of their span.
-_MOSTLY = 0.8
+# A gap above zero marks dropouts if it is most of the way to the readings, and shows in their span.
+_WIDE_GAP, _FINE_GAP = 0.6, 1 / 500
+_MOSTLY = 0.8  # Glitches strike any class, so outliers that lie this much in one are readings.
 # Knocks are real if a class has this many, in this share of its windows. They take this many
 # different readings, or else are this many times rarer in another class.
 _FEWEST_KNOCKS, _SHARE_KNOCKED, _KINDS_OF_KNOCK, _RARER_ELSEWHERE = 5, 0.25, 3, 8
 _RARE_CLASS = 0.01  # Of all rows. Clamps are set by quantiles, which would pass it over.
-# Shares of rows at zero: dropouts too common to leave out, and a sensor that rests there.
-_OFTEN, _RESTING = 0.05, 0.3
+_RESTING = 0.3  # A sensor that reads zero in this share of the rows rests there.
 
 
 class SoundReadings(NamedTuple):
@@ -92,7 +92,7 @@ def sound_readings(
     for j in glitches:
         sensors[j] = refusing(sensors[j], *bounds[j])
     for sensor, column in zip(sensors, values.T, strict=True):
-        if not sensor.stated and _OFTEN < (share := _share_of_failures(column)) < _RESTING:
+        if not sensor.stated and _SHARE_OF_CODES < (share := _share_of_failures(column)) < _RESTING:
             cautions.append(
                 f"{sensor.name!r} drops to zero or below in {share:.0%} of the rows, which is too "
                 "often to leave out, so a dead sensor would be accepted. If those are failed "

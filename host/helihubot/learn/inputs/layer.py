@@ -1,6 +1,6 @@
 """What the neurons see: standardised inputs, then step units; and which of them matter most."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -12,9 +12,10 @@ from helihubot.learn.rules import Floats, Indices, net_inputs
 from helihubot.model.inference import leads
 from helihubot.model.parameters import MAX_TESTS, Test, Unit
 
-# An example is far out at these standard deviations in one input and in all the others.
-_FAR_IN_ONE, _FAR_IN_ALL = 6, 3
-_SPIKE = 5  # In widths of the range that holds the middle 80% of every class.
+# A timeout inside a stated range is a real reading, but must neither set its input's scale nor undo
+# all other updates. It lies this many widths beyond the middle 80% of every class.
+_OUTLIER = 5
+_FAR_IN_ONE, _FAR_IN_ALL = 6, 3  # Standard deviations, in one input and in all the others.
 _CELLS_AT_ONCE = 2**17  # These stay in the processor's cache while they are turned round.
 
 # Units × MAX_TESTS × the fields of `Test`.
@@ -23,7 +24,7 @@ Tests = NDArray[np.int32]
 # What fills the places of a unit that has fewer tests: every input passes it.
 NO_TEST = (0, 0, 2**31 - 1)
 
-_RIDGE = 0.01
+_RIDGE = 0.01  # Keeps the covariance invertible where two columns are equal.
 # The comparison takes cubic time. Columns past this many are ranked by their own part alone.
 _MOST_COMPARED = 256
 
@@ -42,7 +43,7 @@ class Layer:
 
     @classmethod
     def standardising(cls, inputs: NDArray[np.int32], targets: Indices) -> "Layer":
-        values = _without_spikes(np.ascontiguousarray(inputs.T), targets)
+        values = _winsorised(np.ascontiguousarray(inputs.T), targets)
         means, spreads = values.mean(axis=1), values.std(axis=1)
         centres = np.rint(means).astype(np.int32)
         varying = np.flatnonzero(spreads)
@@ -53,10 +54,6 @@ class Layer:
     @property
     def width(self) -> int:
         return len(self.means)
-
-    @property
-    def used_inputs(self) -> set[int]:
-        return {test.input for unit in self.units for test in unit}.union(self.columns.tolist())
 
     def with_units(self, units: Sequence[Unit], inputs: NDArray[np.int32]) -> "Layer":
         tests = tests_of(units)
@@ -77,18 +74,10 @@ class Layer:
         units, tests = tuple(self.units[at] for at in kept.tolist()), self.tests[kept]
         return Layer(self.centres, columns, units, tests, self.means[outputs], self.gains[outputs])
 
-    def reading_only(self, allowed: Collection[int], inputs: NDArray[np.int32]) -> "Layer":
-        """The layer without the other inputs, and without its units' tests of them."""
-        shortened = (tuple(test for test in unit if test.input in allowed) for unit in self.units)
-        plain = self.keeping(np.flatnonzero([column in allowed for column in self.columns]))
-        return plain.with_units(list(dict.fromkeys(filter(None, shortened))), inputs)
-
-    def outputs(self, inputs: NDArray[np.int32], *, clip_norm: bool = False) -> NDArray[np.float32]:
-        """Examples × `width`. For learning, `clip_norm` shortens those that lie very far out.
-
-        They keep their direction, but one update on them no longer undoes all the others.
-        """
+    def outputs(self, inputs: NDArray[np.int32]) -> NDArray[np.float32]:
+        """Examples × `width`. Outliers are shortened, and keep their direction."""
         result = np.empty((len(inputs), self.width), np.float32)
+        longest = _FAR_IN_ONE**2 + _FAR_IN_ALL**2 * self.width
         # An odd number, since rows that lie a power of two apart compete for the cache.
         rows = _CELLS_AT_ONCE // max(self.width, inputs.shape[1]) | 1
         for start in range(0, len(inputs), rows):
@@ -98,11 +87,9 @@ class Layer:
             block[len(self.columns) :] = fires(self.tests, columns)
             block -= self.means[:, None]
             block *= self.gains[:, None]
-            if clip_norm:
-                lengths = np.einsum("ij,ij->j", block, block)
-                longest = _FAR_IN_ONE**2 + _FAR_IN_ALL**2 * self.width
-                far = np.flatnonzero(lengths > longest)
-                block[:, far] *= np.sqrt(longest / lengths[far])
+            lengths = np.einsum("ij,ij->j", block, block)
+            far = np.flatnonzero(lengths > longest)
+            block[:, far] *= np.sqrt(longest / lengths[far])
             result[start : start + rows] = block.T
         return result
 
@@ -114,17 +101,11 @@ class Layer:
         return weights[:, 0] - raw @ self.means, slopes, raw[:, len(self.columns) :]
 
 
-def _without_spikes(columns: NDArray[np.int32], targets: Indices) -> Floats:
-    """Clip what is far out for every class, such as a timeout, lest it set an input's scale."""
-    lows, highs = [], []
-    for target in np.flatnonzero(np.bincount(targets)):
-        ordered = np.sort(columns.compress(targets == target, axis=1))
-        tenth = ordered.shape[1] // 10
-        lows.append(ordered[:, tenth])
-        highs.append(ordered[:, -1 - tenth])
-    low, high = (np.array(bounds, float)[..., None] for bounds in (lows, highs))
-    low, high = low.min(axis=0), high.max(axis=0)
-    room = np.where(high > low, _SPIKE * (high - low), np.inf)
+def _winsorised(columns: NDArray[np.int32], targets: Indices) -> Floats:
+    by_class = (np.sort(columns[:, targets == x]) for x in np.flatnonzero(np.bincount(targets)))
+    middles = np.hstack([x[:, [x.shape[1] // 10, -1 - x.shape[1] // 10]] for x in by_class])
+    low, high = middles.min(axis=1, keepdims=True), middles.max(axis=1, keepdims=True)
+    room = np.where(high > low, _OUTLIER * (high - low.astype(float)), np.inf)
     return np.asarray(columns.clip(low - room, high + room))
 
 
@@ -179,50 +160,13 @@ def by_importance(X: Floats, weights: Floats, spared: int = 0) -> NDArray[np.int
 
     weighted = weighted[:, compared]
     inverse = np.linalg.inv(weighted.T @ weighted + _RIDGE * np.eye(len(compared)))
-    order = np.arange(len(compared))
-    _eliminate(np.ascontiguousarray(weights[:, 1 + compared], float), inverse, order[spared:])
-    return np.concatenate([compared[order], slight])
-
-
-@compiled_in_place
-def _eliminate(w: Floats, inverse: Floats, order: NDArray[np.intp]) -> None:
-    """Move the least missed column to the end of `order`, and go on with those before it."""
-    for last in range(len(order) - 1, 0, -1):
-        least, least_loss = 0, np.inf
-        for at in range(last + 1):
-            loss = 0.0
-            for neuron in range(len(w)):
-                loss += w[neuron, order[at]] * w[neuron, order[at]]
-            loss /= inverse[order[at], order[at]]
-            if loss < least_loss:
-                least, least_loss = at, loss
-        column = order[least]
-        for at in range(least, last):
-            order[at] = order[at + 1]
-        order[last] = column
-        shares, pivot = inverse[column], inverse[column, column]
-        for neuron in range(len(w)):
-            _take_over(w[neuron], shares, w[neuron, column] / pivot)
-        for other in order[:last]:
-            _take_over(inverse[other], shares, shares[other] / pivot)
-
-
-def _take_over(row: Floats, shares: Floats, amount: float) -> None:
-    for j in range(len(row)):
-        row[j] -= amount * shares[j]
-
-
-def inputs_by_effect(layer: Layer, weights: Floats, inputs: NDArray[np.int32]) -> list[int]:
-    """The inputs in use, by how far their weights and tests move the net inputs, furthest first."""
-    strengths = np.linalg.norm(weights[:, 1:], axis=0)
-    effects = np.zeros(inputs.shape[1])
-    effects[layer.columns] = strengths[: len(layer.columns)]
-    columns = np.ascontiguousarray(inputs.T)
-    fired = fires(layer.tests, columns)
-    for at in range(layer.tests.shape[1]):
-        fewer = layer.tests.copy()
-        fewer[:, at] = NO_TEST
-        changed = (fires(fewer, columns) != fired).mean(axis=1)
-        moves = strengths[len(layer.columns) :] * np.sqrt(changed * (1 - changed))
-        np.add.at(effects, layer.tests[:, at, 0], moves)
-    return sorted(layer.used_inputs, key=lambda column: -effects[column])
+    w, remaining, dropped = weights[:, 1 + compared].astype(float), np.arange(len(compared)), []
+    for _ in compared[spared:]:  # Optimal Brain Surgeon (Hassibi and Stork 1993).
+        losses = np.einsum("ij,ij->j", w, w)[remaining] / inverse.diagonal()[remaining]
+        column = remaining[spared + losses[spared:].argmin()]
+        shares = inverse[column] / inverse[column, column]
+        w -= w[:, column, None] * shares
+        inverse -= inverse[:, column, None] * shares
+        remaining = remaining[remaining != column]
+        dropped.append(column)
+    return np.concatenate([compared[[*remaining, *reversed(dropped)]], slight])

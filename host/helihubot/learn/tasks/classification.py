@@ -54,9 +54,7 @@ class Classification(Training):
 
     def method(self) -> Iterator[str]:
         rule, compared = _rule(self.chosen), self.candidates
-        if len({candidate.rule for candidate in compared}) > 1:
-            yield f"Cross-validation of {len(compared)} settings chose {rule}."
-        elif len(compared) > 1:
+        if len(compared) > 1:
             yield f"Trained with {rule}. Cross-validation chose among {len(compared)} settings."
         else:
             yield f"Trained with {rule}."

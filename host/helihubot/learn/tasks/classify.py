@@ -74,7 +74,7 @@ def fit_and_score(
         attempt = CrossValidation(trial, variant.classes, settings, lambda _: progress(_ADVISING))
         result = attempt.predict()
         if result is None or (
-            trial.window != examples.window and not beats_guessing(trial, attempt.folds, result)
+            trial.window != examples.window and not beats_guessing(trial, result)
         ):
             return None
         return result.evaluation(trial, settings.min_margin).accuracy
@@ -86,8 +86,6 @@ def fit_and_score(
         findings += window_advice(examples, options, held.evaluation(examples).accuracy, score)
     if copies := len(examples) - len(folds.originals):
         notes.append(f"{copies:,} {examples.noun} repeat earlier ones and were not scored.")
-    if equal := len(folds.originals) - len(folds.different(folds.originals)):
-        notes.append(f"{equal:,} rows equal an earlier one, and were kept in its fold.")
     chosen, trades = _candidate(fitted.chosen, fitted), []
     if (
         scored

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.learn.fitting import Hyperparameters, Learner, Neurons, to_model
+from helihubot.learn.fitting import Learner, Neurons, to_model
 from helihubot.learn.inputs.examples import Examples, Rows, any_in_window
 from helihubot.learn.inputs.padding import answers_despite_padding
 from helihubot.learn.inputs.pool import Features, Pool
@@ -130,17 +130,17 @@ class CrossValidation:
 
     def fit_without(self, fold: int) -> Model:
         """A choice of its own, made and fitted without `fold`."""
-        neurons = self._neurons(self.folds.training(fold), self.choice(fold)[0].params)
+        neurons = self._neurons(self.folds.training(fold), self.choice(fold)[0])
         return self._model(neurons, self.folds.held_out(fold))
 
     def fit(self, rows: Rows) -> Model:
         """The final choice, fitted to `rows` alone."""
-        return self._model(self._neurons(rows, self.choice()[0].params))
+        return self._model(self._neurons(rows, self.choice()[0]))
 
     def fit_all(self) -> Fitted:
         examples, (chosen, tried) = self.examples, self.choice()
         self._progress(f"Fitting all {len(examples):,} {examples.noun}")
-        neurons = self._neurons(self.folds.sample, chosen.params, slice(None))
+        neurons = self._neurons(self.folds.sample, chosen, slice(None))
         return Fitted(self._model(neurons), neurons, chosen, tried)
 
     def choice(self, without: int | None = None) -> Choice:
@@ -172,7 +172,7 @@ class CrossValidation:
         tried: list[Score] = []
         chosen = select(self._search(self.folds.splits(rows), without, options, tried, None))
         if options.heap_kb:
-            model = self._model(self._neurons(rows, chosen.params))
+            model = self._model(self._neurons(rows, chosen))
             if model_cost(model).heap_bytes > 1024 * options.heap_kb:
                 return self.feature_choice(without, always=True)
         return chosen, tried
@@ -198,15 +198,14 @@ class CrossValidation:
         tick = partial(self._progress, stage)
         return Search(splits, features, len(self._labels), options, tick, tried)
 
-    def _neurons(
-        self, rows: Rows, params: Hyperparameters, fitted_to: Rows | slice | None = None
-    ) -> Neurons:
+    def _neurons(self, rows: Rows, chosen: Score, fitted_to: Rows | slice | None = None) -> Neurons:
         """Inputs and units that were found in `rows`, with weights for those or for `fitted_to`."""
-        examples, features = self.examples, params.features
+        examples, features = self.examples, chosen.params.features
         everything = rows if fitted_to is None else fitted_to
         targets = examples.targets[everything]
         rows = np.intersect1d(rows, self._pool.rows) if features else rows
         learner = self._learner(rows, features)
+        params = learner.keeping_enough(chosen.params, chosen.accuracy)
         if len(rows) == len(targets) or (features and features.copies):
             return learner.fit([params])[0]
         if learner.features:

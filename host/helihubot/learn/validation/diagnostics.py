@@ -18,15 +18,15 @@ from helihubot.learn.validation.cross_validation import HeldOut
 from helihubot.learn.validation.folds import MOST_OF_A_CLASS, Folds
 from helihubot.learn.validation.results import Finding
 
-_FEWEST_PER_CLASS = 10
-_FEWEST_IN_ALL = 40
+# With fewer, one mistake moves a recall by ten points, or an accuracy by over two.
+_FEWEST_PER_CLASS, _FEWEST_IN_ALL = 10, 40
 _MORE = "Record at least 50 of each class."
 # To beat guessing, the mean recall must lie this many standard errors above it, and this far.
 _BEYOND_CHANCE, _LEAST_GAIN = 2.5, 0.02
 # A sensor is slow if its step from one row to the next is, squared, under this share of the
 # distance between unrelated rows. A seam between takes that is as small is no break.
 _SLOW = 0.1
-_SMOOTH_SEAMS = 0.75
+_SMOOTH_SEAMS = 0.75  # Of all seams: a sitting that was cut up may have had a few real pauses.
 # Rows are in time order if a sensor correlates this well with its reading one row before.
 SLOW_AUTOCORRELATION = 0.8
 # By the clock, a take that starts within this many usual steps carries on from the one before.
@@ -49,7 +49,7 @@ def diagnose(
             "and can be high even if the sensors tell nothing about the classes. Record at least "
             "three takes of each class, at different times and places, and train again.",
         )
-    if not beats_guessing(examples, folds, held, bool(seen_once)):
+    if not beats_guessing(examples, held, bool(seen_once)):
         yield Finding(
             "guessing",
             "The model is no better than guessing, as far as this much data can show. Check the "
@@ -66,9 +66,8 @@ def autocorrelation(series: Floats) -> float:
 
 def _too_small(examples: Examples, folds: Folds, scored: bool, one_sitting: bool) -> str:
     """The end of a sentence on what is too scarce; empty if nothing is."""
-    different = folds.different(folds.originals)
-    counts = separate_examples(examples, different)
-    what = "different rows" if len(different) < len(examples) else "rows"
+    counts = separate_examples(examples, folds.originals)
+    what = "different rows" if len(folds.originals) < len(examples) else "rows"
     if examples.window:
         what = "windows that do not overlap"
     scarce = [examples.table.classes[c] for c in np.flatnonzero(counts < _FEWEST_PER_CLASS)]
@@ -95,9 +94,7 @@ def separate_examples(examples: Examples, chosen: Rows) -> NDArray[np.intp]:
     return np.bincount(targets[starts], in_runs).astype(np.intp)
 
 
-def beats_guessing(
-    examples: Examples, folds: Folds, held: HeldOut, one_sitting: bool = False
-) -> bool:
+def beats_guessing(examples: Examples, held: HeldOut, one_sitting: bool = False) -> bool:
     """Any guess has a mean recall of 1 / classes, however rare some of them are."""
     order = held.examples.argsort()
     scored, rights = held.examples[order], (held.answers == held.targets)[order]
@@ -107,7 +104,7 @@ def beats_guessing(
     recalls, variance = [], 0.0
     for own in (targets == target for target in classes):
         right = rights[own]
-        independent = min(_effective_size(right.astype(float)), len(folds.different(scored[own])))
+        independent = _effective_size(right.astype(float))
         if not one_sitting:
             readings = examples.table.values[examples.ends[scored[own]][:, None], held.sensors]
             independent = min(independent, _effective_size_of_visits(right, visits[own], readings))

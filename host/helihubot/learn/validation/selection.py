@@ -1,10 +1,10 @@
-"""Model selection: which features, how many units, which rule and margin, and what to prune.
+"""Model selection: which features, how many units, which margin, and what to prune.
 
 Every such choice is made by `cheapest_as_good`, from scores on validation sets.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,11 +15,11 @@ from helihubot.errors import DataError
 from helihubot.learn.fitting import Hyperparameters, Learner
 from helihubot.learn.inputs.pool import Features
 from helihubot.learn.options import Options
-from helihubot.learn.rules import Floats, Indices, Rule, net_inputs, repeats_by_class
+from helihubot.learn.rules import Floats, Indices, net_inputs, repeats_by_class
 from helihubot.limits import MAX_UNITS, MAX_WINDOW_INPUTS
 
+# No one margin suits all data, so several are tried. A tie goes to the first.
 _MARGINS, _QUICK_MARGIN = (8.0, 2.0, 32.0, 0.5), 2.0
-_OTHER_RULES: tuple[Rule, ...] = ("adaline", "rosenblatt")
 _UNITS = (32, MAX_UNITS)
 _FEATURE_COUNTS, _QUICK_COUNT = (8, 16, 32, 64, MAX_WINDOW_INPUTS), 32
 _SEGMENTS = (64, 16)
@@ -27,7 +27,8 @@ _KEPT_PER_STEP = 0.7  # Of the weights. Smaller steps would take longer, and be 
 # Neighbouring examples go wrong together, so standard errors are taken across blocks of them.
 _BLOCKS = 25
 _SHARPNESSES = 2 ** np.arange(-2, 8, 0.5, dtype=np.float32)
-# Mistakes alone are too noisy to choose by. The rest of the loss is how close the calls were.
+# Mistakes alone are too noisy to choose by, so the rest of the loss is the Brier score. That alone
+# would keep half as many units again, for no fewer mistakes.
 _WEIGHT_OF_MISTAKES = 0.25
 
 # What a saving is worth in loss, which is about the share of wrong answers. A few weights are
@@ -47,10 +48,9 @@ class Score(NamedTuple):
     accuracy: float
     # For each block of examples: near 0 if they were clearly right, near 1 if clearly wrong.
     losses: Floats
-    # The most that any split had: weights of a neuron, units, and different inputs in use.
+    # The most that any split had: weights of a neuron, and units.
     width: int = 0
     units: int = 0
-    inputs: int = 0
 
     @property
     def loss(self) -> float:
@@ -81,13 +81,13 @@ def cheapest_as_good(
 
 
 def select(search: "Search") -> Score:
-    """The rule, margin and units for the readings, or for a window's five statistics."""
+    """The margin and units for the readings, or for a window's five statistics."""
     chosen = search.best_margin(search.asked_units)
     if search.may_add_units and chosen.loss > NEGLIGIBLE:
         with_units = cheapest_as_good(list(map(search.best_margin, _UNITS)))
         if search.beats_guessing(with_units):
             chosen = cheapest_as_good([chosen, with_units], standard_errors=_LEAD_OF_UNITS)
-    return search.prune(search.best_rule(chosen))
+    return search.prune(chosen)
 
 
 def select_features(
@@ -177,26 +177,13 @@ class Search:
         margins = _MARGINS if rule == "averaged" else (0.0,)
         return cheapest_as_good(self._try([Hyperparameters(rule, x, units) for x in margins]), 0)
 
-    def best_rule(self, averaged: Score) -> Score:
-        if self._options.rule != "auto":
-            return averaged
-        others = self._try([Hyperparameters(x, 0.0, averaged.params.units) for x in _OTHER_RULES])
-        return cheapest_as_good([averaged, *others], standard_errors=_CLEAR_LEAD)
-
     def prune(self, whole: Score) -> Score:
         """The fewest inputs and units that do as well. Units that were asked for stay."""
-        counts = _falling(whole.width, 1 if self.may_add_units else max(1, whole.units))
-        pruned = self._shrink(whole, (whole.params._replace(kept=count) for count in counts))
-        if not pruned.units or not self.may_add_units:
-            return pruned
-        # A useful unit may still hold a test of an idle sensor, which keeps that sensor in use.
-        counts = _falling(pruned.inputs, 1)
-        return self._shrink(pruned, (pruned.params._replace(inputs=count) for count in counts))
-
-    def _shrink(self, start: Score, ever_smaller: Iterable[Hyperparameters]) -> Score:
-        by_cost = [start]
-        for params in ever_smaller:
-            by_cost[:0] = self._try([params])
+        by_cost, count = [whole], whole.width
+        fewest = 1 if self.may_add_units else max(1, whole.units)
+        while count > fewest:
+            count = max(fewest, math.floor(count * _KEPT_PER_STEP))
+            by_cost[:0] = self._try([whole.params._replace(kept=count)])
             still_good = cheapest_as_good(by_cost, standard_errors=_CLEAR_LEAD)
             if all(still_good is not score for score in by_cost[:2]):
                 break
@@ -221,7 +208,7 @@ class Search:
             z.append([net_inputs(neurons.weights, X) for neurons in fits])
             layers.append(fits[0].layer)
             self._tick()
-        size = np.max([(x.width, len(x.units), len(x.used_inputs)) for x in layers], 0).tolist()
+        size = np.max([(x.width, len(x.units)) for x in layers], 0).tolist()
         for params, pooled in zip(grid, np.concatenate(z, axis=1), strict=True):
             self._tried.append(Score(params, *self._losses(pooled), *size))
         return self._tried[-len(grid) :]
@@ -233,12 +220,6 @@ class Search:
         losses = (1 - _WEIGHT_OF_MISTAKES) * briers[briers.sum(axis=1).argmin()]
         losses = losses + _WEIGHT_OF_MISTAKES * (leads <= 0) * self._class_weights
         return float(np.mean(leads > 0)), np.add.reduceat(losses, self._block_starts)
-
-
-def _falling(count: int, fewest: int) -> Iterator[int]:
-    while count > fewest:
-        count = max(fewest, math.floor(count * _KEPT_PER_STEP))
-        yield count
 
 
 def _leads_of_right_class(z: Floats, targets: Indices) -> Floats:
