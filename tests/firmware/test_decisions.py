@@ -151,6 +151,7 @@ def test_the_board_names_the_sensor_that_it_refused(board, viper):
     output = board.run(f"""
         import perceptron
         model, causes = perceptron.load(viper={viper}), []
+        assert (model.kernel == "viper") == {viper}
         explainer = perceptron.explainer(model)
         for row in [[1, 0], [1, 50], [1, 50], [1, 50], [2, 50], [3, 51]]:
             reason = explainer.why(model.classify(row), row)
@@ -183,6 +184,7 @@ def test_a_short_array_is_not_read_past_its_end(board, viper, window):
         board.run(f"""
             import perceptron
             model = perceptron.load(viper={viper})
+            assert (model.kernel == "viper") == {viper}
             model.classify_fixed(memoryview(model.encode([1, 50]))[:1])
         """)
 

@@ -102,6 +102,7 @@ def test_classify_takes_what_robots_pass_and_names_what_it_cannot(board):
             import perceptron
             from array import array
             model = perceptron.load(viper={viper})
+            assert (model.kernel == "viper") == {viper}
             rows = {as_floats(model, rows)} + [(1, 2, 3), array("H", [1, 2, 3]), b"\\1\\2\\3"]
             bad = [None, float("nan"), float("inf"), 4294967.706, 10**40, -1]
             messages = []
@@ -237,6 +238,7 @@ def test_the_longest_window_of_the_widest_sensor_does_not_overflow(board):
                 import micropython, perceptron
                 from array import array
                 model, answer = perceptron.load(viper={viper}), None
+                assert (model.kernel == "viper") == {viper}
                 for row in [array("i", row) for row in {pair}] * 257:
                     micropython.heap_lock()
                     answer = model.score(row)

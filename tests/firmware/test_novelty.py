@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import helihubot
-from helihubot.board.probes import probes
+from helihubot.board.verify import probes
 from helihubot.errors import ModelError
 from helihubot.export.modules import model_files, runtime_files
 from helihubot.export.printers.standalone import standalone_source
@@ -122,6 +122,7 @@ ASK = """
 import micropython, perceptron
 perceptron._ROOMY_BYTES = {roomy_bytes}
 model = perceptron.load(viper={viper})
+assert (model.kernel == "viper") == {viper}
 explainer = perceptron.explainer(model)
 def ask(row):
     label = model.classify(row)

@@ -43,6 +43,9 @@ def terminal(request):
         install(board, MODEL)
         if program:
             board.put({"main.py": program})
+        if kind is CortexM0:  # Or the plain code would pass in the place of the native.
+            native = "print(perceptron.load().kernel, perceptron.server()._responder.is_native)"
+            assert board.run(f"import perceptron; {native}", reset=True) == "viper True\n"
             board.restart()
         with board.terminal() as terminal:
             yield terminal
@@ -374,6 +377,7 @@ def test_ctrl_c_reaches_the_repl(m0, program, before):
 def test_a_miscompiled_parser_is_dropped(m0):
     install(m0, MODEL, serve=False)
     source = runtime_files()["perceptron_text_viper.py"]
+    assert "digits * sign" in source
     m0.put({"perceptron_text_viper.py": source.replace("digits * sign", "digits")})
     output = m0.run(
         "import perceptron; print(perceptron.server()._responder.answer(bytearray(b'-1,1,1\\n')))"

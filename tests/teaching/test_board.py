@@ -6,9 +6,8 @@ import pytest
 
 from helihubot.board.link import Link
 from helihubot.board.ports import Port
-from helihubot.board.probes import probes
 from helihubot.board.teaching import RemoteTeacher
-from helihubot.board.verify import differences
+from helihubot.board.verify import differences, probes
 from tests.host.board.flash_support import flash_board
 from tests.models import as_floats, guarded, install, made_up_model, motion_model, teachable
 from tests.teaching.support import (

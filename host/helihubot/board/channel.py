@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 
 from helihubot.board.ports import Disconnected, Port
-from helihubot.board.repl import CLEAN_UP_S, PROMPT, Repl, traceback_in
+from helihubot.board.repl import CLEAN_UP_S, PROMPT, Repl, no_answer, traceback_in
 from helihubot.data.live.lines import LineSplitter
 from helihubot.errors import BoardError
 from helihubot.export.model_names import flash_command, in_words
@@ -176,7 +176,7 @@ class Channel:
                     self._on_notice(f"Lost {self.port.name}; waiting for it to come back...")
                 time.sleep(0.2)  # A port that is going can still be opened.
                 left_s = deadline - time.monotonic()
-                if left_s < 0 or not self.port.reopen_within(left_s):
+                if left_s < 0 or not self.port.reopen(left_s):
                     raise
 
     def _ask_until_answered(self, question: bytes, patience_s: float) -> bytes:
@@ -212,7 +212,7 @@ class Channel:
                     )
                     began = min(time.monotonic(), began + CLEAN_UP_S)
                 stop_at = time.monotonic() + CLEAN_UP_S
-        raise BoardError(self._why_no_answer())
+        raise no_answer(self.port, "readings", f"run `{flash_command(self._name)}`")
 
     def _await_reply(self, asked: dict[int, float], patience_s: float) -> bytes | bool:
         """The reply's text, or else whether the REPL spoke instead."""
@@ -264,18 +264,3 @@ class Channel:
             self.pass_on(self._lines.popleft())
         self._split(output)
         return True
-
-    def _why_no_answer(self) -> str:
-        said = self.port.recent.decode(errors="replace").splitlines()
-        if not said:
-            return (
-                f"the board on {self.port.name} is silent: it does not answer. Close Thonny or any "
-                "other program that uses the port, check that the board runs MicroPython, and "
-                "reset it."
-            )
-        errors = [line for line in said if "Error" in line and "SyntaxError" not in line]
-        return (
-            f"the board on {self.port.name} prints, but does not answer readings (it said "
-            f"{(errors or said)[-1][:120]!r}). Check --baud, close Thonny, and run "
-            "`helihubot flash MODEL`."
-        )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from helihubot.board.channel import OVERHEAD, Channel, Greeting, frame, unframe
 from helihubot.board.ports import Disconnected, Port
-from helihubot.board.repl import PROMPT
+from helihubot.board.repl import PROMPT, ignore
 from helihubot.errors import BoardError
 from helihubot.export.model_names import flash_command
 from helihubot.model.parameters import neuron_count, neuron_labels
@@ -118,10 +118,6 @@ class _History:
         return [_Request(text, replayed=True) for text in self._texts][len(self._texts) - count :]
 
 
-def _ignore(text: str) -> None:
-    pass
-
-
 class Link:
     """`board` describes the model on the board, and `greeting` names its checksum and kernel."""
 
@@ -135,7 +131,7 @@ class Link:
     ) -> None:
         self.health = Health()
         self._port = port
-        self._channel = Channel(port, on_text or _ignore, on_notice or _ignore, name)
+        self._channel = Channel(port, on_text or ignore, on_notice or ignore, name)
         self._checksum = expected_checksum
         self._slowest_s = 0.0
         self._room = _USB_ROOM
@@ -315,13 +311,12 @@ class Link:
         greeting = self._channel.greet(self._patience_s())
         self._note_wait(time.monotonic() - self._channel.round_trip_s)
         self._checksum = self._checksum or greeting.checksum[:LASTING_DIGITS]
-        if not greeting.checksum.startswith(self._checksum[: len(greeting.checksum)]):
+        if not greeting.checksum.startswith(wanted := self._checksum[: len(greeting.checksum)]):
             if greeting.checksum.startswith(self._checksum[:LASTING_DIGITS]):
                 raise BoardError(
                     f"the board on {self._port.name} holds this model, but with another lesson. "
                     "`helihubot pull` fetches it as it is now; `helihubot flash MODEL` replaces it."
                 )
-            wanted = self._checksum[: len(greeting.checksum)]
             raise BoardError(
                 f"the board on {self._port.name} holds a different model ({greeting.checksum}, not "
                 f"{wanted}). Run `{flash_command(greeting.name)}`."

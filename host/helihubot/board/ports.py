@@ -46,23 +46,19 @@ class Port:
 
     def read(self, timeout_s: float) -> bytes:
         """Whatever has arrived, as soon as there is any; nothing after `timeout_s`."""
-        data = self._read(timeout_s)
-        self.recent = (self.recent + data)[-_RECENT_BYTES:]
-        return data
-
-    def _read(self, timeout_s: float) -> bytes:
         deadline = time.monotonic() + timeout_s
-        first = b""
+        data = b""
         try:
-            while not first and not self.serial.in_waiting:
+            while not data and not self.serial.in_waiting:
                 if time.monotonic() >= deadline:
                     return b""
-                first = self.serial.read(1)
-            return first + self._read_waiting()
+                data = self.serial.read(1)
+            data += self._read_waiting()
         except OSError:
-            if first:  # The next call reports the disconnect.
-                return first
-            raise self._gone() from None
+            if not data:  # Otherwise the next call reports the disconnect.
+                raise self._gone() from None
+        self.recent = (self.recent + data)[-_RECENT_BYTES:]
+        return data
 
     def write(self, data: bytes) -> None:
         try:
@@ -74,26 +70,21 @@ class Port:
         except OSError:
             raise self._gone() from None
 
-    def reopen(self) -> bool:
-        """Try once to open the port again, under a new name if USB gave the board one."""
-        self.close()
-        ports = _usb_ports(self.name)
-        if self._serial_number and self.name not in (port.device for port in ports):
-            same = (port.device for port in ports if port.serial_number == self._serial_number)
-            self.name = next(same, self.name)
-        try:
-            self._open()
-        except BoardError:
-            return False
-        return True
-
-    def reopen_within(self, timeout_s: float) -> bool:
+    def reopen(self, timeout_s: float = 0) -> bool:
+        """Try for so long to open the port again, under a new name if USB gave the board one."""
         deadline = time.monotonic() + timeout_s
-        while not self.reopen():
-            if time.monotonic() > deadline:
+        self.close()
+        while True:
+            ports = _usb_ports(self.name)
+            if self._serial_number and self.name not in (port.device for port in ports):
+                same = (port.device for port in ports if port.serial_number == self._serial_number)
+                self.name = next(same, self.name)
+            with suppress(BoardError):
+                self._open()
+                return True
+            if time.monotonic() >= deadline:
                 return False
             time.sleep(_READ_SLICE_S)
-        return True
 
     def close(self) -> None:
         if os.name == "nt":

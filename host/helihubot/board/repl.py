@@ -43,6 +43,10 @@ class Garbled(BoardError):
     """Bytes were lost or changed on the way, or the board reset. Starting over may succeed."""
 
 
+def ignore(text: str) -> None:
+    pass
+
+
 def traceback_in(output: bytes) -> str | None:
     found = _TRACEBACK.findall(output.decode(errors="replace").replace("\r", ""))
     return found[-1].rstrip() if found else None
@@ -51,6 +55,21 @@ def traceback_in(output: bytes) -> str | None:
 def exception_on(port: Port) -> str | None:
     """The traceback of the board's program, if the board has said nothing since that ended."""
     return traceback_in(port.recent) if port.recent.endswith(PROMPT) else None
+
+
+def no_answer(port: Port, question: str, remedy: str) -> BoardError:
+    said = port.recent.decode(errors="replace").splitlines()
+    if not said:
+        return BoardError(
+            f"the board on {port.name} is silent: it does not answer. Close Thonny or any other "
+            "program that uses the port, check that the board runs MicroPython, and reset it."
+        )
+    errors = [line for line in said if "Error" in line and "SyntaxError" not in line]
+    return BoardError(
+        f"the board on {port.name} prints, but does not answer {question} (it said "
+        f"{(errors or said)[-1][:120]!r}). Check --baud and that it runs MicroPython, close "
+        f"Thonny, and {remedy}."
+    )
 
 
 class _Wire:
@@ -96,11 +115,9 @@ class _Wire:
         )
 
     def _fill(self, deadline: float) -> bool:
-        left_s = deadline - time.monotonic()
-        if left_s <= 0:
-            return False
-        self.unread += self.port.read(left_s)
-        return True
+        if (left_s := deadline - time.monotonic()) > 0:
+            self.unread += self.port.read(left_s)
+        return left_s > 0
 
 
 class Repl:
@@ -113,7 +130,7 @@ class Repl:
     def __init__(
         self, port: Port, notify: Callable[[str], None] | None = None, hurried: bool = False
     ) -> None:
-        self._notify = notify
+        self._say, self._asks_for_reset = notify or ignore, bool(notify)
         self._wire = _Wire(port)
         # mpremote's raw paste, and its fallback for old firmware, over our reads. Its own go byte
         # by byte, nap between them, and print to stdout on a timeout.
@@ -178,14 +195,11 @@ class Repl:
         self._wire.port.recent = self._wire.unread
         return self._wire.unread
 
-    def _say(self, notice: str) -> None:
-        if self._notify:
-            self._notify(notice)
-
     def _interrupt(self, hurried: bool = False) -> bytes:
         said = self._ctrl_c(_HURRIED_S if hurried else CLEAN_UP_S) or self._catch_after_reset()
         if not said:
-            raise self._no_prompt()
+            remedy = "see that its program lets KeyboardInterrupt through"
+            raise no_answer(self._wire.port, "Ctrl-C", remedy)
         # Each retry may still bring a banner. All of them come before the answer to this.
         token = os.urandom(4).hex().encode()
         self._wire.write(b"print('%s')" % token + _END)
@@ -204,9 +218,9 @@ class Repl:
         return said
 
     def _catch_after_reset(self) -> bytes | None:
-        if not self._notify:
+        if not self._asks_for_reset:
             return None
-        self._notify(
+        self._say(
             "The board's prompt does not come up. Press its reset button now (not BOOT), and "
             f"again if nothing happens. Trying for {_RESET_WAIT_S:.0f} seconds ..."
         )
@@ -217,19 +231,6 @@ class Repl:
                 if said := self._wire.take_through(_RAW_BANNER, _INSIST_S):
                     return said
             except Disconnected:  # A board with USB of its own leaves the bus as it resets.
-                if not self._wire.port.reopen_within(deadline - time.monotonic()):
+                if not self._wire.port.reopen(deadline - time.monotonic()):
                     raise
         return None
-
-    def _no_prompt(self) -> BoardError:
-        name = self._wire.port.name
-        if self._wire.port.recent:
-            return BoardError(
-                f"the board on {name} prints, but Ctrl-C does not bring up MicroPython's prompt. "
-                "Check --baud, that it runs MicroPython, and that its program lets "
-                "KeyboardInterrupt through."
-            )
-        return BoardError(
-            f"the board on {name} is silent. Close Thonny or any other program that has the port "
-            "open, and check that it runs MicroPython."
-        )

@@ -100,8 +100,7 @@ def configure_verify(parser: argparse.ArgumentParser) -> None:
 def run_verify(args: argparse.Namespace) -> int:
     from helihubot.board.link import Link
     from helihubot.board.ports import Port
-    from helihubot.board.probes import probes
-    from helihubot.board.verify import differences
+    from helihubot.board.verify import differences, probes
     from helihubot.model.model import load
 
     model = load(args.model)

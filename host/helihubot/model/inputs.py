@@ -1,7 +1,7 @@
 """Every kind of input that a neuron can have: its arithmetic, bounds, cost and words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from fractions import Fraction
 from functools import cache
@@ -27,6 +27,8 @@ from helihubot.shared import perceptron_bands as bands
 from helihubot.shared import perceptron_window as shared
 
 SEGMENTS = (8, 16, 32, 64, 128, 256)  # A longer one's sums could overflow.
+_SPREAD = "spread is the readings' average distance from their rounded mean"
+_ROUGHNESS = "roughness is the readings' average distance from the reading before"
 _DEFAULTS = {field.name: field.default for field in fields(Input)}
 
 
@@ -48,18 +50,17 @@ def _sum_bounds(x: Source) -> tuple[int, int]:
     return 0, x.span * x.window.size >> x.shift
 
 
+def _statistic(output: int, scale: Callable[[Source], Scale], definition: str = "") -> Kind:
+    bounds = (lambda x: (0, x.span)) if output in (shared.MIN, shared.MAX) else _sum_bounds
+    return Kind(STATISTICS, output, bounds, scale, _statistic_name, definition)
+
+
 def _statistic_name(x: Source) -> str:
     return f"{x.input.statistic}({x.sensor.name})"
 
 
-def _extreme(output: int) -> Kind:
-    return Kind(
-        STATISTICS,
-        output,
-        bounds=lambda x: (0, x.span),
-        scale=lambda x: Scale(x.sensor.places, x.sensor.clamp_low),
-        name=_statistic_name,
-    )
+def _mean_of(x: Source, terms: int, origin: int = 0) -> Scale:
+    return Scale(x.sensor.places, origin, x.shift, terms)
 
 
 def _part_length(x: Source) -> int:
@@ -148,36 +149,16 @@ KINDS: dict[str | None, Kind] = {
         scale=lambda x: Scale(x.sensor.places),
         name=lambda x: x.sensor.name,
     ),
-    "mean": Kind(
-        STATISTICS,
-        shared.MEAN,
-        bounds=_sum_bounds,
-        scale=lambda x: Scale(x.sensor.places, x.sensor.clamp_low, x.shift, x.window.size),
-        name=_statistic_name,
-    ),
-    "min": _extreme(shared.MIN),
-    "max": _extreme(shared.MAX),
-    "spread": Kind(
-        STATISTICS,
-        shared.SPREAD,
-        bounds=_sum_bounds,
-        scale=lambda x: Scale(x.sensor.places, 0, x.shift, x.window.size),
-        name=_statistic_name,
-        definition="spread is the readings' average distance from their rounded mean",
-    ),
-    "roughness": Kind(
-        STATISTICS,
-        shared.ROUGHNESS,
-        bounds=_sum_bounds,
-        scale=lambda x: Scale(x.sensor.places, 0, x.shift, x.window.size - 1),
-        name=_statistic_name,
-        definition="roughness is the readings' average distance from the reading before",
-    ),
+    "mean": _statistic(shared.MEAN, lambda x: _mean_of(x, x.window.size, x.sensor.clamp_low)),
+    "min": _statistic(shared.MIN, lambda x: Scale(x.sensor.places, x.sensor.clamp_low)),
+    "max": _statistic(shared.MAX, lambda x: Scale(x.sensor.places, x.sensor.clamp_low)),
+    "spread": _statistic(shared.SPREAD, lambda x: _mean_of(x, x.window.size), _SPREAD),
+    "roughness": _statistic(shared.ROUGHNESS, lambda x: _mean_of(x, x.window.size - 1), _ROUGHNESS),
     "part_mean": Kind(
         PARTS,
         shared.PART_MEAN,
         bounds=lambda x: (-_sum_bounds(x)[1], _sum_bounds(x)[1]),
-        scale=lambda x: Scale(x.sensor.places, 0, x.shift, x.window.size),
+        scale=lambda x: _mean_of(x, x.window.size),
         name=lambda x: f"{x.sensor.name}, level of {part_name(x)}",
         definition="a part's level is its mean less the whole window's",
     ),
@@ -185,9 +166,9 @@ KINDS: dict[str | None, Kind] = {
         PARTS,
         shared.PART_ROUGHNESS,
         bounds=lambda x: (0, x.span * _part_length(x) >> x.shift),
-        scale=lambda x: Scale(x.sensor.places, 0, x.shift, _part_length(x) - (not x.input.part)),
+        scale=lambda x: _mean_of(x, _part_length(x) - (not x.input.part)),
         name=lambda x: f"{x.sensor.name}, roughness of {part_name(x)}",
-        definition="roughness is the readings' average distance from the reading before",
+        definition=_ROUGHNESS,
     ),
     "pattern": PATTERN,
     "band": Kind(BANDS, 0, _band_bounds, _decibels, _band_name, definition="power is in decibels"),

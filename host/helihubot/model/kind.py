@@ -45,6 +45,9 @@ class Cost(NamedTuple):
     when_due: int = 0
     heap_bytes: int = 0
 
+    def times(self, count: int) -> "Cost":
+        return Cost(*(count * part for part in self))
+
 
 def total(costs: Iterable[Cost]) -> Cost:
     return Cost(*map(sum, zip(*costs, strict=True)))

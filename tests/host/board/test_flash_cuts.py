@@ -85,7 +85,7 @@ class Tapped(Port):
         self.heard += data
         return data
 
-    def reopen(self):
+    def reopen(self, timeout_s):
         raise Disconnected("cut for good")
 
     def write(self, data):

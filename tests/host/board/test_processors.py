@@ -6,8 +6,7 @@ import pytest
 
 from helihubot.board.link import Link
 from helihubot.board.ports import Port
-from helihubot.board.probes import probes
-from helihubot.board.verify import differences
+from helihubot.board.verify import differences, probes
 from tests.host.board.flash_support import flash_board
 from tests.models import (
     anomaly_model,

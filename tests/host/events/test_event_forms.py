@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from helihubot.board.probes import probes
+from helihubot.board.verify import probes
 from helihubot.export.printers.standalone import standalone_source
 from helihubot.model.stages.order import model_cost
 from tests.emulator.boards import CortexM0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import helihubot
-from helihubot.board.probes import probes
+from helihubot.board.verify import probes
 from helihubot.data.reading import read_table
 from helihubot.model.features import encode
 from helihubot.model.frozen_sensors import frozen_rows, with_run_limits

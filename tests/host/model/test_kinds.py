@@ -9,7 +9,7 @@ import pytest
 from scipy.signal import welch
 
 from helihubot.board.link import reading_line
-from helihubot.board.probes import probes
+from helihubot.board.verify import probes
 from helihubot.errors import ModelError
 from helihubot.export.modules import model_files
 from helihubot.export.printers.standalone import standalone_source

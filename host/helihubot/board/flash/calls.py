@@ -66,7 +66,7 @@ class Caller:
                 return action(self._repl)
             except (Garbled, Disconnected) as fault:
                 self._repl = self._loaded = None
-                gone = isinstance(fault, Disconnected) and not self._port.reopen_within(_REPLUG_S)
+                gone = isinstance(fault, Disconnected) and not self._port.reopen(_REPLUG_S)
                 if gone or attempt == _ATTEMPTS:
                     raise
             attempt += 1

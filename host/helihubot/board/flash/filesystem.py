@@ -15,7 +15,6 @@ from helihubot.errors import BoardError
 from helihubot.files import write_file
 
 _CHUNK_BYTES = 1536  # Few round trips, yet small enough to compile on an ESP8266.
-_ATTEMPTS = 2
 _WINDOW_BITS = 10  # The board allocates this window to unpack a chunk.
 _ENOSPC = re.compile(r"^OSError\W.*\b(28|ENOSPC)\b")
 _EACCES = re.compile(r"^OSError\W.*\b(13|EACCES)\b")
@@ -97,10 +96,6 @@ class Filesystem:
     def back_up(self, path: str, folder: Path) -> Path:
         """Copy a file to the laptop, named after its content: it overwrites no different one."""
         content = self.read(path)
-        if digest(content) != self.digest(path):
-            raise BoardError(
-                f"{path} arrived damaged, so it stays. Check the cable, and try again."
-            )
         stem, suffix = posixpath.splitext(posixpath.basename(path))
         copy = folder / f"{stem}-{digest(content)[:8]}{suffix}"
         folder.mkdir(parents=True, exist_ok=True)
@@ -111,27 +106,17 @@ class Filesystem:
         """Write in place and check the result, unless it is there already. Returns bytes sent."""
         if self.digest(path) == digest(content):
             return 0
-        reason = "it differs from what was sent"
-        for _ in range(_ATTEMPTS):
-            try:
-                self._send(path, content)
-            except RemoteError as error:
-                reason = error.cause
+        try:
+            for start in range(0, len(content) or 1, _CHUNK_BYTES):
+                chunk = content[start : start + _CHUNK_BYTES]
+                if self._inflates:  # Native code shrinks to under half.
+                    packer = zlib.compressobj(9, wbits=_WINDOW_BITS)
+                    chunk = packer.compress(chunk) + packer.flush()
+                if not self.call("write", path, start, base64.b64encode(chunk)):
+                    raise NoRoom(*_DISK_FULL)
             if self.digest(path) == digest(content):
                 return len(content)
-        raise BoardError(
-            f"could not write {path} ({reason}). Check the cable and the board's power, and "
-            "flash again."
-        )
-
-    def _send(self, path: str, content: bytes) -> None:
-        for start in range(0, len(content) or 1, _CHUNK_BYTES):
-            encoded = self._encode(content[start : start + _CHUNK_BYTES])
-            if not self.call("write", path, start, encoded):
-                raise NoRoom(*_DISK_FULL)
-
-    def _encode(self, chunk: bytes) -> bytes:
-        if self._inflates:  # Native code shrinks to under half.
-            packer = zlib.compressobj(9, wbits=_WINDOW_BITS)
-            chunk = packer.compress(chunk) + packer.flush()
-        return base64.b64encode(chunk)
+            reason = "it differs from what was sent"
+        except RemoteError as error:
+            reason = error.cause
+        raise BoardError(f"could not write {path} ({reason}). Check the power, and flash again.")

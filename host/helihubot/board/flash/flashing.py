@@ -19,7 +19,7 @@ from helihubot.board.flash.lessons import remove_lesson, save_lesson
 from helihubot.board.flash.store import MAX_MODELS, Store
 from helihubot.board.link import Link
 from helihubot.board.ports import Port
-from helihubot.board.repl import PROMPT, Repl, exception_on
+from helihubot.board.repl import PROMPT, Repl, exception_on, ignore
 from helihubot.data.names import listing
 from helihubot.errors import BoardError, DataError
 from helihubot.export.model_names import in_words
@@ -61,7 +61,7 @@ def flash(
     remove_model: bool = False,
     run: bool = False,
     backups: Path = BACKUPS,
-    notify: Callable[[str], None] = lambda message: None,
+    notify: Callable[[str], None] = ignore,
 ) -> Flashed:
     """`model` or `remove_model` changes the model called `name`. The board keeps all others.
 

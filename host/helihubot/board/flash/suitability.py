@@ -66,9 +66,10 @@ def _fault(board: Survey) -> str | None:
     if board.implementation == "circuitpython":
         return "this board runs CircuitPython, and the perceptron module needs MicroPython."
     if board.version < OLDEST_MICROPYTHON:
+        has, needs = (".".join(map(str, x)) for x in (board.version, OLDEST_MICROPYTHON))
         return (
-            f"this board has MicroPython {_dotted(board.version)}, and the perceptron module needs "
-            f"{_dotted(OLDEST_MICROPYTHON)} or newer: update it from micropython.org/download."
+            f"this board has MicroPython {has}, and the perceptron module needs "
+            f"{needs} or newer: update it from micropython.org/download."
         )
     if board.lacks:
         return (
@@ -83,7 +84,3 @@ def _fault(board: Survey) -> str | None:
             f"the perceptron module needs over {LEAST_HEAP_BYTES // 1024} KB with any model."
         )
     return None
-
-
-def _dotted(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))

@@ -9,11 +9,11 @@ from helihubot.learn.inputs.examples import Examples
 from helihubot.learn.novelty import MOST_TERMS
 from helihubot.learn.options import Options
 from helihubot.learn.unfamiliar import novelty_inputs
-from helihubot.model.cost import charges, cost_of
 from helihubot.model.kind import Cost
 from helihubot.model.parameters import NO_WINDOW, Input, neuron_count
 from helihubot.model.stages.detector import detector_cost
 from helihubot.model.stages.novelty import novelty_cost
+from helihubot.model.stages.window import charges, cost_of
 
 # Instructions on a Cortex-M0, for an ordinary reading and for the one at which an answer is due.
 # The limits grow beyond the usual number of sensors, and the usual readings in a window.

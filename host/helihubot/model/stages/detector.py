@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from helihubot import limits
-from helihubot.model.cost import WORD_BYTES
 from helihubot.model.inputs import routines
 from helihubot.model.kind import Cost, Rows
 from helihubot.model.parameters import Events
 from helihubot.model.program import Buffer, Moment, Step
 from helihubot.model.stages.range_check import clamp_rows
 from helihubot.model.stages.stage import HALF_SMALL_INT, Prober, Stage, changed, require
-from helihubot.model.stages.window import routine_step
+from helihubot.model.stages.window import WORD_BYTES, routine_step
 from helihubot.shared import perceptron_events as shared
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 from helihubot.shared.perceptron_window import UNKNOWN, UNTIL_DUE, level_window

@@ -2,21 +2,31 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from helihubot import limits
 from helihubot.jit import argument_names
-from helihubot.model.cost import cost_of
-from helihubot.model.inputs import KINDS, families, routines
-from helihubot.model.kind import SMALL_INT, Cost, Rows
+from helihubot.model.inputs import KINDS, families, look_up, routines
+from helihubot.model.kind import SMALL_INT, Cost, Rows, total
 from helihubot.model.parameters import Input, Sensor, Window, sensors_read
 from helihubot.model.program import Buffer, Moment, Program, Step, buffer_of
 from helihubot.model.stages.range_check import WRAPS_TO_SMALL, clamp_rows, halfway_up
 from helihubot.model.stages.stage import Prober, Stage, changed, require, within
-from helihubot.model.tables import plan_for
+from helihubot.model.tables import has_weight_table, plan_for
 from helihubot.sections import counted
 from helihubot.shared.perceptron_window import RINGS, new_window, push
+
+# As measured on the emulated Cortex-M0. The base is the runtime, and `classify` on floats.
+_BASE = Cost(each_reading=1350, when_due=3500, heap_bytes=18_300)
+_SENSOR = Cost(each_reading=170, heap_bytes=530)
+_RING = Cost(each_reading=110, heap_bytes=240)
+_CALL_INSTRUCTIONS = 1000
+_INPUT = Cost(when_due=45, heap_bytes=16)
+_WEIGHT = Cost(when_due=33, heap_bytes=5)  # In a table.
+_WEIGHT_IN_CODE = Cost(when_due=15, heap_bytes=26)
+_UNIT = Cost(when_due=60, heap_bytes=130)
+WORD_BYTES = 4
 
 
 class SlidingWindow(Stage):
@@ -124,3 +134,37 @@ def kinds_kept(inputs: Sequence[Input]) -> str:
     kept = Counter(KINDS[x.statistic].family for x in inputs)
     *first, last = (counted(kept[x], x.removesuffix("s")) for x in families() if kept[x])
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def charges(
+    input_: Input, sensors: Sequence[Sensor], window: Window, neurons: int
+) -> dict[Hashable, Cost]:
+    """What an input needs. Each key is paid for once, however many inputs name it."""
+    kind, source = look_up(input_, sensors, window)
+    routine = kind.routine
+    assert routine
+    ring = _RING._replace(heap_bytes=_RING.heap_bytes + WORD_BYTES * window.size)
+    found: dict[Hashable, Cost] = dict.fromkeys(input_.sensors, ring)
+    key: Hashable = routine.family
+    heap_bytes = routine.code_bytes + WORD_BYTES * routine.scratch(window)
+    found[key] = Cost(0, _CALL_INSTRUCTIONS, heap_bytes)
+    for words, (each_reading, when_due, code_bytes), state in routine.jobs(source, input_.sensors):
+        key = key, words
+        heap_bytes = code_bytes + WORD_BYTES * (1 + len(words) + state)
+        found[key] = Cost(each_reading, when_due, heap_bytes)
+    found[key, kind.output] = total([_INPUT, _WEIGHT.times(neurons)])
+    return found
+
+
+def cost_of(
+    inputs: Sequence[Input], sensors: Sequence[Sensor], window: Window, neurons: int, units: int = 0
+) -> Cost:
+    """For `classify`. The worst reading takes `each_reading` + `when_due`."""
+    needed: dict[Hashable, Cost] = {}
+    for input_ in inputs:
+        needed |= charges(input_, sensors, window, neurons)
+    costs = [_BASE, _SENSOR.times(len(sensors)), _UNIT.times(units), *needed.values()]
+    if not has_weight_table(inputs, units):
+        costs.append(_WEIGHT.times(-len(inputs) * neurons))
+        costs.append(_WEIGHT_IN_CODE.times((len(inputs) + units) * neurons))
+    return total(costs)
