@@ -32,7 +32,7 @@ READERS: dict[str, Reader] = {
     ".cbor": read_cbor,
     ".arff": read_arff,
 }
-_START_BYTES = 8192
+_START_BYTES = 8192  # Past any preamble of a format.
 _JSON_LINE = re.compile(r"^[\[{].*[\]}]\r?$", re.MULTILINE)
 _ONE_ROW = re.compile(r"[\[{][^\[{\n]*[\]}]\s*")
 _ARFF = re.compile(r"(?i)(?:\s|%.*\n)*@relation\s")

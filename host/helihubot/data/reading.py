@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -40,16 +40,15 @@ from helihubot.data.roles.takes import (
     find_timing,
     is_newest_first,
     starts_in_files,
-    turned,
     uneven_rates,
 )
-from helihubot.data.skipped_lines import check_units, count_skipped, row_for_each_line
+from helihubot.data.skipped_lines import Losses, check_units, count_skipped, row_for_each_line
 from helihubot.data.table import Table
 from helihubot.errors import DataError, UsageError
 from helihubot.limits import MAX_CLASSES, MAX_ROWS, MAX_SENSORS
 
-_COPY_ROWS = 1 << 14
-_FEWEST_ROWS_IN_A_MOTION = 8
+_COPY_ROWS = 1 << 12  # Columns become rows far quicker within the cache.
+_FEWEST_ROWS_IN_A_MOTION = 8  # Fewer are repeated readings of one thing, and fill no window.
 _NOT_UTF8 = "is not UTF-8 text. Save the file as CSV UTF-8."
 
 
@@ -84,7 +83,8 @@ def read_table(
     request = ReadRequest(options.label, MAX_ROWS, wanted, len(options.ignore))
     found, file_notes = read_sheets(paths, request, for_model=sensors is not None)
     found, join_notes = join_sensor_files(found)
-    sheets = [turned(sheet) if is_newest_first(sheet) else sheet for sheet in found]
+    sheets = [x.select(np.arange(x.rows)[::-1]) if is_newest_first(x) else x for x in found]
+    losses = [Losses(sheet, is_settled=bool(wanted)) for sheet in sheets]
     assigner = _Assigner(sheets, options)
     if sensors is not None:
         assigner.match_model(sensors, classes)
@@ -105,9 +105,8 @@ def read_table(
     check_units(sheets, [column.title for column in chosen])
     values = _gather(sheets, chosen)
     targets = labels.targets if labels else None
-    skipped, losses = count_skipped(sheets, values, names, labels, needs_readings=labelled)
     file_notes += [*(note for sheet in sheets for note in sheet.notes), *join_notes]
-    if backwards := [sheet.path for sheet in sheets if sheet.turned_at]:
+    if backwards := [sheet.path for sheet in sheets if sheet.is_turned]:
         file_notes.append(
             f"The newest row stands first in {listing(backwards, 3)}. The rows are read in time "
             "order."
@@ -117,27 +116,18 @@ def read_table(
         sensors=names,
         classes=labels.classes if labels else (),
         targets=np.full(len(values), -1, np.int32) if targets is None else targets,
-        skipped=skipped,
-        notes=(*file_notes, *notes, *losses, *uneven_rates(timing.takes, timing.times)),
         wants_window=all(sheet.is_example for sheet in sheets)
         and len(values) >= _FEWEST_ROWS_IN_A_MOTION * len(sheets),
         **timing._asdict(),
     )
+    skipped, lost = count_skipped(losses, table, labels, needs_readings=labelled)
+    notes = [*file_notes, *notes, *lost, *uneven_rates(timing.takes, timing.times)]
+    table = replace(table, skipped=skipped, notes=tuple(notes))
     return row_for_each_line(table, sheets) if sensors is not None and not labelled else table
 
 
 def _gather(sheets: list[Sheet], chosen: list[Column]) -> NDArray[np.float64]:
-    """The sensors' matrix. That of a single file takes the place of the file's own numbers."""
-    rows, width = sum(sheet.rows for sheet in sheets), len(chosen)
-    own = sheets[0].numbers
-    if own is not None and len(sheets) == 1 and width <= own.shape[1]:
-        numeric = [part for part in sheets[0].columns if isinstance(part, np.ndarray)]
-        if [id(column.parts[0]) for column in chosen] == list(map(id, numeric)):
-            return own
-        values = own.reshape(-1)[: rows * width]
-    else:
-        values = np.empty(rows * width)
-    values, start = values.reshape(rows, width), 0
+    values, start = np.empty((sum(sheet.rows for sheet in sheets), len(chosen))), 0
     for index, sheet in enumerate(sheets):
         parts = [column.numbers_in(index) for column in chosen]
         for first in range(0, sheet.rows, _COPY_ROWS):

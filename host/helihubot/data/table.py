@@ -1,9 +1,11 @@
 """Readings as the rest of the product sees them, whatever files they came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+
+_BY_ROW = ("values", "targets", "takes", "times", "joined_takes")
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,8 @@ class Table:
     def groups(self) -> NDArray[np.int32]:
         """Per row: its whole take, wherever that stands, numbered in order of first appearance."""
         return self.takes if self.joined_takes is None else self.joined_takes
+
+    def select(self, rows: NDArray[np.intp]) -> "Table":
+        """These rows, with all that is known of each."""
+        parts = {name: getattr(self, name) for name in _BY_ROW}
+        return replace(self, **{name: x[rows] for name, x in parts.items() if x is not None})

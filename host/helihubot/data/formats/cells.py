@@ -20,9 +20,9 @@ UNIT = (
 NO_LABEL = ("", "nan", "NaN", "NA", "N/A", "#N/A", "?")
 BOOLEANS = {"true": "1", "false": "0", "wahr": "1", "falsch": "0"}
 # Fixed point has at most 10 digits, so a rounding tie has 11, and text that falls short of one
-# by less than a float can show goes on with a run of nines.
-TIE_DIGITS = 11
-NINES = "99999"
+# by less than a float can show has a 4 there, and goes on with a run of nines.
+_TIE_DIGITS = 11
+NINES = "499999"
 
 is_plain_number = re.compile(NUMBER).fullmatch
 # As a cell of its own, a unit may be spelled out.
@@ -137,14 +137,11 @@ def to_float(text: str) -> float:
     down. The next float towards zero is as near and rounds the right way.
     """
     value = float(text)
-    if NINES in text and value and math.isfinite(value):
+    if NINES in text.replace(".", "") and value and math.isfinite(value):
         shortest = Decimal(repr(value)).normalize()
         digits = shortest.as_tuple().digits
-        if (
-            digits[-1] == 5
-            and len(digits) <= TIE_DIGITS
-            and Decimal(text).copy_abs() < abs(shortest)
-        ):
+        is_tie = digits[-1] == 5 and len(digits) <= _TIE_DIGITS
+        if is_tie and Decimal(text).copy_abs() < abs(shortest):
             return math.nextafter(value, 0)
     return value
 

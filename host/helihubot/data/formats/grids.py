@@ -63,7 +63,7 @@ def read_records(
         return sheet
     found, unread = iter(sheet.columns), np.broadcast_to(np.nan, sheet.rows)
     columns = [next(found, unread) if flag else unread for flag in is_read]
-    return replace(sheet, names=distinct(names), columns=columns, numbers=None)
+    return replace(sheet, names=distinct(names), columns=columns)
 
 
 def inside(path: Path, name: str) -> Path:
@@ -189,9 +189,8 @@ def read_arff(path: Path, request: ReadRequest) -> list[Sheet]:
         records = _instances(lines, list(defaults), in_file)
         request = request._replace(label=request.label or label or None)
         sheet = read_records(path, defaults, records, request)
-    numbers = np.array(in_file, np.int32)
-    skipped = {why: numbers[lines].tolist() for why, lines in sheet.skipped.items()}
-    return [replace(sheet, label=label, lines=numbers[sheet.lines], skipped=skipped)]
+    skipped = {why: {in_file[n]: x[n] for n in x} for why, x in sheet.skipped.items()}
+    return [replace(sheet, label=label, lines=np.array(in_file)[sheet.lines], skipped=skipped)]
 
 
 def _tokens(line: str) -> list[str]:

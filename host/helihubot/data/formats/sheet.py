@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,35 +12,23 @@ import polars as pl
 from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import BOOLEANS, is_missing, number, to_float
-from helihubot.data.formats.text_layout import RECURRING_LINES, Skip
+from helihubot.data.formats.text_fields import split_line
+from helihubot.data.formats.text_layout import Layout, Skip
 from helihubot.data.names import default_names, is_label_name, listing, match_names, words
 from helihubot.errors import DataError
 from helihubot.limits import MAX_ROWS, MAX_SENSORS
 
 # Clocks, labels and a model's own output stand beside the sensors.
 MOST_OTHER_COLUMNS = 48
-_KIND_SHARE = 0.02  # Damage seldom gives this share of the rows one shape.
+# A few words, with any decoration and any name in front: `free`, `--- free ---`, `Gesture: free`.
+_HEADING = re.compile(
+    r"(?!.{100})[-#=*/\[< \t]*(?:[^\W\d][\w ]*[:=] *)?(\w+(?:[- +]\w+){0,3})[-#=*\]>:,; \t]*"
+)
 
 # Numbers, with NaN for all that is missing or not finite, or text.
 Cells = NDArray[np.float64] | pl.Series
 # Enough rows to rule a role out.
 SAMPLE_ROWS = 1000
-
-
-@dataclass
-class Stray:
-    """The lines of one shape that hold numbers and are no rows."""
-
-    example: str
-    # Whether they are readings of another kind, and not pieces of rows.
-    is_whole: bool
-    lines: list[int] = field(default_factory=list)
-    # What stands where a label would, and on which lines.
-    labels: dict[str, list[int]] = field(default_factory=dict)
-
-    def is_kind(self, rows: int) -> bool:
-        """Whether these lines were printed so, and are no damage to that many rows."""
-        return self.is_whole or len(self.lines) >= max(RECURRING_LINES, rows * _KIND_SHARE)
 
 
 @dataclass(frozen=True)
@@ -56,9 +44,8 @@ class Sheet:
     columns: list[Cells]
     # The number, from 1, by which a user finds each row in the file.
     lines: NDArray[np.int32]
-    skipped: dict[Skip, list[int]] = field(default_factory=lambda: {why: [] for why in Skip})
-    # The matrix that the numeric columns are views of, if the table may take over its memory.
-    numbers: NDArray[np.float64] | None = None
+    # The other lines, by why they are no rows and by their numbers.
+    skipped: dict[Skip, dict[int, str]] = field(default_factory=lambda: {why: {} for why in Skip})
     # A terminal's timestamps in front of the rows.
     stamps: pl.Series | None = None
     # Whether the last row has no line end, and so may have been cut off.
@@ -69,21 +56,42 @@ class Sheet:
     is_example: bool = False
     # For the user: what was passed over or changed on the way here.
     notes: tuple[str, ...] = ()
-    strays: Sequence[Stray] = ()
+    layout: Layout | None = None
     # By column title: each unit that its values came with, and a line that shows it.
     units: dict[str, dict[str, str]] = field(default_factory=dict)
-    # By line number: the titles that stand above blocks of rows.
-    headings: dict[int, str] = field(default_factory=dict)
-    # If the file is read from its end, lines count back from this one.
-    turned_at: int = 0
 
     @property
     def rows(self) -> int:
         return len(self.lines)
 
-    def in_file(self, lines: list[int]) -> list[int]:
-        """These lines as the user counts them."""
-        return [self.turned_at - line for line in reversed(lines)] if self.turned_at else lines
+    @property
+    def is_turned(self) -> bool:
+        """Whether the file is read from its end."""
+        return bool(self.lines[0] > self.lines[-1])
+
+    @cached_property
+    def headings(self) -> dict[int, str]:
+        """By line number: the titles that may stand above blocks of rows."""
+        texts = self.skipped[Skip.TEXT]
+        # Splitting takes off any timestamp or boot message.
+        found = {
+            x: _HEADING.fullmatch("".join(split_line(x, "\n").cells)) for x in {*texts.values()}
+        }
+        return {line: title[1] for line, text in texts.items() if (title := found[text])}
+
+    def rows_after(self, lines: Sequence[int]) -> NDArray[np.intp]:
+        """For each of these lines, the row that follows it in time."""
+        sign = -1 if self.is_turned else 1
+        return np.searchsorted(self.lines * sign, np.array(lines, np.int32) * sign)
+
+    def select(self, rows: NDArray[np.intp]) -> "Sheet":
+        return replace(
+            self,
+            columns=[cells[rows] for cells in self.columns],
+            lines=self.lines[rows],
+            stamps=None if self.stamps is None else self.stamps[rows],
+            unfinished=False,
+        )
 
 
 class ReadRequest(NamedTuple):

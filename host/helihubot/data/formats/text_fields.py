@@ -82,7 +82,7 @@ _SPACED_COMMAS = re.compile(
 )
 # `a:3 b:21,5` and `wall: 21,5` more often end in a label or a second reading than in a fraction.
 may_end_in_label = re.compile(r"[^,]*,\d+\s*").fullmatch
-_COMMA_SEARCH_CHARACTERS, _MOST_DIGITS = 8192, 8
+_MOST_DIGITS = 8  # Of the ten that tenths take. Few sets of classes are numbered so high.
 # By whether commas stand within numbers.
 _PIECE = {
     False: re.compile(r"""(?:"[^"]*"|(?<!\w)'[^']*'|[:=]\t|[^,\t|])+"""),
@@ -301,10 +301,11 @@ def with_marks(line: str) -> str:
 
 def has_spaced_commas(text: str) -> bool:
     """Whether lines are like `T: 21,5 H: 40,2`, and not like `pos: 21,5 vel: 40,120`."""
-    start = text[:_COMMA_SEARCH_CHARACTERS]
-    lines = _SPACED_COMMAS.findall(start) if ":" in start or "=" in start else []
+    if not re.search(r"[:=] *[-+]?\d+,\d", text):
+        return False
+    lines = _SPACED_COMMAS.findall(text)
     # A list has signs after its commas, where a fraction never has.
-    if len(lines) * 2 <= len(re.findall(r"(?m)^.*\d,", start)) or re.search(r"\d,-\d", start):
+    if len(lines) * 2 <= len(re.findall(r"(?m)^.*\d,", text)) or re.search(r"\d,-\d", text):
         return False
     fractions: dict[str, set[str]] = {}
     for name, digits in re.findall(r"([^\s:=]*) *[:=] *[-+]?\d+,(\d+)", "\n".join(lines)):

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 from itertools import chain, dropwhile, islice, pairwise
 from statistics import mode
 
@@ -24,9 +25,11 @@ from helihubot.data.formats.text_fields import (
     NAMED,
     Fields,
     as_named,
+    has_spaced_commas,
     header_names,
     is_noise,
     is_other_title,
+    keep_commas,
     shared_ending,
     split_line,
     titles_in_turn,
@@ -37,11 +40,13 @@ from helihubot.errors import DataError
 RECURRING_LINES = 3  # Damage seldom takes the same shape this often.
 SAMPLE_LINES = 30  # From the top, and as many again from all over.
 _HEADER_SEARCH_LINES = 200  # How far down a header may stand when rows come before it.
-_EXAMPLE_ROWS = 8
-_TITLE_SEARCH_LINES = 5000
-_UNMARKED_SHARE = 0.8
-_UNTITLED_SHARE = 0.005
+_EXAMPLE_ROWS = 8  # Enough to check a pattern against the grammar, and quick to split again.
+_TITLE_SEARCH_LINES = 5000  # A rare class is not in the sample. So many lines take milliseconds.
+_UNMARKED_SHARE = 0.8  # The rest may be cut off or garbled.
+_UNTITLED_SHARE = 0.005  # Fewer lines than this lose their title to damage.
 _MOST_NUMBERED_CLASSES = 8  # In a column that also holds words.
+# With fewer lines, the digits of `pos: 21,5 vel: 40,2` would pass for fractions by chance.
+_FEWEST_COMMA_LINES = 8
 _UNIT_CELL = re.compile(rf"|-|{UNIT}|\[.*\]|\(.*\)")
 
 
@@ -74,6 +79,33 @@ class Layout:
     first_name: str = ""
     # Of named values: the names of the other kinds of line that are too common to be damage.
     other_names: frozenset[tuple[str, ...]] = frozenset()
+    # Whether lines are like `T: 21,5 H: 40,2`, and must go through `prepare`.
+    has_spaced_commas: bool = False
+    # For the user, if the lines' titles come in turn as those of instruments do.
+    turn: str = ""
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """The names that stand in each row."""
+        return {*self.names} - {""} if self.form == NAMED else set()
+
+    def is_other_kind(self, fields: Fields) -> bool:
+        """Whether these are whole readings that share no name with the rows."""
+        if any(fields.names):
+            bare = (cell for name, cell in zip(fields.names, fields.cells, strict=True) if not name)
+            return self.keys.isdisjoint(fields.names) and not any(map(reading, bare))
+        return bool(self.keys) and fields.count_numbers() > 1
+
+    def has_more(self, fields: Fields) -> bool:
+        """A cut leaves the end of a name, and two lines that ran together repeat one."""
+        ours, names = self.keys, {*fields.names} - {""}
+        if not ours or any(f"{name}_2" in names - ours for name in ours):
+            return False
+        is_longer = ours <= names and len(fields.cells) > len(self.names)
+        return is_longer or any(not any(own.endswith(name) for own in ours) for name in names)
+
+    def prepare(self, text: str) -> str:
+        return keep_commas(text) if self.has_spaced_commas else text
 
     def split(self, line: str) -> Fields:
         return split_line(line, self.form, self.first_name)
@@ -86,6 +118,8 @@ def find_layout(
     lines: Sequence[str], label: str | None = None, sensors: Sequence[str] = ()
 ) -> Layout | None:
     """The layout that most of the lines with numbers, or with `sensors`, share, if any."""
+    if is_spaced := _are_commas_decimal(lines, sensors):
+        lines = [*map(keep_commas, lines)]
     sample = _sample(lines)
     if sensors:
         sample = _with_sensors(lines, sample, sensors)
@@ -97,20 +131,27 @@ def find_layout(
     form = votes.most_common(1)[0][0]
     if form == BRACKETED and votes["\t"] * 20 > votes[form]:
         form = "\t"  # Where other rows have no brackets, `(1,5)` is a negative number.
-    layout = layout_in(form, lines, sample, label, sensors)
+    layout = _layout_in(form, lines, sample, label, sensors)
     is_wordy = layout.header_index is None and sum(layout.is_text) > 1
     if is_wordy and _has_unmarked_names(sample, form):
-        layout = layout_in(NAMED, lines, sample, label, sensors)
-    if not label and not sensors and not layout.names[0] and layout.is_text[0]:
-        _refuse_titles_in_turn(lines, layout)
-    return layout
+        layout = _layout_in(NAMED, lines, sample, label, sensors)
+    turn = _describe_turn(lines, layout) if layout.is_text[0] and not layout.names[0] else ""
+    return replace(layout, has_spaced_commas=is_spaced, turn=turn)
 
 
-def layout_in(
+def _are_commas_decimal(lines: Sequence[str], sensors: Sequence[str]) -> bool:
+    if not has_spaced_commas("\n".join(lines[:_HEADER_SEARCH_LINES])):
+        return False
+    names = split_line(keep_commas(lines[-1])).names
+    is_expected = bool(sensors) and None not in match_names(sensors, names)
+    return is_expected or len(lines) >= _FEWEST_COMMA_LINES
+
+
+def _layout_in(
     form: str, lines: Sequence[str], sample: list[str], label: str | None, sensors: Sequence[str]
 ) -> Layout:
-    """The layout that most of the `sample` has in this form. Without `lines` it has no header."""
-    first_name = _find_first_name(lines or sample, sample, sensors) if form == NAMED else ""
+    """The layout that most of the `sample` has in this form."""
+    first_name = _find_first_name(lines, sample, sensors) if form == NAMED else ""
     split = {line: split_line(line, form, first_name) for line in sample}
     rows = [split[line] for line in sample]
     rows = [row for row in rows if any(map(reading, row.cells))] or rows
@@ -203,15 +244,12 @@ def _find_first_name(lines: Sequence[str], sample: list[str], sensors: Sequence[
     return shared_ending([usual, *firsts]) if set(firsts) - {usual} else ""
 
 
-def _refuse_titles_in_turn(lines: Sequence[str], layout: Layout) -> None:
+def _describe_turn(lines: Sequence[str], layout: Layout) -> str:
     split = [(line, layout.split(line)) for line in lines[: 2 * SAMPLE_LINES]]
-    split = [(line, row) for line, row in split if len(row.cells) == len(layout.names)]
-    rows = [line for line, row in split if row.count_numbers()]
-    if turn := titles_in_turn([row.title() for _, row in split if row.count_numbers()]):
-        raise DataError(
-            f"{listing(turn)} come in turn, as in {quoted(rows[0])} and {quoted(rows[1])}. If they "
-            "are sensors, print all readings on one line; if they are classes, add --label 1."
-        )
+    rows = [(line, row) for line, row in split if len(row.cells) == len(layout.names)]
+    if not (turn := titles_in_turn([row.title() for _, row in rows if row.count_numbers()])):
+        return ""
+    return f"{listing(turn)} come in turn, as in {quoted(rows[-2][0])} and {quoted(rows[-1][0])}."
 
 
 def _sample(lines: Sequence[str]) -> list[str]:
@@ -221,11 +259,11 @@ def _sample(lines: Sequence[str]) -> list[str]:
 
 
 def _layout_without_numbers(lines: Sequence[str]) -> Layout | None:
-    """A file whose every reading is missing still has rows for `predict` to answer."""
-    for index, line in enumerate(lines[:2]):
-        fields = split_line(line)
-        if "nan" in fields.cells and len(fields.cells) > 1:
-            zeroed = re.sub(r"\bnan\b", "0", line)
+    """Where every reading is missing, there are still rows to store and to answer."""
+    for index, line in enumerate(lines[:SAMPLE_LINES]):
+        zeroed = re.sub(r"\b(?:nan|None)\b", "0", line)
+        fields = split_line(zeroed)
+        if zeroed != line and fields.count_numbers() * 2 > len(fields.cells):
             return find_layout([*lines[:index], zeroed])
     return None
 

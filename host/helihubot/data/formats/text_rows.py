@@ -5,13 +5,12 @@ its layout is judged again. This module needs neither NumPy nor Polars.
 """
 
 import re
-from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 
-from helihubot.data.formats import text_fields
 from helihubot.data.formats.cells import (
     NUMBER,
     csv_line,
@@ -31,11 +30,12 @@ from helihubot.data.formats.text_fields import (
     SEPARATORS,
     STAMP,
     Fields,
+    as_named,
     header_names,
     is_noise,
     split_line,
 )
-from helihubot.data.formats.text_layout import SAMPLE_LINES, Layout, Skip, layout_in
+from helihubot.data.formats.text_layout import Layout, Skip, find_layout
 from helihubot.data.names import (
     default_names,
     is_label_name,
@@ -51,8 +51,8 @@ _RECURRING_UNITS = 4  # So many different lines that end in a part of the unit a
 # By column title: each unit that its values came with, and a line that shows it.
 Units = dict[str, dict[str, str]]
 _MOST_KINDS = 1000  # Garbled names make a new kind of line each.
-# With fewer lines, the digits of `pos: 21,5 vel: 40,2` would pass for fractions by chance.
-_FEWEST_COMMA_LINES = 8
+_SETTLED_LINES = 64  # As many as a file is judged by.
+_CUT_LIST = re.compile(r"^[\[({]\W*\w|\d, ?-?\d[^a-z]*$|^[-\d., ]*\d[\])]")
 _HOLDS_NUMBER = re.compile(r"(?<![\w-])\d")
 _MAY_BE_THOUSANDS = re.compile(r"\d[.,]\d{3}\b")
 
@@ -64,7 +64,7 @@ class RowReader:
         self, layout: Layout, sensors: Sequence[str] = (), units: Units | None = None
     ) -> None:
         """A line of named values is a row if it has the usual names, or else all of `sensors`."""
-        self._layout = layout
+        self._layout, self._is_settled = layout, bool(sensors)
         places = match_names(sensors, layout.names)
         self._needed = [layout.names[at] for at in places if at is not None and None not in places]
         # Of those seen under an earlier layout, strange ones may have been damage.
@@ -86,14 +86,12 @@ class RowReader:
         layout = self._layout
         fields = layout.split(line)
         if not fields.width():
-            return self._without_cells(line, fields)
+            return self._why_no_row(line, fields)
         if line.startswith("#") and not layout.is_text[0] and not is_missing(fields.cells[0]):
             return Skip.TEXT
-        if not fields.count_numbers() and not self._lacks_only_readings(fields):
-            return self._without_numbers(line, fields)
-        places = self._places(line, fields)
-        if places is None:
-            return Skip.TEXT if self._is_message(fields) else Skip.DAMAGED
+        has_readings = fields.count_numbers() or self._lacks_only_readings(fields)
+        if not has_readings or (places := self._places(line, fields)) is None:
+            return self._why_no_row(line, fields)
         cells = [("", "") if at is None else (fields.cells[at], fields.unit(at)) for at in places]
         plain = [
             csv_line([cell], quote_all=True)
@@ -147,36 +145,29 @@ class RowReader:
             is_missing(cell) or without_unit(cell) != cell for cell in readings
         )
 
-    def _is_message(self, fields: Fields) -> bool:
-        """`Run 2` and `Battery: 7.4` hold a number, but were never rows."""
-        if fields.form == NAMED:
-            return any(fields.names) and not set(fields.names) & set(self._layout.names)
-        words = fields.width() - fields.count_numbers()
-        return not number(fields.cells[0]) and words > sum(self._layout.is_text)
-
-    def _without_cells(self, line: str, fields: Fields) -> Skip:
-        if len(fields.cells) >= self._layout.fewest_cells:
-            return Skip.SEPARATORS
-        if fields.cells or not line.strip():
-            return Skip.BLANK
-        cut_off = re.search(r"^[\[({]\W*\w|\d, ?-?\d[^a-z]*$|^[-\d., ]*\d[\])]", line)
-        return Skip.DAMAGED if cut_off or "\ufffd" in line else Skip.TEXT
-
-    def _without_numbers(self, line: str, fields: Fields) -> Skip:
-        names = [loose(cell) for cell in fields.cells if cell]
-        if names == self._header:
-            return Skip.TEXT
-        if len(names) == len(self._header) and len(set(names) & set(self._header)) * 2 > len(names):
+    def _why_no_row(self, line: str, fields: Fields) -> Skip:
+        layout, names = self._layout, [loose(cell) for cell in fields.cells if cell]
+        if not names and (fields.cells or not line.strip()):
+            return Skip.SEPARATORS if len(fields.cells) >= layout.fewest_cells else Skip.BLANK
+        if len(names) == len(self._header) and len({*names} & {*self._header}) * 2 > len(names):
+            if names == self._header:
+                return Skip.TEXT
             raise DataError(
                 f"the header changes to {listing(fields.cells)}. "
                 "Split the file there; columns are matched by name across files."
             )
-        if fields.form != " " and fields.width() == len(self._layout.names) > 1:
+        own = split_line(line, first_name=layout.first_name)
+        if "\ufffd" in line or (not names and _CUT_LIST.search(line)):
             return Skip.DAMAGED
-        other_form = split_line(line)
-        if "\ufffd" in line or other_form.count_numbers() * 2 > max(2, other_form.width()):
-            return Skip.DAMAGED
-        return Skip.TEXT
+        if layout.is_other_kind(own) and (self._is_settled or any(own.names)):
+            return Skip.TEXT
+        if numbers := fields.count_numbers():  # `Run 2` holds a number, but was never a row.
+            is_piece = layout.keys or number(fields.cells[0])
+            is_piece = is_piece or fields.width() - numbers <= sum(layout.is_text)
+        else:
+            is_piece = fields.form != " " and fields.width() == len(layout.names) > 1
+            is_piece = is_piece or own.count_numbers() * 2 > max(2, own.width())
+        return Skip.DAMAGED if is_piece else Skip.TEXT
 
     @cached_property
     def usual(self) -> re.Pattern[str]:
@@ -248,34 +239,81 @@ class ParsedLine(NamedTuple):
 
 
 class _Kind:
-    """Arriving lines that have one shape, but for a title in front."""
+    """Arriving lines that have one shape, but for a title in front. `above` may hold a header."""
 
-    def __init__(self, line: str, form: str, sensors: Sequence[str]) -> None:
-        self._form, self._sensors, self.sample = form, sensors, [line]
-        self._titles: deque[str] = deque(maxlen=text_fields.TURN_LINES)
-        self.turn: Sequence[str] = ()
-        self.layout = layout_in(form, (), self.sample, None, sensors)
+    def __init__(self, above: Sequence[str], line: str, sensors: Sequence[str]) -> None:
+        self._above, self._sensors, self.sample = above, sensors, [line]
+        self.layout = self._judge()
         self.reader = RowReader(self.layout)
+
+    def _judge(self) -> Layout:
+        with suppress(DataError):  # What a file is refused for is here only no header.
+            if layout := find_layout([*self._above, *self.sample], None, self._sensors):
+                return layout
+        if not self._above:
+            raise DataError("the line holds no readings.")
+        self._above = ()
+        return self._judge()
 
     def learn(self, line: str) -> bool:
         """Take another line into account, and say whether earlier ones may now read otherwise."""
         old = self.layout
-        fields = old.split(line)
-        if title := fields.title():
-            self._titles.append(title)
-            self.turn = self.turn or text_fields.titles_in_turn(self._titles)
+        fields = old.split(old.prepare(line))
         votes = mark_votes(fields.cells) if old.decimal_mark != "." or "," in line else {}
-        is_news = not self.fits(fields) or bool(votes.keys() & {".", ","} - {old.decimal_mark})
-        if len(self.sample) >= SAMPLE_LINES * (2 if is_news else 1):
+        is_news = not self._fits(fields) or bool(votes.keys() & {".", ","} - {old.decimal_mark})
+        if len(self.sample) >= _SETTLED_LINES * (2 if is_news else 1):
             return False
         self.sample.append(line)
         if is_news or len(self.sample).bit_count() == 1:  # Each time the sample has doubled.
-            self.layout = layout_in(self._form, (), self.sample, None, self._sensors)
+            self.layout = self._judge()
             self.reader = RowReader(self.layout, units=self.reader.units)
         return self.layout is not old
 
-    def fits(self, fields: Fields) -> bool:
-        return [*filter(None, fields.names)] == [*filter(None, self.layout.names)]
+    def _fits(self, fields: Fields) -> bool:
+        names = [*filter(None, fields.names)]
+        return not names or names == [*filter(None, self.layout.names)]
+
+    def read(self, line: str) -> ParsedLine:
+        layout, again = self.layout, partial(self.read, line)
+        fields = layout.split(layout.prepare(line))
+        if fields.names and fields.names != layout.names and self.sample != [line]:
+            alone = _Kind((), line, self._sensors).read(line)
+            return alone._replace(is_row=alone.is_row and self._fits(fields), again=again)
+        doubts = {"": f"{layout.turn} Print all readings on one line."} if layout.turn else {}
+        cells: dict[str, str] = {}
+        model, unread, is_row = {}, "", True
+        width = len(layout.names) if any(layout.names) else max(fields.width(), layout.fewest_cells)
+        for place, (name, cell) in enumerate(zip(layout.names, fields.cells[:width], strict=False)):
+            if is_model_output(name):
+                model[name] = cell
+            if is_model_output(name) or is_label_name(name):
+                continue
+            if not (cell and _is_value(cell)):
+                if _HOLDS_NUMBER.search(cell):
+                    unread, is_row = cell, is_row and layout.is_text[place]
+                if layout.is_text[place]:
+                    continue
+            name = name or f"x{len(cells) + 1}"
+            try:
+                cells[name] = self._number(fields, place, line, name)
+            except DataError as error:
+                cells[name], doubts[name] = "nan", str(error)
+        return ParsedLine((*cells,), (*cells.values(),), model, doubts, unread, is_row, again)
+
+    def _number(self, fields: Fields, place: int, line: str, name: str) -> str:
+        unit, after = fields.unit(place), "".join(fields.cells[place + 1 : place + 2])
+        if not any(fields.names[place + 1 : place + 2]) and is_unit_cell(after):
+            unit = unit or after
+        value = self.reader.number(place, fields.cells[place], unit, line)
+        units = self.reader.units.get(self.layout.title(place), {})
+        if value != "nan" and unit and unit != next(iter(units)):
+            raise two_units(name, {unit: quoted(line) for unit, line in units.items()})
+        return value
+
+
+def two_units(name: str, examples: dict[str, str], remedy: str = "") -> DataError:
+    units, lines = (" and ".join([*texts][:2]) for texts in (examples, examples.values()))
+    return DataError(f"{name} is in both {units}: {lines}. Give it in one unit{remedy}.")
 
 
 class LineParser:
@@ -290,111 +328,50 @@ class LineParser:
         self.revision = 0
         self._sensors = sensors
         self._kinds: dict[object, _Kind] = {}
-        self._headers: dict[int, tuple[str, ...]] = {}
-        self._last_text = ""
-        self._comma_lines: list[str] = []
-        self._has_spaced_commas = False
-        # The latest kind, if its lines are nothing but numbers: their pattern, header and reading.
-        self._usual: tuple[re.Pattern[str], tuple[str, ...], ParsedLine] | None = None
+        # By their count of names: the lines that may head the rows to come.
+        self._headers: dict[int, str] = {}
+        # The latest kind and its reading, if its lines are nothing but numbers.
+        self._usual: tuple[_Kind, ParsedLine] | None = None
 
     def parse(self, line: str) -> ParsedLine | None:
         """The reading in this line, or None for a line of text. Labels in it are passed over."""
-        if self._usual and (found := self._usual[0].fullmatch(line)):
-            again = partial(self._read_again, line, self._usual[1])
-            return self._usual[2]._replace(cells=found.groups("nan"), again=again)
+        if self._usual and (found := self._usual[0].reader.usual.fullmatch(line)):
+            kind, parsed = self._usual
+            return parsed._replace(cells=found.groups("nan"), again=partial(kind.read, line))
         self._usual = None
-        self._judge_commas(line)
-        plain, fields, header = self._split(line)
+        fields = split_line(line)
+        # Its last readings may be empty.
+        header = self._headers.get(len(fields.cells)) or self._headers.get(fields.width())
+        if line.startswith("\t") and not header and fields.width() != len(self._sensors):
+            return self.parse(line.strip())  # An indent, and no empty cell.
+        fields = fields if header else as_named(line, fields) or fields
         if is_noise("".join(fields.cells)) or not _holds_readings(fields):
-            self._last_text = line if fields.cells else self._last_text
-            header = header_names(line, split_line(line).form) if self._sensors else ()
-            if header and None not in match_names(self._sensors, header):
-                self._headers[len(header)] = header
+            self._note_header(line, fields.form)
             return None
-        if not fields.names:
-            self._headers.setdefault(len(header) or fields.width(), header)
-            self._last_text = ""
-        if kind := self._kinds.get(_shape(fields)):
-            self.revision += kind.learn(plain)
-        parsed = self._read(plain, fields, header, partial(self._read_again, line, header))
-        if kind and len(kind.sample) >= SAMPLE_LINES and not parsed.doubts:
-            found = kind.reader.usual.fullmatch(line)
-            if found and found.groups() == parsed.cells and kind.layout.decimal_mark != ",":
-                self._usual = kind.reader.usual, header, parsed
-        return parsed if parsed.names or parsed.model else None
-
-    def _judge_commas(self, line: str) -> None:
-        """One line cannot tell `T: 21,5 H: 40,2` from pairs, but several can, or the sensors."""
-        lines = self._comma_lines
-        if len(lines) < SAMPLE_LINES and re.search(r"[:=] *[-+]?\d+,-?\d", line):
-            lines.append(line)
-            kept = split_line(text_fields.keep_commas(line)).names
-            is_expected = self._sensors and None not in match_names(self._sensors, kept)
-            if is_expected or len(lines) >= _FEWEST_COMMA_LINES:
-                found = text_fields.has_spaced_commas("\n".join(lines))
-                self.revision += found != self._has_spaced_commas
-                self._has_spaced_commas = found
-
-    def _split(self, line: str) -> tuple[str, Fields, tuple[str, ...]]:
-        """The line as it is to be read, its cells, and the header that stands above it."""
-        line = text_fields.keep_commas(line) if self._has_spaced_commas else line
-        if (fields := split_line(line)).names:
-            return line, fields, ()
-        widths = len(fields.cells), fields.width()  # Its last readings may be empty.
-        header = self._headers.get(widths[0]) or self._headers.get(widths[1])
-        # Where spaces separate or one value stands alone, any message would pass for a header.
-        if header is None and widths[1] > 1 and fields.form != " ":
-            header = () if is_noise(self._last_text) else header_names(self._last_text, fields.form)
-        if header and len(header) in widths:
-            return line, fields, header
-        if line.startswith("\t") and widths[1] not in (*self._headers, len(self._sensors)):
-            return self._split(line.strip())  # An indent, and no empty cell.
-        return line, text_fields.as_named(line, fields) or fields, ()
-
-    def _read_again(self, line: str, header: tuple[str, ...]) -> ParsedLine:
-        plain, fields = (line, split_line(line)) if header else self._split(line)[:2]
-        return self._read(plain, fields, header, partial(self._read_again, line, header))
-
-    def _read(
-        self, line: str, fields: Fields, header: tuple[str, ...], again: Callable[[], ParsedLine]
-    ) -> ParsedLine:
-        if not (kind := self._kinds.get(_shape(fields))):
+        if not (known := self._kinds.get(shape := _shape(fields))):
             if len(self._kinds) > _MOST_KINDS:
                 self._kinds.popitem()
-            kind = self._kinds[_shape(fields)] = _Kind(line, fields.form, self._sensors)
-        own = kind.layout.split(line)
-        is_row, doubts = kind.fits(own), {}
-        if kind.turn:
-            doubts[""] = (
-                f"Lines of {listing(kind.turn)} come in turn. "
-                "Print all the readings of a moment on one line."
-            )
-        if own.names and own.names != kind.layout.names:
-            kind = _Kind(line, fields.form, self._sensors)
-            own = kind.layout.split(line)
-        layout, names, model, unread = kind.layout, [], {}, ""
-        cells: list[str] = []
-        for place, cell in enumerate(
-            own.cells[: max(own.width(), layout.fewest_cells, len(header))]
-        ):
-            name = header[place] if place < len(header) else layout.names[place]
-            if is_model_output(name):
-                model[name] = cell
-                continue
-            if name and is_label_name(name):
-                continue
-            if not (cell and _is_value(cell)):
-                if _HOLDS_NUMBER.search(cell):
-                    unread, is_row = cell, is_row and layout.is_text[place]
-                if layout.is_text[place]:
-                    continue
-            names.append(name or f"x{len(names) + 1}")
             try:
-                cells.append(_trusted_number(kind, own, place, line, names[-1]))
-            except DataError as error:
-                cells.append("nan")
-                doubts[names[-1]] = str(error)
-        return ParsedLine(tuple(names), tuple(cells), model, doubts, unread, is_row, again)
+                self._kinds[shape] = _Kind([header] if header else [], line, self._sensors)
+            except DataError:
+                return None
+        self.revision += bool(known and known.learn(line))
+        parsed = (kind := self._kinds[shape]).read(line)
+        if len(kind.sample) >= _SETTLED_LINES and not parsed.doubts:
+            found = kind.reader.usual.fullmatch(line)
+            if found and found.groups() == parsed.cells and kind.layout.decimal_mark != ",":
+                self._usual = kind, parsed
+        return parsed if parsed.names or parsed.model else None
+
+    def _note_header(self, line: str, form: str) -> None:
+        names = () if is_noise(line) else header_names(line, form)
+        if self._sensors and None not in match_names(self._sensors, names):
+            if self._headers.get(len(names)) != line:  # It may come only after a reset.
+                self._kinds.clear()
+            self._headers[len(names)] = line
+        # Where spaces separate or one value stands alone, any message would pass for a header.
+        elif len(names) > 1 and form != " ":
+            self._headers[len(names)] = line
 
 
 class PipeParser(LineParser):
@@ -419,21 +396,6 @@ class PipeParser(LineParser):
                 if name in parsed.doubts and (place in places or None in places):
                     raise DataError(f"{parsed.doubts[name]} The answers so far may be wrong.")
         return parsed
-
-
-def _trusted_number(kind: _Kind, fields: Fields, place: int, line: str, name: str) -> str:
-    unit, after = fields.unit(place), "".join(fields.cells[place + 1 : place + 2])
-    if not any(fields.names[place + 1 : place + 2]) and is_unit_cell(after):
-        unit = unit or after
-    value = kind.reader.number(place, fields.cells[place], unit, line)
-    if unit and value != "nan":
-        first, example = next(iter(kind.reader.units[kind.layout.title(place)].items()))
-        if unit != first:
-            raise DataError(
-                f"{name} is in both {first} and {unit}: {quoted(example)} and {quoted(line)}. "
-                "Print it in one unit."
-            )
-    return value
 
 
 def _shape(fields: Fields) -> object:

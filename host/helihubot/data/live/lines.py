@@ -10,12 +10,11 @@ from typing import Protocol
 
 from helihubot.data.formats.text_fields import LONGEST_LINE
 
-_MOST_PARTIAL_BYTES = 2**20
+_MOST_PARTIAL_BYTES = 2**20  # A wrong baud rate may never give a line end.
 # A Pico keeps the last 256 bytes that nobody read and a pyboard 1,024, however old they are.
 # They come some 16 ms after the port opens.
 _BACKLOG_S = 0.1
-_CHUNK_BYTES = 2**16
-_MOST_CHUNKS = 1024
+_CHUNK_BYTES, _MOST_CHUNKS = 2**16, 1024  # What a pipe holds, and 64 MB in all.
 # `cat` is done by then, and a live source has hardly been kept waiting.
 _WHOLE_WITHIN_S = 0.3
 

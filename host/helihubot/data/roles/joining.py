@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.data.formats.sheet import Cells, Column, Sheet, align
+from helihubot.data.formats.sheet import Column, Sheet, align
 from helihubot.data.formats.text_layout import Skip
 from helihubot.data.names import distinct, is_label_name, listing
 from helihubot.data.roles.non_sensors import Role, is_clock_name, role_by_name
@@ -19,7 +19,7 @@ from helihubot.errors import DataError
 _INSTRUMENT = r"[a-z]{3,}(?:ometer|oscope)"
 _ONLY_INSTRUMENT = re.compile(rf"(?i){_INSTRUMENT}[\W\d_]*")
 _SENSOR = re.compile(rf"(?i)(.*)(?<![a-z])({_INSTRUMENT}|acc(?:el)?|gyro?|mag)(?![a-z])(.*)")
-_MOST_NOTES = 3
+_MOST_NOTES = 3  # The rest would say the same.
 
 
 class _Part(NamedTuple):
@@ -126,22 +126,14 @@ def _join(path: Path, parts: list[_Part], shared: set[str]) -> tuple[Sheet, str]
             raise _cannot_join(part, lead, "it covers too little of the same time")
     own = {column.position for column in lead.readings}
     others = [place for place in range(len(lead.sheet.names)) if place + 1 not in own]
-    names = [lead.sheet.names[place] for place in others]
-    columns = [_pick(lead.sheet.columns[place], np.flatnonzero(kept)) for place in others]
+    sheet = lead.sheet.select(np.flatnonzero(kept))
+    names, columns = [sheet.names[at] for at in others], [sheet.columns[at] for at in others]
     for part, latest in zip(parts, rows, strict=True):
         for column in part.readings:
             names.append(f"{part.sensor}_{column.title}" if column.title in shared else column.name)
-            columns.append(_pick(part.sheet.columns[column.position - 1], latest[kept]))
-    sheet = replace(
-        lead.sheet,
-        path=path,
-        names=distinct(names),
-        columns=columns,
-        lines=lead.sheet.lines[kept],
-        numbers=None,
-        stamps=None if lead.sheet.stamps is None else lead.sheet.stamps.filter(kept),
-        notes=tuple(note for part in parts for note in (*part.sheet.notes, *_losses(part, lead))),
-    )
+            columns.append(part.sheet.columns[column.position - 1][latest[kept]])
+    notes = tuple(note for part in parts for note in (*part.sheet.notes, *_losses(part, lead)))
+    sheet = replace(sheet, path=path, names=distinct(names), columns=columns, notes=notes)
     note = (
         f"{path}: joined {listing([part.sensor for part in parts])} at the times of {lead.sensor}"
     )
@@ -169,13 +161,9 @@ def _latest(part: _Part, lead: _Part) -> NDArray[np.intp]:
 
 
 def _losses(part: _Part, lead: _Part) -> Sequence[str]:
-    lost = sorted(part.sheet.skipped[Skip.DAMAGED] + part.sheet.skipped[Skip.TEXT])
+    lost = sorted(part.sheet.skipped[Skip.DAMAGED] | part.sheet.skipped[Skip.TEXT])
     note = f"{part.sheet.path}: lines without a usable row: {listing(lost)}."
     return [note] if lost and part is not lead else []
-
-
-def _pick(cells: Cells, rows: NDArray[np.intp]) -> Cells:
-    return cells[rows] if isinstance(cells, np.ndarray) else cells.gather(rows)
 
 
 def _cannot_join(part: _Part, lead: _Part, why: str) -> DataError:

@@ -143,7 +143,16 @@ def from_paths(sheets: Sequence[Sheet], level: int, known: Sequence[str]) -> Lab
 
 
 def from_headings(sheets: Sequence[Sheet], known: Sequence[str]) -> Labels:
-    return _from_spellings(*heading_names(sheets), known, "the lines above the blocks")
+    names, codes = dict[str, int](), []
+    for sheet in sheets:
+        if not (tops := _block_tops(sheet)):
+            raise DataError(
+                f"{sheet.path} has no heading above its first row. Put the label there, on a line "
+                "of its own."
+            )
+        own = [names.setdefault(sheet.headings[line], len(names)) for line in tops]
+        codes.append(np.array(own, np.int32)[np.searchsorted(tops, sheet.lines) - 1])
+    return _from_spellings(list(names), np.concatenate(codes), known, "the lines above the blocks")
 
 
 def _either(first: Labels, second: Labels) -> DataError:
@@ -304,39 +313,25 @@ def _may_be_sensor(last: Labels, by_name: Labels) -> bool:
     return _changes(last) > len(last.targets) / 10 and not same_partition(last, by_name)
 
 
-def heading_names(sheets: Sequence[Sheet]) -> tuple[list[str], NDArray[np.int32]]:
-    """The different headings, and which of them each row stands under."""
-    names: dict[str, int] = {}
-    codes = []
-    for sheet in sheets:
-        if not (blocks := _blocks(sheet)):
-            raise DataError(
-                f"{sheet.path} has no heading above its first row. Put the label there, on a line "
-                "of its own."
-            )
-        own = [names.setdefault(sheet.headings[line], len(names)) for line in blocks.values()]
-        codes.append(np.repeat(np.array(own, np.int32), np.diff([*blocks, sheet.rows])))
-    return list(names), np.concatenate(codes)
-
-
 def headings_are_labels(sheets: Sequence[Sheet]) -> bool:
     """A program's messages are headings too, but mostly come once, and after no blank line."""
     counts: Counter[str] = Counter()
     set_apart, most_blocks = True, 0
     for sheet in sheets:
-        if not (blocks := _blocks(sheet)):
+        if not (tops := _block_tops(sheet)):
             return False
-        counts.update(loose(sheet.headings[line]) for line in blocks.values())
+        counts.update(loose(sheet.headings[line]) for line in tops)
         blank = {*sheet.skipped[Skip.BLANK], *sheet.skipped[Skip.SEPARATORS]}
-        set_apart &= all(line - 1 in blank for line in list(blocks.values())[1:])
-        most_blocks = max(most_blocks, len(blocks))
+        set_apart &= all(line - 1 in blank for line in tops[1:])
+        most_blocks = max(most_blocks, len(tops))
     repeated = sum(count > 1 for count in counts.values())
     return most_blocks > 1 and are_class_names(list(counts)) and (set_apart or repeated > 1)
 
 
-def _blocks(sheet: Sheet) -> dict[int, int]:
-    """Each block's first row, and the line of the last heading above it. No row may lack one."""
-    lines = list(sheet.headings)
-    blocks = dict(zip(np.searchsorted(sheet.lines, lines).tolist(), lines, strict=True))
-    blocks.pop(sheet.rows, None)
-    return blocks if 0 in blocks else {}
+def _block_tops(sheet: Sheet) -> list[int]:
+    """The line of the last heading above each block of rows. No row may lack one."""
+    if not (lines := list(sheet.headings)):
+        return []
+    tops = dict(zip(np.searchsorted(np.sort(sheet.lines), lines).tolist(), lines, strict=True))
+    tops.pop(sheet.rows, None)
+    return list(tops.values()) if 0 in tops else []

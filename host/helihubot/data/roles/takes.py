@@ -1,8 +1,7 @@
 """Rows in time: their order, where takes begin, when each was read, and how many a second."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,15 +19,14 @@ _TIME_OF_DAY = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,:]([0-9]+))?)?"
 # A pause ends a take if it lasts this many usual steps, and longer than a busy laptop may stall.
 _PAUSE_STEPS = 10
 _SHORTEST_PAUSE_S = 2.0
-_FEWEST_TICKS = 5
+_FEWEST_TICKS = 5  # Fewer steps of a clock may be a sensor by chance, and show no usual step.
 # Shuffled rows leave runs of one take that are shorter than this on average.
 _SHUFFLED_RUN_ROWS = 4
 _SLICE_ROWS = 1 << 16
-_SAME_RATE_RATIO = 0.8
-_RARE_SHARE = 0.4
+_SAME_RATE_RATIO = 0.8  # A loop that prints varies by less.
+_RARE_SHARE = 0.4  # Clear of a half, which is a mark after every second row.
 _UNIX_2001_S, _UNIX_2096_S = 1e9, 4e9
 _SAMPLE_ROWS = 100  # From each end.
-_FEWEST_FALLS = 4
 
 
 def starts_in_files(sheets: Sequence[Sheet]) -> NDArray[np.bool_]:
@@ -36,10 +34,9 @@ def starts_in_files(sheets: Sequence[Sheet]) -> NDArray[np.bool_]:
     parts = []
     for sheet in sheets:
         starts = np.zeros(sheet.rows + 1, np.bool_)
-        breaks = (
-            sheet.skipped[Skip.BLANK] + sheet.skipped[Skip.SEPARATORS] + sheet.skipped[Skip.TEXT]
-        )
-        starts[np.searchsorted(sheet.lines, np.array(breaks, np.int32))] = True
+        for why in (Skip.BLANK, Skip.SEPARATORS, Skip.TEXT):
+            if sheet.skipped[why]:
+                starts[sheet.rows_after([*sheet.skipped[why]])] = True
         if not _is_rare(starts[1:-1]):  # Double spacing, or a message after every reading.
             starts[:] = False
         starts[0] = True
@@ -222,31 +219,8 @@ def is_newest_first(sheet: Sheet) -> bool:
         rises, falls = sum(a < b for a, b in steps), sum(a > b for a, b in steps)
         if rises > falls:
             return False
-        backwards |= falls >= max(_FEWEST_FALLS, rises * 10)
+        backwards |= falls >= max(_FEWEST_TICKS - 1, rises * 10)
     return backwards
-
-
-def turned(sheet: Sheet) -> Sheet:
-    """The sheet from its last row to its first. Its lines count from the end."""
-    end = int(sheet.lines[-1]) + 2
-    return replace(
-        sheet,
-        columns=[cells[::-1] for cells in sheet.columns],
-        lines=end - sheet.lines[::-1],
-        skipped={why: [end - line for line in lines[::-1]] for why, lines in sheet.skipped.items()},
-        # A title stands above its block, which is at the block's other end now.
-        headings={end - below: title for below, title in _block_ends(sheet)},
-        numbers=None,
-        stamps=None if sheet.stamps is None else sheet.stamps.reverse(),
-        unfinished=False,
-        turned_at=end,
-    )
-
-
-def _block_ends(sheet: Sheet) -> Iterable[tuple[int, str]]:
-    tops = sorted(sheet.headings)
-    ends = [*tops[1:], int(sheet.lines[-1]) + 1]
-    return zip(ends, (sheet.headings[top] for top in tops), strict=False)
 
 
 def _is_clock(name: str, cells: Cells) -> bool:
