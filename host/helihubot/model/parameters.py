@@ -220,7 +220,7 @@ class Parameters:
 
     @property
     def refusal_word(self) -> str:
-        return self.label_texts[-1] if self.alarms else "unknown"
+        return (*self.label_texts, "unknown")[self.refusal]
 
     @cached_property
     def used_sensors(self) -> tuple[int, ...]:

@@ -36,7 +36,7 @@ def evaluate(model: Model, table: Table) -> Evaluation:
         notes.append(f"The model never answers {listing(strangers)}, so those count as wrong.")
 
     recorded = table
-    table, padding, filled = padded(table, model.window.size if model.window else 1)
+    table, padding, filled = padded(table, model.span)
     notes += filled
     scored: Rows = np.flatnonzero(table.targets >= 0)
     if window := model.window:
@@ -69,7 +69,7 @@ def evaluate(model: Model, table: Table) -> Evaluation:
         if len(own := answers[given == k])
     }
     told = tuple(notes), takes, refusals, alarms
-    return Evaluation(labels, confusion, out_of_range, "window" if window else "row", *told)
+    return Evaluation(labels, confusion, out_of_range, model.noun, *told)
 
 
 def _take_results(
@@ -90,10 +90,8 @@ def _take_results(
 
 def refusals_of(model: Model, table: Table) -> Iterator[tuple[str, Refusal]]:
     """Each sensor apart, since one bad reading spoils its whole row."""
-    frozen = np.zeros(len(model.sensors), int)
-    if model.window:
-        fixed = encode(table.values, model.sensors)
-        frozen = frozen_rows(model, fixed, table.takes)[table.targets >= 0].sum(axis=0)
+    fixed = encode(table.values, model.sensors)
+    frozen = frozen_rows(model, fixed, table.takes)[table.targets >= 0].sum(axis=0)
     for j, sensor in enumerate(model.sensors):
         readings = table.values[table.targets >= 0, j]
         present = readings[np.isfinite(readings)]

@@ -92,11 +92,10 @@ def _regions(model: Model, regions: Regions) -> str:
     if regions.agreement < _TELLING and any(x.taps for x in model.inputs):
         return ""  # Two of so many patterns say next to nothing.
     names = [axis.name for axis in regions.axes]
-    noun = "window" if model.window else "row"
     about = (
         f"The background is the integer model's answer across {' and '.join(names)}, "
-        f"{_rank(model)}. The marks are {counted(len(regions.targets), noun)} of the training "
-        "data, each in the colour of its true class. Far outliers are cut off."
+        f"{_rank(model)}. The marks are {counted(len(regions.targets), model.noun)} of the "
+        "training data, each in the colour of its true class. Far outliers are cut off."
     )
     svg = charts.regions_svg(regions, len(model.labels))
     up = names[1] if names[1:] else "Class"
