@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from helihubot.board.ports import Port
-from helihubot.board.repl import Repl
-from helihubot.cli.console import on_stop, say
+from helihubot.board.repl import Repl, exception_on
+from helihubot.cli.console import Progress, on_stop, say
 from helihubot.cli.options import add_port_options, name_list, positive_float, positive_int
 from helihubot.data.formats.cells import quoted
 from helihubot.data.live.capture import Capture
@@ -18,13 +18,13 @@ from helihubot.data.names import listing
 from helihubot.errors import BoardError, UsageError
 from helihubot.learn.events.movements import count_movements
 from helihubot.limits import MAX_CLASSES
+from helihubot.sections import counted
 
 _TICK_S = 0.1
 _HINT_AFTER_S = 3
 # At a terminal someone may be about to press the board's button. A script must not wait for ever.
 _SCRIPT_PATIENCE_S = 10
 _ADVISED_TAKES = 3
-_PROGRESS_WIDTH = 48
 
 
 def configure_record(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def run_record(args: argparse.Namespace) -> None:
     try:
         with capture, Port(args.port, args.baud) as port:
             listener = Listener(port, Repl(port).restart() if args.restart else None)
-            _listen(listener, capture, args.seconds, port.name)
+            _listen(listener, capture, args.seconds, port)
     finally:
         if capture.recording and capture.rows:
             others = capture.lines_seen - capture.rows
@@ -70,8 +70,8 @@ def run_record(args: argparse.Namespace) -> None:
             if dead := [f"{name} in {count:,}" for name, count in capture.missing.items()]:
                 say(f"Rows with no reading, which training leaves out: {listing(dead)}.")
             _say_takes(args.output)
-    if not capture.rows:
-        raise BoardError(_why_nothing(listener, capture, port.name))
+    if not capture.rows or exception_on(port):
+        raise BoardError(_why_nothing(listener, capture, port))
 
 
 def _say_takes(path: str) -> None:
@@ -82,40 +82,36 @@ def _say_takes(path: str) -> None:
     say(f"Takes in {path}: {counts}." + advice * (min(takes.values()) < _ADVISED_TAKES))
 
 
-def _listen(listener: Listener, capture: Capture, seconds: float | None, port: str) -> None:
+def _listen(listener: Listener, capture: Capture, seconds: float | None, port: Port) -> None:
     at_terminal = sys.stderr.isatty()
-    started = shown = time.monotonic()
+    started = time.monotonic()
     # Until the first reading, `started` is when the wait began.
     patience_s = seconds or (math.inf if at_terminal else _SCRIPT_PATIENCE_S)
     limit_s, hinted, waiting = max(patience_s, _HINT_AFTER_S), False, True
     stops: list[bool] = []
     # Ctrl-C only asks to stop: an exception could strike between reading a row and writing it.
     on_stop(lambda: stops.append(True))
-    try:
-        say(f"Listening to {port}. Ctrl-C ends the take.")
+    say(f"Listening to {port.name}. Ctrl-C ends the take.")
+    with Progress() as progress:
         while not stops and not capture.is_full and time.monotonic() - started < limit_s:
             capture.feed(listener.lines(_TICK_S))
+            if exception_on(port):
+                break
             now = time.monotonic()
             if waiting and capture.rows:
                 waiting, started, limit_s = False, now, seconds or math.inf
             elif waiting and not hinted and _HINT_AFTER_S < now - started < limit_s:
                 hinted = True
                 say(f"Still waiting: {_why_nothing(listener, capture, port)}")
-            if capture.rows and now - shown >= (_TICK_S if at_terminal else 2):
-                shown = now
-                end = "\r" if at_terminal else "\n"
-                progress = ", ".join(filter(None, [_progress(capture), _movements(capture)]))
-                print(progress.ljust(_PROGRESS_WIDTH), end=end, file=sys.stderr, flush=True)
+            elif capture.rows and at_terminal:
+                progress.show(", ".join(filter(None, [_progress(capture), _movements(capture)])))
         if stops:
             capture.feed(listener.lines(0))
-    finally:
-        if at_terminal:
-            print("\r" + " " * _PROGRESS_WIDTH, end="\r", file=sys.stderr)
 
 
 def _progress(capture: Capture) -> str:
     rate = f" at {capture.rate_hz:,.1f} Hz" if capture.rate_hz else ""
-    return f"{capture.rows:,} {'row' if capture.rows == 1 else 'rows'}{rate}"
+    return counted(capture.rows, "row") + rate
 
 
 def _movements(capture: Capture) -> str:
@@ -123,19 +119,21 @@ def _movements(capture: Capture) -> str:
     if not (capture.values and capture.recording):
         return ""
     count = count_movements(capture.values, len(capture.recording.sensors), capture.rate_hz)
-    return f"{count:,} {'movement' if count == 1 else 'movements'}" if count else ""
+    return counted(count, "movement") if count else ""
 
 
-def _why_nothing(listener: Listener, capture: Capture, port: str) -> str:
+def _why_nothing(listener: Listener, capture: Capture, port: Port) -> str:
+    if traceback := exception_on(port):
+        return f"the board's program has raised. Mend the cause, and add --restart.\n{traceback}"
     if not listener.bytes_seen:
         return (
-            f"{port} is silent. If an editor such as Thonny left the board's program stopped, "
+            f"{port.name} is silent. If an editor such as Thonny left the board's program stopped, "
             "close the editor and add --restart."
         )
     if "\ufffd" in capture.last_text or not capture.lines_seen:
-        return f"{port} sends no readable lines. Check --baud, and end each reading with a newline."
+        return f"{port.name} sends no readable lines. Check --baud, and end each with a newline."
     return (
-        f"{port} prints no readings; its last text was {capture.last_text[:100]!r}. "
+        f"{port.name} prints no readings; its last text was {capture.last_text[:100]!r}. "
         "Make the board print one line of numbers a reading, such as 512,300."
     )
 

@@ -119,6 +119,15 @@ def test_no_readings_is_a_failure_with_its_cause(path, sent, advice):
     assert not path.exists()
 
 
+@pytest.mark.parametrize("rows", [0, 20])
+def test_the_exception_that_ends_the_program_is_shown(path, m0, rows):
+    m0.put({"main.py": f"for n in range({rows}): print(n % 3, n % 7)\nraise OSError(5)\n"})
+    options = "-o", path, "--port", m0.port, "--label", "a", "--restart"
+    said = cli("record", *options, status=1).stderr
+    assert 'File "main.py", line 2' in said and "OSError" in said
+    assert len(stored(path)) == rows if rows else not path.exists()
+
+
 def test_a_label_is_needed(path):
     assert "--label" in cli("record", "-o", path, status=2).stderr
 
