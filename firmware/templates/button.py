@@ -6,15 +6,17 @@
                       The LED stays on during a take. Ten quick blinks: the disk is full.
     Hold for 5 s      forgets all lessons.
 
-Each take is logged for `helihubot pull`. A model from `train --teachable` also learns from it.
-Wire the button to ground, and the LED through a resistor.
+Wire the button to ground, and the LED through a resistor. A model from `train --teachable` learns
+from each take, and all takes are logged.
+
+    helihubot pull -o from_board
 """
 
-import sys
 import time
 
 import machine
 import perceptron
+from rover import LEFT_SENSOR, RIGHT_SENSOR, S3_OR_C3, act, analog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,31 +26,14 @@ SENSORS = ("left", "right")
 LABELS = ("forward", "left", "right")
 PERIOD_MS = 20  # Keep it the same for recording and driving.
 TAKE_MS = 10_000
-# An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
-S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
-LEFT_SENSOR, RIGHT_SENSOR = (1, 3) if S3_OR_C3 else (26, 27)
-LEFT_MOTOR, RIGHT_MOTOR, LED = (6, 7, 10) if S3_OR_C3 else (22, 21, 13)
 
 button = machine.Pin(4, machine.Pin.IN, machine.Pin.PULL_UP)
-led = machine.Pin(LED, machine.Pin.OUT)
+led = machine.Pin(10 if S3_OR_C3 else 13, machine.Pin.OUT)
 
 
 def read_sensors() -> "list[float | None]":
     """Return one number for each of SENSORS. None means dead."""
     return [analog(LEFT_SENSOR), analog(RIGHT_SENSOR)]
-
-
-def act(label: "str | None") -> None:
-    """Drive as the label says. None means unknown, or that it is not to drive: stop."""
-    machine.Pin(LEFT_MOTOR, machine.Pin.OUT).value(label in ("forward", "right"))
-    machine.Pin(RIGHT_MOTOR, machine.Pin.OUT).value(label in ("forward", "left"))
-
-
-def analog(pin: int) -> int:
-    adc = machine.ADC(machine.Pin(pin))
-    if hasattr(adc, "atten"):  # An ESP32 otherwise reads no higher than 1 V.
-        adc.atten(adc.ATTN_11DB)
-    return adc.read_u16()
 
 
 def blink(times: int, period_ms: int = 400) -> None:

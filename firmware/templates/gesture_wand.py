@@ -1,7 +1,10 @@
 """A wand that knows gestures, from an MPU-6050 on I²C. Edit act().
 
-With no model on the board it prints readings for `helihubot record`. Make each gesture five times
-in a take, holding still in between, and train with `helihubot train --events`.
+With no model on the board it prints readings. Make each gesture five times in a take, holding
+still in between.
+
+    helihubot record -o gestures.csv --names ax,ay,az --label up --seconds 15
+    helihubot train gestures.csv -o model.json --events
 """
 
 import sys

@@ -48,9 +48,7 @@ class MPU6050:
         low_pass = 1 + sum(hz * self._period_ms > 500 for hz in (184, 94, 44, 21, 10))
         self._write(self.PWR_MGMT_1, 0x01)  # Awake, on the gyroscope's steadier clock.
         self._write(self.CONFIG, low_pass)
-        self._write(
-            self.ACCEL_CONFIG_2, low_pass
-        )  # Those other chips filter the accelerometer here.
+        self._write(self.ACCEL_CONFIG_2, low_pass)  # Those other chips' accelerometer filter.
         self._write(self.SMPLRT_DIV, self._period_ms - 1)
         self._write(self.ACCEL_CONFIG, 0x18)  # Up to 16 g.
         self._write(self.FIFO_EN, 0x08)  # Queue the accelerometer alone.

@@ -1,45 +1,24 @@
 """A robot steered by a perceptron. Edit read_sensors() and act().
 
-On a classic ESP32, keep off pins 1 and 3, which carry the REPL, and 6 to 11, which carry the
-flash: a program that takes them locks you out.
+With no model on the board it prints readings, and with one it drives.
 
-With no model on the board it prints readings for `helihubot record`. With one it drives.
+    helihubot record -o readings.csv --label forward --seconds 20
 """
 
-import sys
 import time
 
 import machine
 import perceptron
+from rover import LEFT_SENSOR, RIGHT_SENSOR, S3_OR_C3, act, analog
 
 PERIOD_MS = 60  # Keep it the same for recording and driving. An HC-SR04 needs 60 ms to settle.
 SONAR_RANGE_MM = 4000
-# An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
-S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
-LEFT_SENSOR, RIGHT_SENSOR, TRIGGER, ECHO = (1, 3, 4, 5) if S3_OR_C3 else (26, 27, 18, 19)
-LEFT_MOTOR, RIGHT_MOTOR = (6, 7) if S3_OR_C3 else (22, 21)
+TRIGGER, ECHO = (4, 5) if S3_OR_C3 else (18, 19)
 
 
 def read_sensors() -> "list[float | None]":
     """Return one number per sensor, always in the same order and units. None means dead."""
     return [analog(LEFT_SENSOR), analog(RIGHT_SENSOR), sonar_mm(TRIGGER, ECHO)]
-
-
-def act(label: "str | None") -> None:
-    """Drive as the label says. None means unknown, or that the program ends.
-
-    Take your robot's own safe action then. This rover stops; a drone would hold or land.
-    """
-    machine.Pin(LEFT_MOTOR, machine.Pin.OUT).value(label in ("forward", "right"))
-    machine.Pin(RIGHT_MOTOR, machine.Pin.OUT).value(label in ("forward", "left"))
-
-
-def analog(pin: int) -> int:
-    """0 to 65535."""
-    adc = machine.ADC(machine.Pin(pin))
-    if hasattr(adc, "atten"):  # An ESP32 otherwise reads no higher than 1 V.
-        adc.atten(adc.ATTN_11DB)
-    return adc.read_u16()
 
 
 def sonar_mm(trigger: int, echo: int) -> "int | None":

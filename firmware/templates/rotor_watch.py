@@ -1,7 +1,9 @@
 """Watches a rotor's vibration with an MPU-6050 on I²C. Edit act().
 
-With no model on the board it prints readings for `helihubot record`. Record the healthy rotor at
-every speed that is normal, and train with `helihubot train --anomaly --window 128`.
+With no model on the board it prints readings. Record the healthy rotor at every normal speed.
+
+    helihubot record -o healthy.csv --names ax,ay,az --label ok --seconds 20
+    helihubot train healthy.csv -o model.json --anomaly --window 128
 """
 
 import sys

@@ -1,36 +1,25 @@
-"""A second microcontroller sends lines of readings on a UART, and gets each answer back."""
+"""A second microcontroller sends readings on a UART, and gets each answer back. Edit act()."""
 
-import sys
 import time
 
+import machine
 import perceptron
-from machine import UART, Pin
+from rover import act
 
 SILENCE_MS = 300  # With no readings for so long, the wire is loose: stop.
-# An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
-S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
-MOTOR_PINS = (6, 7) if S3_OR_C3 else (22, 21)
 
-uart = UART(1, 115200, tx=Pin(4), rx=Pin(5), rxbuf=256)  # UART 0 is an ESP32's REPL.
-left_motor, right_motor = [Pin(pin, Pin.OUT) for pin in MOTOR_PINS]
-
-
-def drive(label: "str | None") -> None:
-    """None means unknown, and calls for the robot's own safe action. This rover stops."""
-    left_motor.value(label in ("forward", "right"))
-    right_motor.value(label in ("forward", "left"))
-
-
+# UART 0 is an ESP32's REPL.
+uart = machine.UART(1, 115200, tx=machine.Pin(4), rx=machine.Pin(5), rxbuf=256)
 try:
-    drive(None)
-    server = perceptron.server(uart=uart, rx_bytes=256, on_change=drive)
+    act(None)
+    server = perceptron.server(uart=uart, rx_bytes=256, on_change=act)
     heard_ms = time.ticks_ms()
     while True:
         if server.poll():
             heard_ms = time.ticks_ms()
         elif time.ticks_diff(time.ticks_ms(), heard_ms) > SILENCE_MS:
-            server.restart()  # Calls drive(None), and forgets the readings from before the gap.
+            server.restart()  # Calls act(None), and forgets the readings from before the gap.
             heard_ms = time.ticks_ms()
         time.sleep_ms(1)
 finally:
-    drive(None)
+    act(None)

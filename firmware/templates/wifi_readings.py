@@ -1,8 +1,8 @@
-"""Sends readings over Wi-Fi, for `helihubot record --port socket://ADDRESS:8266`.
+"""Sends readings over Wi-Fi. Edit NETWORK, PASSWORD and step().
 
-It prints ADDRESS at the start. Anyone on the network can read along, but nobody can send commands.
-Put the robot's own work in step(). A timer runs that, since a Pico W may wait 10 s to send, even
-on a socket that does not block.
+It prints the --port for `helihubot record`. Anyone on the network can read along, but nobody can
+send commands. Put the robot's own work in step(). A timer runs that, since a Pico W may wait 10 s
+to send, even on a socket that does not block.
 """
 
 import socket

@@ -6,15 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from helihubot.cli.init import program_source
+from helihubot.cli.init import TEMPLATES, program_source
 from helihubot.export.modules import model_files, runtime_files
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Sensor, Window
 from tests.host.board.flash_support import flash_board
-from tests.support import ROOT
 
 FAKE_MACHINE = Path(__file__).with_name("fake_machine.py").read_text(encoding="utf-8")
-TEMPLATES = ROOT / "firmware" / "templates"
 STOP, FORWARD, LEFT, RIGHT = (0, 0), (1, 1), (0, 1), (1, 0)
 # Readings of the two analogue sensors.
 EVEN, MORE_LEFT, MORE_RIGHT, DEAD = (30000, 30000), (50000, 9000), (9000, 50000), (0, 30000)
@@ -54,27 +52,6 @@ def run(board, program, script, adc="ADC", **options):
         **options,
     ).splitlines()
     return *ast.literal_eval(result), printed
-
-
-@both_adcs
-def test_adc_pins_to_motors(m0, adc):
-    flash_board(m0, steering())
-    readings = [EVEN] * 4 + [MORE_RIGHT, EVEN] + [MORE_LEFT] * 3 + [DEAD] + [MORE_LEFT] * 3
-    courses, _, _ = run(m0, "adc_to_motors.py", analog(readings), adc)
-    # The one stray answer changes nothing; the one unknown stops at once.
-    assert courses == [STOP, FORWARD, LEFT, STOP, LEFT, STOP]
-
-
-@pytest.mark.parametrize(
-    "later",
-    [[MORE_LEFT, MORE_LEFT, MORE_RIGHT, MORE_RIGHT] * 2, [DEAD, EVEN, EVEN] * 3],
-    ids=["wavering", "a failing sensor"],
-)
-def test_adc_pins_do_not_resume_a_stale_course(m0, later):
-    flash_board(m0, steering())
-    readings = [EVEN] * 3 + later + [MORE_LEFT] * 3
-    courses, _, _ = run(m0, "adc_to_motors.py", analog(readings))
-    assert courses == [STOP, FORWARD, STOP, LEFT, STOP]
 
 
 def test_a_dead_sensor_behind_the_uart_stops_the_motors(m0):
@@ -136,10 +113,7 @@ def test_the_starting_program_stops_for_a_dead_sonar_whatever_its_range(m0, faul
     assert any("sonar:None," in line for line in printed)
 
 
-@pytest.mark.parametrize(
-    "program",
-    [x.name for x in sorted(TEMPLATES.glob("*.py")) if "Pin(" in x.read_text("utf-8")],
-)
+@pytest.mark.parametrize("program", TEMPLATES.values())
 def test_each_program_keeps_to_pins_that_an_esp32_s3_and_c3_have(unix_micropython, program):
     unix_micropython.put(runtime_files() | model_files(steering()))
     unix_micropython.put({"pins.py": FAKE_MACHINE, "program.py": program_source(program)})

@@ -1,81 +1,60 @@
 """`helihubot init`: write a robot program to start from."""
 
 import argparse
+import re
 from pathlib import Path
-from typing import NamedTuple
 
 from helihubot.cli.console import say
 from helihubot.export.sources import FIRMWARE
 from helihubot.files import write_folder
 from helihubot.text import printable
 
-
-class Template(NamedTuple):
-    file: str
-    summary: str
-    to_edit: str
-    # The commands that follow its flash.
-    then: tuple[str, ...]
-
-
+# A template's first line says what it is and what to edit. Its docstring lists the next commands.
 TEMPLATES = {
-    "robot": Template(
-        "robot.py",
-        "steers by its sensors",
-        "read_sensors() and act(label)",
-        ("record -o readings.csv --label forward --seconds 20",),
-    ),
-    "wand": Template(
-        "gesture_wand.py",
-        "knows gestures, from an MPU-6050",
-        "the pins and act(gesture)",
-        (
-            "record -o gestures.csv --names ax,ay,az --label up --seconds 15",
-            "train gestures.csv -o model.json --events",
-        ),
-    ),
-    "rotor": Template(
-        "rotor_watch.py",
-        "warns of new vibration, from an MPU-6050",
-        "the pins and act(trouble)",
-        (
-            "record -o healthy.csv --names ax,ay,az --label ok --seconds 20",
-            "train healthy.csv -o model.json --anomaly --window 128",
-        ),
-    ),
-    "button": Template(
-        "button.py",
-        "records and learns with one button, away from the laptop",
-        "LABELS, read_sensors() and act(label)",
-        ("pull -o from_board",),
-    ),
+    "robot": "robot.py",
+    "wand": "gesture_wand.py",
+    "rotor": "rotor_watch.py",
+    "button": "button.py",
+    "uart": "uart_readings.py",
+    "wifi": "wifi_readings.py",
+    "asyncio": "asyncio_tasks.py",
 }
-_DRIVER_IMPORT = "from mpu6050 import MPU6050\n"
+_PART = re.compile(r"^from (rover|mpu6050) import .*\n", re.MULTILINE)
+_IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
 
 
 def configure_init(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="where to write main.py")
-    summaries = "; ".join(f"{name} {template.summary}" for name, template in TEMPLATES.items())
+    summaries = " ".join(f"{name}: {_headline(file)[0]}." for name, file in TEMPLATES.items())
     parser.add_argument(
         "--template", choices=TEMPLATES, default="robot", help=f"{summaries} (default: robot)"
     )
 
 
 def run_init(args: argparse.Namespace) -> None:
-    template = TEMPLATES[args.template]
-    (program,) = write_folder(args.folder, {"main.py": program_source(template.file).encode()})
+    source = program_source(file := TEMPLATES[args.template])
+    (program,) = write_folder(args.folder, {"main.py": source.encode()})
     print(printable(str(program)))
     path = f'"{program}"' if " " in str(program) else program
-    commands = (f"flash --program {path} --run", *template.then)
-    say(f"Edit {template.to_edit} there, then:" + "".join(f"\n  helihubot {x}" for x in commands))
+    say(f"Edit {_headline(file)[1]} there, then:\n  helihubot flash --program {path} --run")
+    for command in re.findall(r"^    (helihubot .*)", source, re.MULTILINE):
+        say(f"  {command}")
+
+
+def _headline(file: str) -> list[str]:
+    return program_source(file).partition("\n")[0].strip('".').split(". Edit ")
 
 
 def program_source(file: str) -> str:
     """A template as one file, which is all that `flash --program` takes."""
     source = (FIRMWARE / "templates" / file).read_text(encoding="utf-8")
-    if _DRIVER_IMPORT not in source:
+    if not (found := _PART.search(source)):
         return source
-    driver = program_source("mpu6050.py")
-    source = source.replace(_DRIVER_IMPORT, "")
-    source = source.replace("import sys\n", "import sys\nimport time\n")
-    return source.replace("\ndef main(", f"\n{driver[driver.index('class ') :]}\n\ndef main(")
+    head, rest = source.split(found[0])
+    part = program_source(f"{found[1]}.py")
+    imports = "".join(sorted(set(_IMPORT.findall(head + part))))
+    head = f"{_IMPORT.sub('', head).rstrip()}\n\n{imports}"
+    body = _IMPORT.split(part)[-1].strip()
+    if body.startswith("class "):  # A driver needs no edits, so it comes after what does.
+        return head + rest.replace("\ndef main(", f"\n{body}\n\n\ndef main(")
+    return f"{head}\n{body}\n\n\n{rest.lstrip()}"

@@ -5,10 +5,11 @@ import random
 import socket
 import subprocess
 
+from helihubot.cli.init import program_source
 from helihubot.data.live.recording import takes_by_class
 from helihubot.data.reading import read_table
 from helihubot.model.model import load
-from tests.firmware.test_examples import FAKE_MACHINE, FORWARD, STOP, TEMPLATES, steering
+from tests.firmware.test_examples import FAKE_MACHINE, FORWARD, STOP, steering
 from tests.host.board.flash_support import flash_board
 from tests.support import cli
 
@@ -69,7 +70,7 @@ def asking_to_drive(at_ms):
 
 
 def test_the_button_program_drives_only_when_asked(m0):
-    flash_board(m0, steering(), program=(TEMPLATES / "button.py").read_bytes())
+    flash_board(m0, steering(), program=program_source("button.py").encode())
     takes = [(1000, 2500), (15000, 16500), (19000, 19100)]
     assert press(m0, takes, 22000)[0] == [STOP]
     # A press of any length only stops it, and a long one starts it again.
@@ -87,7 +88,7 @@ def test_the_button_teaches_and_the_lesson_reaches_the_laptop(m0, tmp_path):
     ]
     (data := tmp_path / "data.csv").write_text("left,right,label\n" + "".join(rows))
     cli("train", data, "--teachable", "-o", flashed := tmp_path / "flashed.json")
-    flash_board(m0, load(flashed), program=(TEMPLATES / "button.py").read_bytes())
+    flash_board(m0, load(flashed), program=program_source("button.py").encode())
     dim, taught = (8000, 8000), tmp_path / "model.json"
     courses, _ = press(m0, [(1000, 2500), (6000, 6100), *asking_to_drive(7000)], 18000, dim)
     assert courses[-3:] == [STOP, FORWARD, STOP] and FORWARD not in courses[:-2]
@@ -132,7 +133,7 @@ sys.modules["time"] = time
 
 
 def test_a_stalled_network_holds_up_no_reading_and_shows_as_a_gap(unix_micropython):
-    program = (TEMPLATES / "wifi_readings.py").read_text("utf-8")
+    program = program_source("wifi_readings.py")
     unix_micropython.put(
         {"main.py": program, "network.py": FAKE_WIFI, "pins.py": FAKE_MACHINE + FAKE_TIMER}
     )
@@ -164,7 +165,7 @@ def test_a_stalled_network_holds_up_no_reading_and_shows_as_a_gap(unix_micropyth
 def test_recording_over_wifi(unix_micropython, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         number = spare.getsockname()[1]
-    program = (TEMPLATES / "wifi_readings.py").read_text("utf-8").replace("8266", str(number))
+    program = program_source("wifi_readings.py").replace("8266", str(number))
     script = "script.update({32: [n * 37 % 101 for n in range(9000)], 33: [50000] * 9000})"
     unix_micropython.put(
         {"main.py": program, "network.py": FAKE_WIFI, "pins.py": FAKE_MACHINE + FAKE_TIMER + script}
