@@ -60,7 +60,7 @@ def test_reports_carry_the_reference_answers(steady_m0, classes):
         assert reading.answer.label == (*model.labels, "unknown")[index]
         assert reading.answer.scores == (() if strays else tuple(z))
         assert reading.answer.outside == (strays[0] if strays else None)
-        assert reading.answer.board_us >= 0
+        assert reading.board_us >= 0
 
 
 def test_any_name_reaches_plotter_and_monitor(steady_m0):
@@ -113,7 +113,7 @@ def test_the_rate_is_limited_and_what_is_left_out_is_counted(m0):
     """).splitlines()
     assert 3 <= len(lines) <= int(took_ms) // 100 + 1
     assert sum(1 + as_plotter_reads(line)["model.skipped"] for line in lines) == 101
-    assert any(reading.thinned for reading in as_monitor_reads(lines))
+    assert any(reading.skipped for reading in as_monitor_reads(lines))
 
 
 def test_a_laptop_that_stops_reading_does_not_stall_the_robot(unix_micropython):

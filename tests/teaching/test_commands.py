@@ -12,7 +12,7 @@ from helihubot.board.ports import Port
 from helihubot.board.teaching import RemoteTeacher
 from helihubot.data.table import Table
 from helihubot.errors import BoardError
-from helihubot.monitor.sources.bridge import Bridge, RecordingFeed
+from helihubot.monitor.sources.bridge import Bridge, played
 from helihubot.simulation.virtual_board import VirtualBoard
 from tests.host.board.flash_support import flash_board
 from tests.host.monitor.support import rows_of
@@ -114,5 +114,5 @@ def test_the_number_keys_teach_the_board(tmp_path):
 
     with VirtualBoard(model) as board, Port(board.port) as port:
         bridge = Bridge(port, model, teaches=True)
-        bridge.feed = RecordingFeed(orange, model.sensor_names, 100)
+        bridge.feed = played(orange, bridge.board, 100)
         asyncio.run(press_keys(bridge))

@@ -13,7 +13,7 @@ from helihubot.board.ports import Disconnected, Port
 from helihubot.board.repl import PROMPT, ignore
 from helihubot.errors import BoardError
 from helihubot.export.model_names import flash_command
-from helihubot.model.parameters import neuron_count, neuron_labels
+from helihubot.model.parameters import neuron_count
 from helihubot.shared.perceptron_line import KEPT_ANSWERS, LAST_NUMBER, wire_text
 
 UNKNOWN, WAIT = "unknown", "wait"
@@ -40,17 +40,6 @@ _FAULTS_TO_GIVE_UP = 40
 class Answer(NamedTuple):
     label: str  # A class, UNKNOWN, WAIT, or a text that starts with "error".
     scores: tuple[int, ...] = ()  # Each neuron's net input.
-    # The monitor adds the rest.
-    classes: tuple[str, ...] = ()
-    outside: str | None = None  # The sensor whose reading is out of range.
-    board_us: int | None = None
-    frozen: bool = False  # Some sensor has stood still for longer than any did in training.
-    windowed: bool = False  # Only then can unknown also mean an unfamiliar movement.
-
-    @property
-    def neurons(self) -> tuple[str, ...]:
-        """The class that each neuron fires for."""
-        return neuron_labels(self.classes)
 
 
 @dataclass

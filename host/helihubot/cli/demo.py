@@ -5,10 +5,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from helihubot.board.ports import Port
 from helihubot.cli.console import say
 from helihubot.cli.monitor import on_a_terminal, show_screen
-
-_CALM_SECONDS, _CALM_SECONDS_ON_SCREEN = 120, 20
+from helihubot.monitor.session import Session
+from helihubot.sections import percent
+from helihubot.simulation.robot import Robot
 
 
 def _seed(text: str) -> int:
@@ -26,12 +28,8 @@ def configure_demo(parser: argparse.ArgumentParser) -> None:
 
 def run_demo(args: argparse.Namespace) -> int:
     say("A rule drives a simulated robot and labels what its five sonars read. Training on that...")
-    from helihubot.board.ports import Port
-    from helihubot.monitor.session import Session
-    from helihubot.monitor.sources.bridge import Bridge, RobotFeed
-    from helihubot.sections import counted, percent
-    from helihubot.simulation.robot import Robot
-    from helihubot.simulation.story import DRIFT_METRES, Story, teach
+    from helihubot.monitor.sources.bridge import Bridge
+    from helihubot.monitor.sources.story import Story, teach
     from helihubot.simulation.virtual_board import VirtualBoard
 
     lesson = teach(args.seed)
@@ -39,7 +37,6 @@ def run_demo(args: argparse.Namespace) -> int:
         lesson.save(args.output)
     on_screen = on_a_terminal() and not args.plain
     robot = Robot(args.seed)
-    story = Story(robot, _CALM_SECONDS_ON_SCREEN if on_screen else _CALM_SECONDS, not on_screen)
     with VirtualBoard(lesson.model) as board, Port(board.port) as port:
         opening = [
             f"Trained on {len(lesson.labels):,} simulated readings: {len(lesson.model.units)} step "
@@ -47,7 +44,8 @@ def run_demo(args: argparse.Namespace) -> int:
             f"Virtual board: the exported firmware, on {board.runtime}.",
         ]
         bridge = Bridge(port, lesson.model, teaches=True)
-        bridge.feed = feed = RobotFeed(story, lesson.model, bridge)
+        story = Story(robot, lesson.model, bridge, on_screen)
+        bridge.feed = story.feed()
         for line in opening:
             print(line, flush=True)
             bridge.tell(line)
@@ -57,20 +55,10 @@ def run_demo(args: argparse.Namespace) -> int:
             with Session(bridge) as session:
                 session.deliver_to(lambda events: None)
                 session.wait()
-    print(f"Answers equal to the laptop's: {feed.equal_answers:,} of {feed.answers:,}")
-    if on_screen:
-        print(f"Distance driven: {robot.distance:.1f} m")
-        print(f"Collisions: {robot.collisions}")
-    else:
-        print(f"Distance driven: {story.calm.distance:.1f} m in {story.calm.seconds} simulated s")
-        print(f"Collisions: {story.calm.collisions}")
-        for title, act in (
-            (f"Then three sonars read {DRIFT_METRES} m too far", story.drifted),
-            (f"After a lesson of {story.lesson.seconds} s on the board", story.taught),
-        ):
-            bumps = counted(act.collisions, "collision")
-            print(f"{title}: {act.distance:.1f} m and {bumps} in {act.seconds} s")
-    return int(feed.equal_answers < feed.answers)
+    print(f"Answers equal to the laptop's: {story.equal_answers:,} of {story.answers:,}")
+    so_far = f"Distance driven: {robot.distance:.1f} m", f"Collisions: {robot.collisions}"
+    print(*so_far if on_screen else story.summary, sep="\n")
+    return int(story.equal_answers < story.answers)
 
 
 def configure_simulate(parser: argparse.ArgumentParser) -> None:

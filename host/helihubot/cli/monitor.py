@@ -6,8 +6,8 @@ import re
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from helihubot.board.ports import Port
 from helihubot.cli.console import on_stop, say
 from helihubot.cli.options import (
     add_data_options,
@@ -19,14 +19,12 @@ from helihubot.cli.options import (
     read_data,
 )
 from helihubot.errors import UsageError
+from helihubot.monitor.events import Event, Notice, Printed, Reading, Source, Stage
+from helihubot.monitor.log import LABELLED_FILE, Labeller, Log
+from helihubot.monitor.session import Session
+from helihubot.monitor.sources.listener import Listening
+from helihubot.simulation.robot import Robot
 from helihubot.text import printable
-
-if TYPE_CHECKING:
-    from helihubot.board.ports import Port
-    from helihubot.monitor.events import Event, Source, Stage
-    from helihubot.monitor.session import Session
-    from helihubot.simulation.robot import Robot
-
 
 _PORT_NAME = re.compile(r"://|^/dev/(?:tty|cu|serial)|(?:^|\\)COM\d+$", re.IGNORECASE)
 
@@ -50,39 +48,22 @@ def configure_monitor(parser: argparse.ArgumentParser) -> None:
     add("--axis", metavar="LOW:HIGH", type=_axis, help="start with this fixed axis in every plot")
 
     add = parser.add_argument_group("labelling with the number keys").add_argument
-    add(
-        "-o",
-        "--output",
-        metavar="FILE",
-        type=Path,
-        help="append them here (default: labelled.csv)",
-    )
+    add("-o", "--output", metavar="FILE", type=Path, help="append them here, not to labelled.csv")
     add("--teach", action="store_true", help="with --source, the board learns from them too")
     add("--classes", metavar="A,B,C", type=name_list, default=(), help="default: the model's")
 
     add = parser.add_argument_group("bridging").add_argument
     add("--source", metavar="FILE|PORT", help="feed the board from a recording or a second device")
     add("--source-baud", metavar="N", type=positive_int, help="default: as --baud")
-    add(
-        "--rate", metavar="HZ", type=positive_float, help="readings a second (default: as recorded)"
-    )
+    add("--rate", metavar="HZ", type=positive_float, help="play a file at this rate, not its own")
     add_data_options(parser)
 
 
 def run_monitor(args: argparse.Namespace) -> None:
-    from helihubot.board.ports import Port
-    from helihubot.monitor.log import LABELLED_FILE, Labeller, Log
-    from helihubot.monitor.session import Session
-    from helihubot.monitor.sources.listener import Listening
-
     labelled = args.output or LABELLED_FILE
-    for option in ("rate", "source_baud", "label", "label_from", "sensors", "ignore"):
+    for option in ("name", "rate", "source_baud", "label", "label_from", "sensors", "ignore"):
         if getattr(args, option) and not args.source:
-            raise UsageError(
-                f"--{option.replace('_', '-')} describes a --source, and none is given."
-            )
-    if args.name and not args.source:
-        raise UsageError("--name chooses the model that answers a --source, and none is given.")
+            raise UsageError(f"--{option.replace('_', '-')} is for a --source, and none is given.")
     if args.teach and not args.source:
         raise UsageError(
             "--teach needs a --source: without one the monitor sends nothing. Label the readings "
@@ -92,8 +73,6 @@ def run_monitor(args: argparse.Namespace) -> None:
         raise UsageError("--teach needs the number keys, and so a terminal and no --plain.")
     if len(set(args.names)) < len(args.names):
         raise UsageError("--names holds a name twice. Give each column its own.")
-    if args.log and args.log.resolve() == labelled.resolve():
-        raise UsageError(f"--log and -o both name {labelled}. Give each a file of its own.")
     log = Log(args.log) if args.log else None
     labeller = Labeller(labelled, args.classes)
     labeller.keep_off = _source_files(args.source)
@@ -103,7 +82,7 @@ def run_monitor(args: argparse.Namespace) -> None:
     for file in filter(None, (log, args.output and labeller)):
         file.check()
 
-    def make_classifier() -> "Stage":
+    def make_classifier() -> Stage:
         from helihubot.model.model import load
         from helihubot.monitor.classifier import LaptopClassifier
 
@@ -111,7 +90,7 @@ def run_monitor(args: argparse.Namespace) -> None:
 
     with ExitStack() as stack:
         port = stack.enter_context(Port(args.port, args.baud))
-        source: Source = _bridge(args, port, stack) if args.source else Listening(port, args.names)
+        source = _bridge(args, port, stack) if args.source else Listening(port, args.names)
         on_laptop = args.model and not args.source
         session = Session(source, labeller, log, make_classifier if on_laptop else None)
         if args.plain or not on_a_terminal():
@@ -134,12 +113,9 @@ def _source_files(source: str | None) -> list[Path]:
     return list(find_files([source])[0])
 
 
-def _bridge(args: argparse.Namespace, port: "Port", stack: ExitStack) -> "Source":
-    from helihubot.board.ports import Port
+def _bridge(args: argparse.Namespace, port: Port, stack: ExitStack) -> Source:
     from helihubot.model.model import load
-    from helihubot.monitor.session import Session
-    from helihubot.monitor.sources.bridge import Bridge, DeviceFeed, RecordingFeed
-    from helihubot.monitor.sources.listener import Listening
+    from helihubot.monitor.sources.bridge import Bridge, played, relayed
 
     # Connecting may stop the robot's program, so a mistyped source is found out first.
     model, device = load(args.model) if args.model else None, None
@@ -149,13 +125,11 @@ def _bridge(args: argparse.Namespace, port: "Port", stack: ExitStack) -> "Source
     bridge = Bridge(port, model, args.name, args.teach)
     board = bridge.board
     if device:
-        bridge.feed = DeviceFeed(device, board)
+        bridge.feed = relayed(device, board)
     else:
         args.data = [args.source]
         table = read_data(args, sensors=board.sensors, classes=board.labels, labelled=False)
-        has_pace = table.times is not None or table.rate_hz
-        rate_hz = args.rate or (None if has_pace else board.rate_hz)
-        bridge.feed = RecordingFeed(table, board.sensors, rate_hz)
+        bridge.feed = played(table, board, args.rate)
     return bridge
 
 
@@ -164,7 +138,7 @@ def on_a_terminal() -> bool:
 
 
 def show_screen(
-    session: "Session", axis: tuple[float, float] | None = None, robot: "Robot | None" = None
+    session: Session, axis: tuple[float, float] | None = None, robot: Robot | None = None
 ) -> None:
     with suppress(KeyboardInterrupt), session:
         from helihubot.monitor.ui.screen import MonitorScreen
@@ -178,11 +152,10 @@ def show_screen(
         say(f"Labelled {rows:,} readings in {session.labeller.path}, which `train` reads.")
 
 
-def _print_lines(session: "Session") -> None:
+def _print_lines(session: Session) -> None:
     """A line for each reading on stdout; all else on stderr."""
-    from helihubot.monitor.events import Notice, Printed, Reading
 
-    def show(events: "list[Event]") -> None:
+    def show(events: list[Event]) -> None:
         for event in events:
             if isinstance(event, Printed | Notice):
                 say(event.text)

@@ -4,32 +4,34 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from helihubot.board.link import UNKNOWN, WAIT, Answer, Health
+from helihubot.board.link import UNKNOWN, WAIT, Health
 from helihubot.data.formats.cells import to_float
 from helihubot.limits import ANOMALY
-
-# The model's own numbers for the answers that are no class.
-NO_CLASS = {UNKNOWN: -1, WAIT: -2}
+from helihubot.model.parameters import neuron_labels
 
 
-def is_refusal(label: str, scores: Sequence[int]) -> bool:
-    """Whether a sensor, and not what it measured, is the cause of this answer."""
-    return label in (UNKNOWN, ANOMALY) and not any(scores)
+class Answer(NamedTuple):
+    label: str
+    classes: tuple[str, ...] = ()
+    scores: tuple[int, ...] = ()  # Each neuron's net input, if the neurons ran.
+    # Only then can unknown also mean a frozen sensor, or an unfamiliar movement.
+    windowed: bool = False
+    outside: str | None = None  # The sensor whose reading is out of range.
 
+    @property
+    def neurons(self) -> tuple[str, ...]:
+        """The class that each neuron fires for."""
+        return neuron_labels(self.classes)
 
-def answer_of(
-    index: int,
-    classes: tuple[str, ...],
-    scores: Sequence[int],
-    outside: str | None = None,
-    board_us: int | None = None,
-    windowed: bool = False,
-) -> Answer:
-    """From the model's `index`, and its `scores`, which are 0 where the neurons did not run."""
-    label = (*classes, WAIT, UNKNOWN)[index]
-    refused = is_refusal(label, scores)
-    ran, frozen = label != WAIT and not refused, windowed and refused and outside is None
-    return Answer(label, tuple(scores) if ran else (), classes, outside, board_us, frozen, windowed)
+    @property
+    def refused(self) -> bool:
+        """Whether a sensor, and not what it measured, is the cause of this answer."""
+        return self.label in (UNKNOWN, ANOMALY) and not any(self.scores)
+
+    def with_scores(self, scores: Sequence[int]) -> "Answer":
+        """From those of a model, which are 0 where the neurons did not run."""
+        scored = self._replace(scores=tuple(scores))
+        return self if self.label == WAIT or scored.refused else scored
 
 
 class Reading(NamedTuple):
@@ -37,28 +39,28 @@ class Reading(NamedTuple):
     sensors: tuple[str, ...]
     cells: tuple[str, ...]  # The numbers as they were printed.
     answer: Answer | None = None
-    # From a board's report, which may leave readings out: these make no window and have no rate.
-    reported: bool = False
-    # The board's model has a window, and some of its readings were left out before this one.
-    thinned: bool = False
+    board_us: int | None = None  # What an answer takes on the board.
+    # How many readings a board's reports left out before this one. None if they do not say.
+    skipped: int | None = 0
+    trained_hz: float | None = None  # The rate that live readings should come at.
 
     @property
     def values(self) -> list[float]:
         return list(map(to_float, self.cells))
 
-    def lacks(self, sensor: str) -> bool:
-        return (sensor, "nan") in zip(self.sensors, self.cells, strict=True)
+    @property
+    def fault(self) -> str:
+        """What is wrong with the sensors, if the model refused them."""
+        answer = self.answer
+        if answer and answer.outside:
+            lacks = (answer.outside, "nan") in zip(self.sensors, self.cells, strict=True)
+            return f"{answer.outside} {'has no reading' if lacks else 'is out of range'}"
+        return "a sensor is frozen" if answer and answer.windowed and answer.refused else ""
 
     def as_line(self) -> str:
         line = " ".join(map("=".join, zip(self.sensors, self.cells, strict=True)))
-        if answer := self.answer:
-            line += f" -> {answer.label}"
-            if answer.outside:
-                fault = "has no reading" if self.lacks(answer.outside) else "is out of range"
-                line += f" ({answer.outside} {fault})"
-            elif answer.frozen:
-                line += " (a sensor is frozen)"
-        return line
+        line += f" -> {self.answer.label}" if self.answer else ""
+        return f"{line} ({fault})" if (fault := self.fault) else line
 
 
 class Line(NamedTuple):
@@ -78,6 +80,10 @@ class Notice(NamedTuple):
     """The monitor's own word to the user."""
 
     text: str
+
+
+class Complaint(Notice):
+    """About something that lasts. It is shown once, however often it is made."""
 
 
 class Break(NamedTuple):
@@ -103,7 +109,6 @@ class Source(Protocol):
 
     def digest(self, events: list[Event]) -> list[Event]:
         """The work on those events that can wait. It is called often, in another thread."""
-        return events
 
     def mark(self, label: str | None) -> None:
         """Hear, in another thread, which class the readings from here on belong to."""

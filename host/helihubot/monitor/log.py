@@ -5,11 +5,10 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from helihubot.board.link import Answer
 from helihubot.data.live.recording import Recording, check_label, recorded_sensors, takes_by_class
 from helihubot.data.names import MODEL_PREFIX
 from helihubot.errors import DataError, HelihubotError
-from helihubot.monitor.events import Break, Event, Mark, Notice, Reading
+from helihubot.monitor.events import Answer, Break, Event, Mark, Notice, Reading
 
 LABELLED_FILE = Path("labelled.csv")
 
@@ -138,7 +137,7 @@ class Labeller(_File):
             elif isinstance(event, Break) and self._recording:
                 self._recording.interrupt()
             elif isinstance(event, Reading) and self.label is not None:
-                if event.thinned:
+                if event.skipped:
                     self.label = None
                     notices.append(Notice(_THINNED))
                 else:

@@ -13,8 +13,9 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from helihubot.monitor.events import Event, Mark, Source, Stage
+from helihubot.monitor.events import Break, Complaint, Event, Mark, Reading, Source, Stage
 from helihubot.monitor.log import Labeller, Log
+from helihubot.monitor.pace import Pace
 
 Sink = Callable[[list[Event]], None]
 
@@ -45,6 +46,8 @@ class Session:
         self.labeller = labeller or Labeller()
         self.failure: Exception | None = None
         self.finished = False
+        self.pace = Pace()
+        self._said: set[Complaint] = set()
         self._files: list[Log | Labeller] = [log, self.labeller] if log else [self.labeller]
         self._make_classifier = make_classifier
         self._sink: Sink | None = None
@@ -74,10 +77,6 @@ class Session:
             raise self.failure
 
     @property
-    def stopping(self) -> bool:
-        return self._stop.is_set()
-
-    @property
     def behind(self) -> bool:
         return len(self._waiting) > _LARGEST_BATCH
 
@@ -85,6 +84,11 @@ class Session:
         """Hand every event since the start, and from now on, to `sink` in another thread."""
         self._sink = sink
         self._worker.start()
+
+    def take(self, most: int) -> list[Event]:
+        """What has been read by now, for a caller that has nothing delivered."""
+        count = min(len(self._waiting), most)
+        return self.source.digest([self._waiting.popleft() for _ in range(count)])
 
     def mark(self, label: str | None) -> None:
         self._waiting.append(Mark(label))
@@ -118,7 +122,8 @@ class Session:
                 classify = self._make_classifier() if self._make_classifier else None
                 while not self._ended or self._waiting:
                     self._shorten_collections()
-                    if events := self.source.digest(self._gather()):
+                    time.sleep(0 if self.behind else _GATHER_SECONDS)
+                    if events := self.take(_LARGEST_BATCH):
                         self._pass_on(classify(events) if classify else events)
         except Exception as error:
             self._fail(error)
@@ -131,16 +136,21 @@ class Session:
             self._modules = len(sys.modules)
             gc.freeze()
 
-    def _gather(self) -> list[Event]:
-        if len(self._waiting) < _LARGEST_BATCH:
-            time.sleep(_GATHER_SECONDS)
-        return [self._waiting.popleft() for _ in range(min(len(self._waiting), _LARGEST_BATCH))]
-
-    def _pass_on(self, events: list[Event]) -> None:
-        notices = [notice for file in self._files for notice in file.write(events)]
+    def _pass_on(self, batch: list[Event]) -> None:
+        events = [notice for file in self._files for notice in file.write(batch)]
+        for event in batch:
+            if isinstance(event, Reading):
+                events += self.pace.count(event)
+            elif isinstance(event, Break):
+                self.pace.restart()
+            elif isinstance(event, Complaint):
+                if event in self._said:
+                    continue
+                self._said.add(event)
+            events.append(event)
         try:
             if self._sink:
-                self._sink(notices + events)
+                self._sink(events)
         except Exception as error:  # Such as a closed pipe. The files still get the rest.
             self._sink = None
             self._fail(error)

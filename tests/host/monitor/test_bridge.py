@@ -12,7 +12,7 @@ from helihubot.board.ports import Port
 from helihubot.data.table import Table
 from helihubot.monitor.events import Reading
 from helihubot.monitor.session import Session
-from helihubot.monitor.sources.bridge import Bridge, RecordingFeed
+from helihubot.monitor.sources.bridge import Bridge, played
 from helihubot.simulation.virtual_board import VirtualBoard
 from tests.host.monitor.support import (
     Device,
@@ -109,7 +109,7 @@ def test_no_answer_is_lost_to_a_noisy_cable_that_is_also_pulled(m0, tmp_path):
         flash(port, model)
     with Relay(m0.port, damage=0.02) as cable, Port(cable.port) as port:
         bridge = Bridge(port)
-        bridge.feed = RecordingFeed(table, model.sensor_names, 200)
+        bridge.feed = played(table, bridge.board, 200)
         with Session(bridge) as session:
             session.deliver_to(events.extend)
             eventually(lambda: len(events) > 50)

@@ -6,8 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helihubot.board.link import Answer
-from helihubot.monitor.events import Reading
+from helihubot.monitor.events import Answer, Reading
 from helihubot.monitor.ui.drawing import bar, curve, large
 from helihubot.monitor.ui.state import History, Trace
 

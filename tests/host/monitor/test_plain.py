@@ -230,6 +230,7 @@ def test_a_file_of_another_kind_is_left_alone(tmp_path, device):
     ("label", "options"),
     [
         ("wall", "--log data/x.csv"),
+        ("", "--log data/x.csv -o data/x.csv"),
         ("", "--log data/x.csv --source data/x.csv"),
         ("", "--log data/x.csv --source data"),
         ("wall", "-o link.csv --source data/x.csv"),
@@ -252,7 +253,7 @@ def test_a_missing_model_is_an_error(tmp_path, device):
 
 @pytest.mark.parametrize(
     "options",
-    [["--axis", "3:1"], ["--rate", "5"], ["--names", "a,a"], ["--log", "x.csv", "-o", "x.csv"]],
+    [["--axis", "3:1"], ["--rate", "5"], ["--names", "a,a"]],
 )
 def test_wrong_usage(options, device):
     assert "error" in cli("monitor", "--port", device.port, *options, status=2).stderr

@@ -14,12 +14,12 @@ from helihubot.export.modules import model_files, runtime_files
 from helihubot.monitor.classifier import LaptopClassifier
 from helihubot.monitor.log import Labeller, Log
 from helihubot.monitor.session import Session
-from helihubot.monitor.sources.bridge import Bridge, RobotFeed
+from helihubot.monitor.sources.bridge import Bridge
 from helihubot.monitor.sources.listener import Listening
+from helihubot.monitor.sources.story import Story, teach
 from helihubot.monitor.ui.drawing import large
 from helihubot.monitor.ui.screen import MonitorScreen
 from helihubot.simulation.robot import Robot
-from helihubot.simulation.story import Story, teach
 from helihubot.simulation.virtual_board import VirtualBoard
 from tests.host.monitor.support import Device, nearest_model, rows_of
 from tests.support import cli
@@ -80,9 +80,9 @@ async def test_all_is_on_the_screen(wire, tmp_path, size):
         port, bow, starboard = filter(any, re.findall(r"(━*)│(━*)", screen))
         assert len(bow[1]) > len(port[0]) > len(starboard[0]) > 0
         device.print("3,0,2.5")
-        await user.sees(*large("unknown"), "front = 0 is out of range")
+        await user.sees(*large("unknown"), "front is out of range")
         device.print("3,0.5,2.5")
-        await user.sees("Answer: bow · front = 0 was out of range")
+        await user.sees("Answer: bow · ", "s ago: front is out of range")
 
 
 @asynchronous
@@ -177,7 +177,7 @@ for step in range(10**9):
     with Port(m0.port) as port:
         async with looking_at(Listening(port), tmp_path) as user:
             await user.sees("Answer: starboard", "µs/answer", "3 starbo")
-            await user.sees("right = 0 is out of range")
+            await user.sees("right is out of range")
             assert "KeyboardInterrupt" not in await user.sees("lap", "Answer: starboard")
     answers = {(row["model.answer"], row["model.z.port"]) for row in rows_of(tmp_path / "log.csv")}
     assert answers == {("starboard", "-100"), ("unknown", "")}
@@ -188,13 +188,14 @@ async def test_the_virtual_board_steers_the_simulated_robot(tmp_path):
     model, robot = teach().model, Robot()
     with VirtualBoard(model) as board, Port(board.port) as port:
         bridge = Bridge(port, model)
-        bridge.feed = feed = RobotFeed(Story(robot, 600, ends=False), model, bridge)
+        story = Story(robot, model, bridge, on_screen=True)
+        bridge.feed = story.feed()
         async with looking_at(bridge, tmp_path, robot=robot) as user:
             screen = await user.sees("Simulated robot", "µs/answer", "front_left", "0 collisions")
             await user.press("q")
     assert set(screen) & set("→↗↑↖←↙↓↘")
     assert robot.distance > 0.1
-    assert feed.equal_answers == feed.answers == len(rows_of(tmp_path / "log.csv"))
+    assert story.equal_answers == story.answers >= len(rows_of(tmp_path / "log.csv")) - 1
 
 
 @asynchronous

@@ -3,8 +3,8 @@
 import pytest
 
 from helihubot.board.link import Health
-from helihubot.monitor.classifier import PaceWatch
 from helihubot.monitor.events import Break, Line, Printed, Reading
+from helihubot.monitor.pace import Pace
 from helihubot.monitor.sources.listener import LineSorter
 
 REPORT = "a:1,b:2,model.threshold.far:0,model.z.near:5,model.class:1,model.outside:-1,model.us:9"
@@ -66,23 +66,20 @@ def test_a_pause_ends_a_recording():
     assert [type(event) for event in events] == [Break, *[Reading] * 4, Break, Reading, Reading]
 
 
-def stream(rate_hz, start=0, bunch=1, **options):
+def notices(pace, rate_hz, start=0, bunch=1):
     times = (start + number // bunch * bunch / rate_hz for number in range(int(10 * rate_hz)))
-    return [Reading(time, ("a",), ("1",), **options) for time in times]
+    readings = (Reading(time, ("a",), ("1",), trained_hz=50) for time in times)
+    return [notice.text for reading in readings for notice in pace.count(reading)]
 
 
 @pytest.mark.parametrize("bunch", [1, 16])
-@pytest.mark.parametrize(("rate", "notices"), [(39, 1), (41, 0), (50, 0), (59, 0), (61, 1)])
-def test_a_rate_more_than_a_fifth_off_is_reported_once(rate, notices, bunch):
-    assert len(PaceWatch(50).notices(stream(rate, bunch=bunch))) == notices
+@pytest.mark.parametrize(("rate", "count"), [(39, 1), (41, 0), (50, 0), (59, 0), (61, 1)])
+def test_a_rate_more_than_a_fifth_off_is_reported_once(rate, count, bunch):
+    assert len(notices(pace := Pace(), rate, bunch=bunch)) == count
+    assert pace.hz == pytest.approx(rate)
 
 
 def test_the_return_to_the_rate_is_reported():
-    off, back = PaceWatch(50).notices([*stream(25), Break(), *stream(50, start=60)])
-    assert "25 readings a second" in off.text
-    assert "50 Hz" in off.text
-    assert "back" in back.text
-
-
-def test_reports_have_no_rate():
-    assert PaceWatch(50).notices(stream(10, reported=True)) == []
+    (off,) = notices(pace := Pace(), 25)
+    (back,) = notices(pace, 50, start=10)
+    assert "25 readings a second" in off and "50 Hz" in off and "back" in back

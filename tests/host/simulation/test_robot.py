@@ -6,9 +6,9 @@ import re
 
 import pytest
 
+from helihubot.monitor.sources.story import teach
 from helihubot.simulation import robot as room
 from helihubot.simulation.robot import RADIUS, RATE_HZ, Robot, labelled_readings
-from helihubot.simulation.story import teach
 from tests.support import cli
 
 

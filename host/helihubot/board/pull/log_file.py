@@ -59,7 +59,7 @@ def read_log(content: bytes) -> Log:
         elif at + readings.size <= len(content):
             elapsed_ms += (mark - elapsed_ms) % _TICKS
             values = enumerate(readings.unpack_from(content, at))
-            cells = tuple(exact.pop(j, None) or _cell(value) for j, value in values)
+            cells = tuple(exact.pop(j, "") or _cell(value) for j, value in values)
             takes[-1].rows.append(Row(day + timedelta(milliseconds=elapsed_ms), cells))
             at += readings.size
         else:

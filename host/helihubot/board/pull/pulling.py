@@ -23,6 +23,7 @@ from helihubot.export.model_names import flash_command, in_words
 from helihubot.files import check_writable, write_file
 from helihubot.model.model import Model, load
 from helihubot.model.model_file import is_model
+from helihubot.sections import counted
 
 Notify = Callable[[str], None]
 
@@ -105,7 +106,7 @@ def _summary(takes: list[Take]) -> str:
         return "nothing"
     rows = sum(len(take.rows) for take in takes)
     labels = listing(list(dict.fromkeys(take.label or "no label" for take in takes)))
-    text = f"{len(takes):,} take{'s' * (len(takes) > 1)} ({labels}), {rows:,} row{'s' * (rows > 1)}"
+    text = f"{counted(len(takes), 'take')} ({labels}), {counted(rows, 'row')}"
     steps = [(b.time - a.time).total_seconds() for take in takes for a, b in pairwise(take.rows)]
     if sum(steps):
         text += f" at {len(steps) / sum(steps):,.1f} Hz, at most {max(steps) * 1000:,.0f} ms apart,"

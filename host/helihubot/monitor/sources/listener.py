@@ -7,14 +7,24 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from helihubot.board.link import Health
+from helihubot.board.link import UNKNOWN, WAIT, Health
 from helihubot.board.ports import Disconnected, Port
 from helihubot.data.formats.text_fields import is_noise
 from helihubot.data.formats.text_rows import LineParser, ParsedLine
 from helihubot.data.live.lines import Listener
 from helihubot.data.names import MODEL_PREFIX
 from helihubot.limits import MAX_SENSORS
-from helihubot.monitor.events import Break, Event, Line, Notice, Printed, Reading, Source, answer_of
+from helihubot.monitor.events import (
+    Answer,
+    Break,
+    Complaint,
+    Event,
+    Line,
+    Notice,
+    Printed,
+    Reading,
+    Source,
+)
 
 _GATHER_SECONDS = 0.002
 _POLL_SECONDS = 0.05
@@ -27,9 +37,6 @@ _TAKEOVER_S = 2.0
 _PAUSE_GAPS = 10
 _SCORE = "model.z."
 _THRESHOLD = "model.threshold."
-
-
-Sensors = tuple[str, ...]
 
 
 class Listening(Source):
@@ -64,119 +71,81 @@ class Listening(Source):
 
 
 class LineSorter:
-    """Turns each `Line` into a `Reading` or a `Printed`. Other events keep their place."""
+    """Turns each `Line` into a `Reading` or a `Printed`. Other events keep their place.
+
+    Its sensors tell a board's stream from stray lines, such as a cut one or `battery: 7.4`. Lines
+    of other sensors are held until the stream goes on, or until they take its place.
+    """
 
     def __init__(self, health: Health, names: Sequence[str] = ()) -> None:
         self._health = health
         self._names = tuple(names)
         self._parser = LineParser(self._names)
-        self._noticed: set[str] = set()
-        self._stream = _StreamChooser()
+        self._doubts: dict[str, str] = {}  # The first about each sensor.
+        self._sensors: tuple[str, ...] = ()
+        self._held: list[tuple[Reading, str]] = []
+        self._counts: Counter[tuple[str, ...]] = Counter()
+        self._last_s = self._gap_s = math.inf
 
     def sort(self, events: list[Event]) -> list[Event]:
         result: list[Event] = []
         for event in events:
             if isinstance(event, Line):
-                result += self._settle_if_due(event.time) + self._sort_line(event)
+                result += self._settle(event.time) + self._sort_line(event)
             else:
                 result += [*self._settle(), event]
-        return result if events else self._settle_if_due(time.time())
+        return result if events else self._settle(time.time())
 
     def _sort_line(self, line: Line) -> list[Event]:
         parsed = self._parser.parse(line.text)
-        doubts = parsed.doubts if parsed else {}
-        if parsed and ("" in doubts or not (parsed.is_row or parsed.model)):
-            self._health.errors += bool(parsed.unread)
-            parsed = None
-        notices = [Notice(text) for name, text in doubts.items() if name not in self._noticed]
-        self._noticed.update(doubts)
-        return [*notices, *self._place(line, self._read(line, parsed))]
+        doubts = parsed.doubts.items() if parsed else ()
+        events: list[Event] = [Complaint(self._doubts.setdefault(*doubt)) for doubt in doubts]
+        if not (parsed and (reading := self._read(line, parsed))):
+            is_garbled = bool(parsed and parsed.unread) or is_noise(line.text)
+            self._health.errors += is_garbled or MODEL_PREFIX + "class" in line.text
+            return [*events, _printed(line.text)] if line.text.strip() else events
+        sensors = reading.sensors
+        self._held.append((reading, line.text))
+        self._counts[sensors] += 1
+        if sensors == self._sensors:
+            return events + self._release()
+        outnumbers = len(sensors) > len(self._sensors) and self._counts[sensors] >= _TAKEOVER_LINES
+        return events + self._settle() if outnumbers else events
 
-    def _place(self, line: Line, reading: Reading | None) -> list[Event]:
-        if reading is None:
-            self._health.errors += is_noise(line.text) or MODEL_PREFIX + "class" in line.text
-            return [_printed(line.text)] if line.text.strip() else []
-        self._stream.hold(reading.sensors, reading.time, (reading, line.text))
-        if reading.sensors == self._stream.sensors:
-            return self._release()
-        return self._settle() if self._stream.is_due(reading.time, reading.sensors) else []
-
-    def _read(self, line: Line, parsed: ParsedLine | None) -> Reading | None:
-        if parsed is None or not 0 < len(parsed.names) <= MAX_SENSORS:
+    def _read(self, line: Line, parsed: ParsedLine) -> Reading | None:
+        is_sound = "" not in parsed.doubts and (parsed.is_row or parsed.model)
+        if not (is_sound and 0 < len(parsed.names) <= MAX_SENSORS):
             return None
-        sensors = parsed.names
-        if len(self._names) == len(sensors) and not parsed.named:
-            sensors = self._names
-        reading = Reading(line.time, sensors, parsed.cells)
+        is_bare = len(self._names) == len(parsed.names) and not parsed.named
+        reading = Reading(line.time, self._names if is_bare else parsed.names, parsed.cells)
         return _with_report(reading, parsed.model) if parsed.model else reading
 
-    def _settle_if_due(self, now: float) -> list[Event]:
-        return self._settle() if self._stream.is_due(now) else []
-
-    def _settle(self) -> list[Event]:
-        return [Break(), *self._release()] if self._stream.settle() else self._release()
+    def _settle(self, now_s: float = math.inf) -> list[Event]:
+        """Of lines held for long, those with the most values become the stream, if frequent."""
+        if not self._held or now_s - (since_s := self._held[0][0].time) <= _TAKEOVER_S:
+            return []
+        likeliest = max(self._counts, key=lambda sensors: self._counts[sensors] * len(sensors))
+        # A slow stream is never frequent enough; it takes over when the old one is long gone.
+        long_gone = since_s - self._last_s > _PAUSE_GAPS * max(self._gap_s, 1)
+        if self._sensors and self._counts[likeliest] < _TAKEOVER_LINES and not long_gone:
+            return self._release()
+        self._sensors = likeliest
+        return [Break(), *self._release()]
 
     def _release(self) -> list[Event]:
         events: list[Event] = []
-        for reading, text in self._stream.release():
-            if reading.sensors == self._stream.sensors:
-                events += [Break(), reading] if self._stream.accept(reading.time) else [reading]
+        held, self._held, self._counts = self._held, [], Counter()
+        for reading, text in held:
+            if reading.sensors == self._sensors:
+                gap_s, self._last_s = reading.time - self._last_s, reading.time
+                paused = gap_s > max(_PAUSE_GAPS * self._gap_s, 1)
+                self._gap_s = gap_s if gap_s > 0 else self._gap_s
+                events += [Break(), reading] if paused else [reading]
             else:
                 # Sharing a sensor with the stream, it is a damaged reading and not a message.
-                self._health.errors += not set(reading.sensors).isdisjoint(self._stream.sensors)
+                self._health.errors += not set(reading.sensors).isdisjoint(self._sensors)
                 events.append(_printed(text))
         return events
-
-
-class _StreamChooser:
-    """Tells a board's stream from stray lines, such as a cut one or `battery: 7.4`, by its sensors.
-
-    Lines of other sensors are held, and weighed by how many readings they hold.
-    """
-
-    def __init__(self) -> None:
-        self.sensors: Sensors = ()
-        self.counts: Counter[Sensors] = Counter()
-        self._held: list[tuple[Sensors, float, tuple[Reading, str]]] = []
-        self._last_s = self._gap_s = math.inf
-
-    def hold(self, sensors: Sensors, time_s: float, item: tuple[Reading, str]) -> None:
-        self._held.append((sensors, time_s, item))
-        self.counts[sensors] += 1
-
-    def release(self) -> list[tuple[Reading, str]]:
-        """Give up the held lines, in order."""
-        items = [item for _, _, item in self._held]
-        self._held, self.counts = [], Counter()
-        return items
-
-    def is_due(self, now_s: float, sensors: Sensors = ()) -> bool:
-        """Whether to settle: lines were held for long, or these are more sensors and came often."""
-        if len(sensors) > len(self.sensors) and self.counts[sensors] >= _TAKEOVER_LINES:
-            return True
-        return bool(self._held) and now_s - self._held[0][1] > _TAKEOVER_S
-
-    def settle(self) -> bool:
-        """Make the weightiest held sensors the stream's, if they came often. Says if it did."""
-        if not self._held:
-            return False
-        likeliest = max(self.counts, key=self._weight)
-        # A slow stream is never often enough; it takes over when the old one is long gone.
-        long_gone = self._held[0][1] - self._last_s > _PAUSE_GAPS * max(self._gap_s, 1)
-        if self.sensors and self.counts[likeliest] < _TAKEOVER_LINES and not long_gone:
-            return False
-        self.sensors = likeliest
-        return True
-
-    def accept(self, time_s: float) -> bool:
-        """Note the time of a reading of the stream, and say whether it follows a pause."""
-        gap_s, self._last_s = time_s - self._last_s, time_s
-        paused = gap_s > max(_PAUSE_GAPS * self._gap_s, 1)
-        self._gap_s = gap_s if gap_s > 0 else self._gap_s
-        return paused
-
-    def _weight(self, sensors: Sensors) -> int:
-        return self.counts[sensors] * len(sensors)
 
 
 def reconnect(port: Port, source: Source, stop: threading.Event) -> Iterator[list[Event]]:
@@ -211,9 +180,8 @@ def _with_report(reading: Reading, fields: dict[str, str]) -> Reading | None:
     )
     if not (-2 <= index < len(classes) and -1 <= outside < len(reading.sensors)):
         return None
-    name, skipped = (*reading.sensors, None)[outside], numbers.get("model.skipped")
-    answer = answer_of(index, classes, scores, name, took_us, windowed=skipped is not None)
+    label, skipped = (*classes, WAIT, UNKNOWN)[index], numbers.get("model.skipped")
+    answer = Answer(label, classes, (), skipped is not None, (*reading.sensors, None)[outside])
     if len(scores) != len(answer.neurons):
         return None
-    # With none skipped, a report is the model's own stream of readings.
-    return reading._replace(answer=answer, reported=skipped != 0, thinned=bool(skipped))
+    return reading._replace(answer=answer.with_scores(scores), board_us=took_us, skipped=skipped)

@@ -10,9 +10,10 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.widgets import RichLog, Static
 
-from helihubot.board.link import UNKNOWN, Answer
-from helihubot.monitor.events import Notice, Printed, Source
+from helihubot.board.link import UNKNOWN
+from helihubot.monitor.events import Answer, Notice, Printed
 from helihubot.monitor.log import Labeller
+from helihubot.monitor.session import Session
 from helihubot.monitor.ui.drawing import (
     ALARM,
     CURVE,
@@ -27,7 +28,6 @@ from helihubot.monitor.ui.drawing import (
     class_colour,
     fitted,
     large,
-    number,
 )
 from helihubot.monitor.ui.state import State
 from helihubot.sections import counted
@@ -57,9 +57,9 @@ class Panel(Static):
 
 
 class HealthBar(Panel):
-    def show(self, state: State, source: Source, finished: bool) -> None:
-        health, rate = source.health, state.readings_a_second()
-        if finished:
+    def show(self, state: State, session: Session) -> None:
+        health, rate = session.source.health, session.pace.hz
+        if session.finished:
             status = ("■ ended", DIM)
         elif not health.connected:
             status = ("○ reconnecting", ALARM)
@@ -72,9 +72,9 @@ class HealthBar(Panel):
             (counted(health.errors, "error"), ALARM if health.errors else ""),
             (counted(health.resends, "resend"), WARNING if health.resends else ""),
         ]
-        if state.answer and state.answer.board_us is not None:
-            parts.append((f"{state.answer.board_us:,} µs/answer", ""))
-        parts.append((printable(source.name), DIM))
+        if state.reading and state.reading.board_us:
+            parts.append((f"{state.reading.board_us:,} µs/answer", ""))
+        parts.append((printable(session.source.name), DIM))
         self.draw([Text("   ").join(Text(*part) for part in parts)])
 
 
@@ -107,23 +107,13 @@ class CurrentClass(Panel):
 def _cause(state: State) -> str:
     """Why the answer is `unknown`, or was a moment ago."""
     refusal, answer = state.refusal, state.answer
-    if answer and answer.frozen:
-        return " · a sensor is frozen"
-    if answer and answer.label == UNKNOWN and not answer.outside:
-        cause = " · too close, or unfamiliar" if answer.windowed else " · too close to call"
-        return cause if answer.scores else ""
-    if refusal is None or refusal.answer is None:
-        return ""
-    sensor = refusal.answer.outside or ""
-    value = dict(zip(refusal.sensors, refusal.values, strict=True)).get(sensor)
-    reading = printable(sensor) + ("" if value is None else f" = {number(value)}")
-    now, before = f"{reading} is out of range", f"{reading} was out of range"
-    if refusal.lacks(sensor):
-        now, before = (f"{printable(sensor)} {verb} no reading" for verb in ("has", "had"))
-    if answer is refusal.answer:
-        return f" · {now}"
-    age = time.time() - refusal.time
-    return f" · {before} {age:.0f} s ago" if age < _REFUSAL_SECONDS else ""
+    if answer and answer.label == UNKNOWN and answer.scores:
+        return " · too close, or unfamiliar" if answer.windowed else " · too close to call"
+    if refusal and refusal.answer is answer:
+        return f" · {printable(refusal.fault)}"
+    if refusal and (age := time.time() - refusal.time) < _REFUSAL_SECONDS:
+        return f" · {age:.0f} s ago: {printable(refusal.fault)}"
+    return ""
 
 
 class NetInputs(Panel):

@@ -1,5 +1,6 @@
 """The Textual screen. It draws what the session has gathered; it may skip frames, never data."""
 
+import copy
 import time
 from collections.abc import Sequence
 from typing import ClassVar
@@ -164,7 +165,7 @@ class MonitorScreen(App[None]):
     def _draw(self) -> None:
         state = self.state
         with state.lock:
-            self._health.show(state, self.session.source, self.session.finished)
+            self._health.show(state, self.session)
             self._current.show(state, self.session.labeller)
             self.plots.show(state)
             messages = [state.messages.popleft() for _ in range(len(state.messages))]
@@ -206,8 +207,7 @@ class MonitorScreen(App[None]):
 
     def action_pause(self) -> None:
         with self.state.lock:
-            history = self.state.history
-            self.plots.paused = history.frozen() if history and not self.plots.paused else None
+            self.plots.paused = None if self.plots.paused else copy.deepcopy(self.state.history)
         self.plots.ago = 0
 
     def action_go_back(self, spans: float) -> None:

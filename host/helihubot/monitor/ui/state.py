@@ -1,6 +1,5 @@
 """What the screen knows: the newest reading and answer, and the last two minutes of them."""
 
-import copy
 import math
 import threading
 import time
@@ -12,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.board.link import UNKNOWN, WAIT, Answer
-from helihubot.monitor.events import Event, Notice, Printed, Reading
+from helihubot.board.link import UNKNOWN, WAIT
+from helihubot.monitor.events import Answer, Event, Notice, Printed, Reading
 
 SECONDS = 120
 _SLOTS_A_SECOND = 50
 _SLOTS = SECONDS * _SLOTS_A_SECOND
 _NO_ANSWER = -1
-_RATE_SECONDS = 3
 _UNSHOWN_MESSAGES = 200
 
 
@@ -60,9 +58,6 @@ class History:
             answer = reading.answer
             if answer and answer.label != WAIT and self._answers[slot] != self._codes[UNKNOWN]:
                 self._answers[slot] = self._codes.setdefault(answer.label, len(self._codes))
-
-    def frozen(self) -> "History":
-        return copy.deepcopy(self)
 
     def trace(self, sensor: int, columns: int, seconds: float, ago: float = 0) -> Trace:
         slots, kept, starts = self._spread(columns, seconds, ago)
@@ -106,7 +101,6 @@ class State:
         # The last refusal stays on show for a while: it may last a single reading.
         self.refusal: Reading | None = None
         self.messages: deque[Printed | Notice] = deque(maxlen=_UNSHOWN_MESSAGES)
-        self._arrivals: deque[tuple[float, int]] = deque()
 
     def add(self, events: list[Event]) -> None:
         readings = [event for event in events if isinstance(event, Reading)]
@@ -114,13 +108,6 @@ class State:
             self.messages.extend(event for event in events if isinstance(event, Printed | Notice))
             for sensors, run in groupby(readings, lambda reading: reading.sensors):
                 self._add_readings(sensors, list(run))
-
-    def readings_a_second(self) -> float:
-        if len(self._arrivals) < 2 or self.silence() > _RATE_SECONDS:
-            return 0.0
-        (first, uncounted), (last, _) = self._arrivals[0], self._arrivals[-1]
-        count = sum(count for _, count in self._arrivals) - uncounted
-        return count / (last - first) if last > first else 0.0
 
     def silence(self) -> float:
         """Seconds since the last reading."""
@@ -135,8 +122,5 @@ class State:
             answer = reading.answer
             if answer is None or answer.label != WAIT or self.answer is None:
                 self.answer = answer
-            if answer and answer.outside:
+            if reading.fault:
                 self.refusal = reading
-        self._arrivals.append((self.reading.time, len(readings)))
-        while len(self._arrivals) > 2 and self._arrivals[0][0] < self.reading.time - _RATE_SECONDS:
-            self._arrivals.popleft()
