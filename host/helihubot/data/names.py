@@ -9,6 +9,13 @@ from helihubot.errors import DataError
 
 _LABEL_NAMES = ("label", "labels", "class", "klasse", "target", "ziel", "category", "kategorie")
 MODEL_PREFIX = "model."
+_SENSOR_WORDS = (
+    "bumper bump button btn switch touch contact limit pir ir line sensor adc pin distance dist"
+    " range sonar light lux temp temperature humidity pressure tilt angle speed voltage current"
+    " accel acc gyro front left right rear back abstand helligkeit neigung taster schalter"
+    " temperatur feuchte druck cm mm lx deg pa hpa"
+)
+_OUTPUT_WORDS = "is turn go action command state status mode code type class label"
 _INSTRUMENTS = ("accelerometer", "gyroscope", "magnetometer")
 _DOCUMENT = re.compile(
     r"(?i)(?:licen[cs]e|readme|liesmich|copying|changelog|makefile|metadata)\b|notes?(?:\.txt|$)"
@@ -28,6 +35,19 @@ def loose(name: str) -> str:
 def words(name: str) -> list[str]:
     """The words of `Time (ms)`, `time_ms` or `timeMs`, in lower case."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def has_word(name: str, among: str) -> bool:
+    return not {*words(name)}.isdisjoint(among.split())
+
+
+def is_sensor_name(name: str) -> bool:
+    return has_word(name, _SENSOR_WORDS) and not has_word(name, _OUTPUT_WORDS)
+
+
+def has_names(names: Sequence[str]) -> bool:
+    """Whether anyone named these sensors, or they are only x1, x2 or column3."""
+    return not all(re.fullmatch(r"|(?:x|column)[0-9]+", name) for name in names)
 
 
 def is_model_output(name: str) -> bool:

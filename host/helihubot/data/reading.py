@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.data.folders import Paths, read_sheets
-from helihubot.data.formats.sheet import (
-    Column,
-    ReadRequest,
-    Sheet,
-    align,
-    find_columns,
-    has_names,
-    too_many_sensors,
-)
+from helihubot.data.formats.sheet import ReadRequest, Sheet, too_many_sensors
 from helihubot.data.formats.text_fields import TURN_LINES, titles_in_turn
-from helihubot.data.names import default_names, is_instrument, is_label_name, listing, match_names
+from helihubot.data.names import (
+    default_names,
+    has_names,
+    is_instrument,
+    is_label_name,
+    listing,
+    match_names,
+)
+from helihubot.data.roles.columns import Column, align, find_columns
 from helihubot.data.roles.joining import join_sensor_files
 from helihubot.data.roles.labels import (
     Labels,
@@ -103,7 +103,7 @@ def read_table(
         chosen, names = assigner.name_sensors(labels)
         notes += assigner.left_out()
     check_units(sheets, [column.title for column in chosen])
-    values = _gather(sheets, chosen)
+    values = _gather(chosen)
     targets = labels.targets if labels else None
     file_notes += [*(note for sheet in sheets for note in sheet.notes), *join_notes]
     if backwards := [sheet.path for sheet in sheets if sheet.is_turned]:
@@ -126,14 +126,11 @@ def read_table(
     return row_for_each_line(table, sheets) if sensors is not None and not labelled else table
 
 
-def _gather(sheets: list[Sheet], chosen: list[Column]) -> NDArray[np.float64]:
-    values, start = np.empty((sum(sheet.rows for sheet in sheets), len(chosen))), 0
-    for index, sheet in enumerate(sheets):
-        parts = [column.numbers_in(index) for column in chosen]
-        for first in range(0, sheet.rows, _COPY_ROWS):
-            block = np.column_stack([part[first : first + _COPY_ROWS] for part in parts])
-            values[start : start + len(block)] = block
-            start += len(block)
+def _gather(columns: list[Column]) -> NDArray[np.float64]:
+    values = np.empty((len(columns[0].numbers), len(columns)))
+    for first in range(0, len(values), _COPY_ROWS):
+        rows = slice(first, first + _COPY_ROWS)
+        np.stack([column.numbers[rows] for column in columns], axis=1, out=values[rows])
     return values
 
 
@@ -182,7 +179,7 @@ class _Assigner:
             clocks = [column for column, role in self.by_name.items() if role is Role.CLOCK]
             _refuse_sensors_in_turn(labels, clocks)
         if labels.column:
-            _require_in_every_file(labels.column, "Add it there, or use --label-from file.")
+            labels.column.require_in_every_file("Add it there, or use --label-from file.")
         if not labels.classes:
             raise DataError(
                 f"there are no labels in {labels.origin}. Fill them in, or see --label."
@@ -219,8 +216,8 @@ class _Assigner:
         if len(self._chosen) > MAX_SENSORS:
             raise too_many_sensors(len(self._chosen))
         for column in self._chosen:
-            _require_in_every_file(column, "Leave out that file, or the column with --ignore.")
-            if self._options.sensors and column.is_text and np.isnan(column.numbers()).all():
+            column.require_in_every_file("Leave out that file, or the column with --ignore.")
+            if self._options.sensors and column.is_text and np.isnan(column.numbers).all():
                 raise DataError(f"{column.title} holds text, so it cannot be a sensor.")
         return self._chosen
 
@@ -255,15 +252,6 @@ class _Assigner:
         return [column for column in self._columns if column not in decided]
 
 
-def _require_in_every_file(column: Column, remedy: str) -> None:
-    parts = list(zip(column.sheets, column.parts, strict=True))
-    if lacking := [sheet.path for sheet, part in parts if part is None]:
-        having = next(sheet.path for sheet, part in parts if part is not None)
-        raise DataError(
-            f"the column {column.title} is in {having}, but not in {listing(lacking, 3)}. {remedy}"
-        )
-
-
 def _refuse_sensors_in_turn(labels: Labels, clocks: list[Column]) -> None:
     """Words that come in turn are sensors if they are called so, or if each turn has one time."""
     if not (column := labels.column) or is_label_name(column.name) or not column.is_text:
@@ -271,7 +259,7 @@ def _refuse_sensors_in_turn(labels: Labels, clocks: list[Column]) -> None:
     first = labels.targets[: 4 * TURN_LINES]
     if not (turn := titles_in_turn([labels.classes[target] for target in first[first >= 0]])):
         return
-    moments = (clock.series().head(len(first)).n_unique() for clock in clocks)
+    moments = (clock.series.head(len(first)).n_unique() for clock in clocks)
     if all(map(is_instrument, turn)) or any(abs(n - len(first) / len(turn)) <= 1 for n in moments):
         raise DataError(
             f"{column.sheets[0].path}: {listing(turn)} come in turn in {labels.origin}. If they "

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.data.formats.sheet import Column, Sheet, align
+from helihubot.data.formats.sheet import Sheet
 from helihubot.data.formats.text_layout import Skip
 from helihubot.data.names import distinct, is_label_name, listing
+from helihubot.data.roles.columns import Column, align
 from helihubot.data.roles.non_sensors import Role, is_clock_name, role_by_name
 from helihubot.data.roles.takes import find_times, starts_in_files
 from helihubot.errors import DataError
@@ -99,7 +100,7 @@ def _part(sensor: str, sheet: Sheet) -> _Part:
     clocks = [column for column, role in roles.items() if role is Role.CLOCK]
     times = find_times([sheet], clocks, starts)
     if times is None and clocks and not clocks[0].is_text and sheet.rows > 1:
-        times = clocks[0].numbers()
+        times = clocks[0].numbers
     readings = [
         column for column, role in roles.items() if not role and not is_label_name(column.name)
     ]

@@ -11,10 +11,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import NO_LABEL, number, unescape_formula
-from helihubot.data.formats.sheet import SAMPLE_ROWS, Column, Sheet
+from helihubot.data.formats.sheet import Sheet
 from helihubot.data.formats.text_fields import is_noise
 from helihubot.data.formats.text_layout import Skip
-from helihubot.data.names import is_label_name, listing, loose
+from helihubot.data.names import is_label_name, is_sensor_name, listing, loose
+from helihubot.data.roles.columns import SAMPLE_ROWS, Column
 from helihubot.data.roles.path_labels import (
     LEVELS,
     are_class_names,
@@ -76,7 +77,7 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
     if repeating := [labels for labels in varying if _repeats(labels)]:
         return _only(repeating)
     for column in (column for column, labels in encoded.items() if labels is None):
-        if column.series().n_unique() * 3 <= len(files.targets):
+        if column.series.n_unique() * 3 <= len(files.targets):
             return _from_label_column(column, known)
     level = class_level([sheet.path for sheet in sheets])
     by_name = None if level is None else from_paths(sheets, level, known)
@@ -118,7 +119,7 @@ def from_option(column: Column, known: Sequence[str]) -> Labels:
 
 def from_column(column: Column, known: Sequence[str] = ()) -> Labels | None:
     """None if the column has far too many different values to be a label."""
-    series = column.series()
+    series = column.series
     if series.head(SAMPLE_ROWS).n_unique() > _MOST_SPELLINGS:
         return None
     spellings = series.unique(maintain_order=True).drop_nulls()
@@ -289,8 +290,8 @@ def _holds_codes(labels: Labels) -> bool:
         return False
     values = labels.numbers()
     if values is None:
-        return not labels.column.has_sensor_name  # True and False.
-    if not all(value.is_integer() for value in values) or labels.column.has_sensor_name:
+        return not is_sensor_name(labels.column.name)  # True and False.
+    if not all(value.is_integer() for value in values) or is_sensor_name(labels.column.name):
         return False
     low, high, count = min(values), max(values), len(values)
     if count > MAX_CLASSES:  # Too many, but if they are classes the user must hear of the limit.

@@ -7,11 +7,10 @@ import re
 from enum import Enum
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.sheet import SAMPLE_ROWS, Column, word_set
-from helihubot.data.names import is_model_output, words
+from helihubot.data.names import is_model_output, is_sensor_name, words
+from helihubot.data.roles.columns import SAMPLE_ROWS, Column
 from helihubot.data.roles.labels import Labels, from_column, same_partition
 
 
@@ -28,6 +27,10 @@ class Role(Enum):
     LABEL_COPY = "a second copy of the label"
     IGNORED = "--ignore"
     NOT_CHOSEN = "not among --sensors"
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
 
 
 SECONDS_PER_UNIT = {
@@ -84,7 +87,7 @@ def role_by_name(column: Column, starts: NDArray[np.bool_]) -> Role | None:
         return Role.CLOCK
     # pandas and R leave the heading of the row numbers empty.
     headed = any(any(sheet.names) for sheet in column.sheets)
-    if headed and column.position == 1 and column.name in ("", "#") and _is_whole(column.numbers()):
+    if headed and column.position == 1 and column.name in ("", "#") and _is_whole(column.numbers):
         return Role.ROW_NUMBER
     return None
 
@@ -102,10 +105,10 @@ def find_clock_steps(
     within = takes[1:] == takes[:-1]
     roles = {}
     for clock in (clock for clock in clocks if not clock.is_text):
-        first = np.diff(clock.numbers(SAMPLE_ROWS))
+        first = np.diff(clock.numbers[:SAMPLE_ROWS])
         for column in columns:
-            scale = _step_scale(column.numbers(SAMPLE_ROWS), first[within[: len(first)]])
-            if scale and _follows(column, np.diff(clock.numbers()) * scale, within):
+            scale = _step_scale(column.numbers[:SAMPLE_ROWS], first[within[: len(first)]])
+            if scale and _follows(column, np.diff(clock.numbers) * scale, within):
                 roles[column] = Role.CLOCK_STEP
     return roles
 
@@ -122,7 +125,7 @@ def _step_scale(values: NDArray[np.float64], steps: NDArray[np.float64]) -> floa
 
 def _follows(column: Column, steps: NDArray[np.float64], within: NDArray[np.bool_]) -> bool:
     """It must share the clock's jitter, since 1013 hPa is no step of 1000 ms."""
-    values = column.numbers()
+    values = column.numbers
     for side in (values[1:], values[:-1]):
         known = within & np.isfinite(side) & np.isfinite(steps)
         ours, clocks = side[known], steps[known]
@@ -132,7 +135,7 @@ def _follows(column: Column, steps: NDArray[np.float64], within: NDArray[np.bool
             with np.errstate(all="ignore"):
                 if np.corrcoef(ours, clocks)[0, 1] > _STEP_CORRELATION:
                     return True
-        elif ours[0] != 1 and np.allclose(ours, clocks) and not column.has_sensor_name:
+        elif ours[0] != 1 and np.allclose(ours, clocks) and not is_sensor_name(column.name):
             return True
     return False
 
@@ -163,7 +166,7 @@ def _copies_label(column: Column, labels: Labels) -> bool:
         return True
     if len(labels.classes) < 2 or len(labels.targets) < 4 * len(labels.classes):
         return False
-    sample = column.numbers(SAMPLE_ROWS)
+    sample = column.numbers[:SAMPLE_ROWS]
     if (sample % 1 > 0).any() or len(set(sample[~np.isnan(sample)].tolist())) > len(labels.classes):
         return False
     copy = from_column(column)
@@ -178,15 +181,17 @@ def _copies_label(column: Column, labels: Labels) -> bool:
     for index, label in enumerate(labels.classes):
         if words(label) and name in (words(label), ["is", *words(label)]):
             is_class = Labels(("no", "yes"), (labels.targets == index).astype(np.int32), "")
-            if same_partition(is_class, copy) and (name[0] == "is" or not column.has_sensor_name):
+            if same_partition(is_class, copy) and (
+                name[0] == "is" or not is_sensor_name(column.name)
+            ):
                 return True
     # A bumper may well be pressed in just the rows of one class.
-    return same_partition(labels, copy) and not column.has_sensor_name
+    return same_partition(labels, copy) and not is_sensor_name(column.name)
 
 
 def is_counter(column: Column, starts: NDArray[np.bool_]) -> bool:
     """Whether the values behave as row numbers, a clock or a counter do, whatever the name."""
-    sample = column.numbers(SAMPLE_ROWS)
+    sample = column.numbers[:SAMPLE_ROWS]
     if _is_shuffled_numbering(column, sample):
         return True
     is_named = not _COUNTER_WORDS.isdisjoint(_name_words(column))
@@ -194,7 +199,7 @@ def is_counter(column: Column, starts: NDArray[np.bool_]) -> bool:
     rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     if min(rises, falls) * 10 > max(rises, falls, 50):
         return False
-    values = column.numbers()
+    values = column.numbers
     if np.sign(_steps(values, starts)).sum() < 0:  # An encoder that is mounted the other way round.
         if not is_named and _is_falling_level(column, values):
             return False
@@ -210,7 +215,9 @@ def is_counter(column: Column, starts: NDArray[np.bool_]) -> bool:
     even = np.count_nonzero(np.abs(steps - usual) <= usual * 0.25) >= len(steps) * 0.9
     # A sensor warms up, or the file is sorted by it. But a wheel's count may be called `left`.
     may_be_odometer = not _ODOMETER_WORDS.isdisjoint(words(column.name))
-    if column.has_sensor_name and not (may_be_odometer and len(rising) >= _FEWEST_ODOMETER_RISES):
+    if is_sensor_name(column.name) and not (
+        may_be_odometer and len(rising) >= _FEWEST_ODOMETER_RISES
+    ):
         return False
     if len(rising) < _FEWEST_RISES:
         by_ones = _is_whole(values) and rising.max() == 1 and np.nanmin(values) in (0, 1)
@@ -224,7 +231,7 @@ def _is_reversing_counter(column: Column, takes: NDArray[np.int32]) -> bool:
     """An encoder, by its name, that counts up in some takes and down in the others."""
     if _COUNTER_WORDS.isdisjoint(_name_words(column)):
         return False
-    values, within = column.numbers(), takes[1:] == takes[:-1]
+    values, within = column.numbers, takes[1:] == takes[:-1]
     rises = np.bincount(takes[1:], within & (values[1:] > values[:-1]))
     falls = np.bincount(takes[1:], within & (values[1:] < values[:-1]))
     return bool(not (rises * falls).any() and (rises + falls).max(initial=0) >= _FEWEST_RISES)
@@ -235,7 +242,7 @@ def _is_falling_level(column: Column, values: NDArray[np.float64]) -> bool:
     if np.nanmin(values) < 0:
         return False
     comes_back = np.count_nonzero(values[1:] > values[:-1]) > 1
-    return not _is_whole(values) or (bool(comes_back) and column.has_sensor_name)
+    return not _is_whole(values) or (bool(comes_back) and is_sensor_name(column.name))
 
 
 def _name_words(column: Column) -> set[str]:
@@ -262,9 +269,9 @@ def _falls_only_to_restart(
 
 
 def _mostly_rises(column: Column, starts: NDArray[np.bool_]) -> bool:
-    steps = _steps(column.numbers(100 * SAMPLE_ROWS), starts)
+    steps = _steps(column.numbers[: 100 * SAMPLE_ROWS], starts)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if set(words(column.name)) & {"time", "zeit"} and not column.has_sensor_name:
+    if set(words(column.name)) & {"time", "zeit"} and not is_sensor_name(column.name):
         return bool(falls * 5 <= rises and (rises or not len(steps)))
     return bool(rises >= 3 and falls * 10 <= rises and rises * 2 > len(steps))
 
@@ -274,18 +281,17 @@ def _is_whole(values: NDArray[np.float64]) -> bool:
 
 
 def _all_differ(column: Column) -> bool:
-    sample = column.numbers(SAMPLE_ROWS)
+    sample = column.numbers[:SAMPLE_ROWS]
     return len(set(sample.tolist())) == len(sample) >= _FEWEST_RISES
 
 
 def _is_shuffled_numbering(column: Column, sample: NDArray[np.float64]) -> bool:
     if not _is_whole(sample) or not _all_differ(column):
         return False
-    values = column.numbers()
+    values = column.numbers
     return bool(values.min() in (0, 1) and (np.diff(np.sort(values)) == 1).all())
 
 
 def _holds_dates(column: Column) -> bool:
-    part = next(part for part in column.parts if isinstance(part, pl.Series))
-    cells = part.head(SAMPLE_ROWS).drop_nulls().head(_DATE_SAMPLE_ROWS).to_list()
+    cells = column.words[:_DATE_SAMPLE_ROWS]
     return sum(bool(DATE_TIME.search(cell)) for cell in cells) * 2 > len(cells)

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.sheet import Cells, Column, Sheet
+from helihubot.data.formats.sheet import Cells, Sheet
 from helihubot.data.formats.text_layout import Skip
 from helihubot.data.names import words
+from helihubot.data.roles.columns import Column
 from helihubot.data.roles.non_sensors import DATE_TIME, SECONDS_PER_UNIT, Role, is_clock_name
 
 _DAY_S = 86_400
@@ -60,7 +61,7 @@ def find_timing(
     file_starts = np.cumsum([0, *(sheet.rows for sheet in sheets)])
     marks: list[pl.Series] = []
     for column in (column for column, role in roles.items() if role is Role.TAKE):
-        series = column.series()
+        series = column.series
         changes = series.ne_missing(series.shift()).to_numpy()
         # A `trial` with a new value in most rows only numbers the rows.
         if _is_rare(changes[1:]) or _count_values(series, file_starts) * 2 <= len(series):
@@ -70,7 +71,7 @@ def find_timing(
         _break_shuffled_files(marks, file_starts, starts)
     clocks = [column for column, role in roles.items() if role is Role.CLOCK]
     # Time since the start is the finer: a float keeps only microseconds of a Unix time.
-    clocks.sort(key=lambda column: unix_unit(column.numbers(1)[0]) is not None)
+    clocks.sort(key=lambda column: unix_unit(column.numbers[:1][0]) is not None)
     times, rate_hz = find_times(sheets, clocks, starts), None
     if times is not None:
         steps = np.diff(times)
@@ -144,7 +145,7 @@ def find_times(
 ) -> NDArray[np.float64] | None:
     """The first clock that runs forwards in a known unit. The board's goes before the laptop's."""
     for column in sorted(clocks, key=lambda column: column.is_text):
-        times = _time_of_day(column.series()) if column.is_text else _in_seconds(column)
+        times = _time_of_day(column.series) if column.is_text else _in_seconds(column)
         if times is not None and _runs_forwards(times, starts):
             return times
     stamps = [sheet.stamps for sheet in sheets if sheet.stamps is not None]
@@ -162,7 +163,7 @@ def _runs_forwards(times: NDArray[np.float64], starts: NDArray[np.bool_]) -> boo
 
 def _in_seconds(column: Column) -> NDArray[np.float64] | None:
     """None where the unit is unknown: a guessed rate would raise false alarms on the robot."""
-    values, name = column.numbers(), words(column.name)
+    values, name = column.numbers, words(column.name)
     for word in name:
         if word in SECONDS_PER_UNIT:
             return values * SECONDS_PER_UNIT[word]
