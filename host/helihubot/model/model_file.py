@@ -15,7 +15,7 @@ from helihubot.files import write_file
 from helihubot.model.parameters import Parameters
 
 FORMAT = "helihubot-model"
-VERSION = 2
+VERSION = 3
 # Several times the largest model within the limits.
 _MAX_BYTES = 16 * 2**20
 

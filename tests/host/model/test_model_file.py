@@ -52,7 +52,7 @@ def test_a_model_of_version_1_keeps_the_checksum_by_which_its_board_knows_it(tmp
     model = helihubot.load(STORED / "version1.json")
     model.save(tmp_path / "again.json")
     assert model.checksum == stored["checksum"]
-    assert json.loads((tmp_path / "again.json").read_text()) == stored | {"version": 2}
+    assert json.loads((tmp_path / "again.json").read_text()) == stored | {"version": 3}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_each_added_field_is_kept_and_changes_the_checksum(tmp_path, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"version": 2', '"version": 3'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "newer.*Upgrade"),
         (lambda text: text.replace('"min_margin": 0', '"min_margin": 1'), "checksum"),
         (lambda text: text[:200], "damaged"),
         (lambda text: "", "not a helihubot model"),
