@@ -54,6 +54,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the model").add_argument
     add("--window", type=auto_or_number, metavar="auto|N", help="classify by the last N readings")
     add("--hop", type=int, metavar="N", help="answer every N readings (default: window / 4)")
+    add("--tilt", type=auto_or_number, metavar="auto|DEGREES", help="how far x, y and z may turn")
     add("--teachable", action="store_true", help="let it go on learning on the board")
     add("--events", action="store_true", help="answer once for each gesture, between pauses")
     add("--heap-kb", type=int, metavar="N", help="a window's most heap (default: 64; events 80)")

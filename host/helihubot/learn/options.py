@@ -25,6 +25,7 @@ class Options:
     window: int | Literal["auto"] | None = None
     hop: int | None = None
     heap_kb: int | None = None
+    tilt: float | Literal["auto"] = "auto"
     events: bool = False
     ranges: Mapping[str, tuple[float, float]] | None = None
     min_margin: float = 0.0
@@ -55,6 +56,11 @@ class Options:
             check_whole("heap-kb", self.heap_kb, 1)
             if self.window is None and not self.events:
                 raise DataError("heap-kb limits the inputs of a window. Give a window too.")
+        if self.tilt != "auto":
+            if not (isinstance(self.tilt, Real) and 0 <= float(self.tilt) <= 180):
+                raise DataError(f"tilt must be auto or from 0 to 180 degrees, not {self.tilt!r}.")
+            if self.tilt and self.window is None and not (self.events or self.anomaly):
+                raise DataError("tilt turns the readings of a window. Give a window too.")
         if not 0 <= self.min_margin <= 100:
             raise DataError(f"min-margin must be from 0 to 100, not {self.min_margin!r}. Try 0.2.")
         check_whole("seed", self.seed, 0)
