@@ -2,6 +2,7 @@
 
 MAX_SENSORS = 256
 MAX_CLASSES = 32
+MAX_OUTPUTS = 8  # Numbers that one model estimates.
 MAX_UNITS = 128
 MAX_WINDOW = 512
 MAX_WINDOW_INPUTS = 256  # Beyond the five statistics of each sensor.

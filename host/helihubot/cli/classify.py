@@ -8,7 +8,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from helihubot.cli.console import say
-from helihubot.cli.options import add_data_options, add_name_option, add_port_options, read_data
+from helihubot.cli.options import (
+    add_data_options,
+    add_name_option,
+    add_port_options,
+    data_words,
+    read_data,
+)
 from helihubot.data.formats.cells import csv_line, escape_formula
 from helihubot.text import printable
 
@@ -84,7 +90,7 @@ def run_classify(args: argparse.Namespace) -> int:
 
 
 def _may_be_live(args: argparse.Namespace) -> bool:
-    if args.data != ["-"] or args.label or args.sensors or args.ignore:
+    if args.data != ["-"] or data_words(args):
         return False
     return not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)
 

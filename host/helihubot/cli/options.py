@@ -22,6 +22,17 @@ def name_list(text: str) -> tuple[str, ...]:
     return names
 
 
+def _take_numbers(text: str) -> list[int]:
+    return [positive_int(number) for number in name_list(text)]
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    old, _, new = (part.strip() for part in text.rpartition("="))
+    if not (old and new):
+        raise argparse.ArgumentTypeError(f"{text!r} is not OLD=NEW, such as wal=wall")
+    return old, new
+
+
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading DATA (columns go by name, or by number from 1)")
     label = group.add_mutually_exclusive_group()
@@ -36,6 +47,37 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             option, metavar="A,B", type=name_list, action="extend", default=[], help=summary
         )
+    group.add_argument(
+        "--skip-takes",
+        metavar="N,M",
+        type=_take_numbers,
+        action="extend",
+        default=[],
+        help="leave out these takes, as `inspect` numbers them",
+    )
+    group.add_argument(
+        "--rename",
+        metavar="OLD=NEW",
+        type=_renaming,
+        action="append",
+        default=[],
+        help="read a class under another name; two classes of one name become one",
+    )
+
+
+def data_words(args: argparse.Namespace) -> list[str]:
+    """The options of `add_data_options` that were given, as words of a command again."""
+    from helihubot.data.formats.cells import csv_line
+
+    given = [
+        ("--label", args.label),
+        ("--label-from", args.label_from),
+        ("--sensors", args.sensors and csv_line(args.sensors)),
+        ("--ignore", args.ignore and csv_line(args.ignore)),
+        ("--skip-takes", ",".join(map(str, args.skip_takes))),
+        *(("--rename", f"{old}={new}") for old, new in args.rename),
+    ]
+    return [word for option, value in given if value for word in (option, str(value))]
 
 
 def read_data(
@@ -44,11 +86,13 @@ def read_data(
     sensors: Sequence[str] | None = None,
     classes: Sequence[str] = (),
     labelled: bool = True,
+    estimate: Sequence[str] = (),
 ) -> "Table":
     """Read `args.data`, and tell the user what was found and what was left out."""
     from helihubot.data.reading import ReadOptions, read_table
 
-    options = ReadOptions(args.label, args.label_from, tuple(args.sensors), tuple(args.ignore))
+    lists = args.sensors, args.ignore, estimate, args.skip_takes, args.rename
+    options = ReadOptions(args.label, args.label_from, *map(tuple, lists))
     table = read_table(args.data, options, sensors=sensors, classes=classes, labelled=labelled)
     for note in table.notes:
         say(note)

@@ -36,6 +36,7 @@ def configure_record(parser: argparse.ArgumentParser) -> None:
     )
     add("--rows", metavar="N", type=positive_int, help="stop after N readings (default: at Ctrl-C)")
     add("--names", metavar="A,B", type=name_list, default=(), help="names for bare values")
+    add("--person", metavar="NAME", default="", help="who is recorded; training holds people out")
     add("--restart", action="store_true", help="first restart the board's main.py; it may drive")
     add("--undo", action="store_true", help="take back the file's last take, and record nothing")
     add_port_options(parser)
@@ -49,7 +50,7 @@ def run_record(args: argparse.Namespace) -> None:
         return
     if args.label is None:
         raise UsageError("say what these readings are with --label NAME.")
-    capture = Capture(args.output, args.label, args.names, args.rows)
+    capture = Capture(args.output, args.label, args.names, args.rows, args.person)
     try:
         with capture, Port(args.port, args.baud) as port:
             listener = Listener(port, Repl(port).restart() if args.restart else None)

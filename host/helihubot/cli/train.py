@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from helihubot.cli.console import Progress, say
-from helihubot.cli.options import add_data_options, read_data
+from helihubot.cli.options import add_data_options, data_words, read_data
 from helihubot.errors import DataError, UsageError
 from helihubot.files import check_writable
 from helihubot.jit import loading_meanwhile
@@ -191,13 +191,10 @@ def _with_command(finding: "Finding", args: argparse.Namespace) -> "Finding":
 
 def _typed(args: argparse.Namespace) -> Iterator[str]:
     """The options as words of a command again."""
-    from helihubot.data.formats.cells import csv_line
-
-    for name, value in _given(args, "label", "label_from", "report").items():
+    for name, value in _given(args, "report").items():
         option = f"--{name.replace('_', '-')}"
         if isinstance(value, list):
             yield from (word for x in value for word in x.words)
         else:
             yield from [option] if value is True else [option, str(value)]
-    for option, names in (("--sensors", args.sensors), ("--ignore", args.ignore)):
-        yield from [option, csv_line(names)] if names else []
+    yield from data_words(args)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from helihubot.data.folders import Paths, read_sheets
 from helihubot.data.formats.sheet import ReadRequest, Sheet, too_many_sensors
 from helihubot.data.formats.text_fields import TURN_LINES, titles_in_turn
+from helihubot.data.mending import renamed, without_takes
 from helihubot.data.names import (
     default_names,
     has_names,
@@ -24,6 +25,7 @@ from helihubot.data.roles.joining import join_sensor_files
 from helihubot.data.roles.labels import (
     Labels,
     choose_labels,
+    estimate_hint,
     from_column,
     from_headings,
     from_option,
@@ -37,6 +39,7 @@ from helihubot.data.roles.non_sensors import (
     role_by_name,
 )
 from helihubot.data.roles.takes import (
+    find_rate,
     find_timing,
     is_newest_first,
     starts_in_files,
@@ -45,7 +48,7 @@ from helihubot.data.roles.takes import (
 from helihubot.data.skipped_lines import Losses, check_units, count_skipped, row_for_each_line
 from helihubot.data.table import Table
 from helihubot.errors import DataError, UsageError
-from helihubot.limits import MAX_CLASSES, MAX_ROWS, MAX_SENSORS
+from helihubot.limits import MAX_CLASSES, MAX_OUTPUTS, MAX_ROWS, MAX_SENSORS
 
 _COPY_ROWS = 1 << 12  # Columns become rows far quicker within the cache.
 _FEWEST_ROWS_IN_A_MOTION = 8  # Fewer are repeated readings of one thing, and fill no window.
@@ -60,6 +63,11 @@ class ReadOptions:
     label_from: Literal["file", "folder", "heading"] | None = None
     sensors: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    # Numbers to learn, in the place of a label.
+    estimate: tuple[str, ...] = ()
+    skip_takes: tuple[int, ...] = ()
+    # Pairs of a class and its new name.
+    rename: tuple[tuple[str, str], ...] = ()
 
 
 def read_table(
@@ -74,25 +82,29 @@ def read_table(
 
     With a model's `sensors` the columns are matched to them, and come in their order; its
     `classes` help to find the label. With `labelled=False` a label is neither needed nor checked,
-    and a model gets a row of NaN for each row that is empty or garbled.
+    and a model gets a row of NaN for each row that is empty or garbled. Nor does it then need the
+    columns of `options.estimate`.
     """
     options = options or ReadOptions()
     if options.label and options.label_from:
         raise UsageError("--label and --label-from both say where the label is. Give one.")
+    if options.estimate and (options.label or options.label_from or options.rename):
+        raise UsageError("a number is estimated without classes. Leave out --label and --rename.")
+    if len(options.estimate) > MAX_OUTPUTS:
+        raise UsageError(f"--estimate is past the limit of {MAX_OUTPUTS} columns. Name fewer.")
     wanted = options.sensors or (*(sensors or ()),)
     request = ReadRequest(options.label, MAX_ROWS, wanted, len(options.ignore))
     found, file_notes = read_sheets(paths, request, for_model=sensors is not None)
     found, join_notes = join_sensor_files(found)
     sheets = [x.select(np.arange(x.rows)[::-1]) if is_newest_first(x) else x for x in found]
     losses = [Losses(sheet, is_settled=bool(wanted)) for sheet in sheets]
-    assigner = _Assigner(sheets, options)
+    assigner = _Assigner(sheets, options, needs_numbers=labelled or sensors is None)
     if sensors is not None:
         assigner.match_model(sensors, classes)
     labels, notes = None, []
-    if labelled or sensors is None:
+    if (labelled or sensors is None) and not options.estimate:
         try:
-            labels = assigner.find_labels(classes)
-            notes = labels.describe()
+            labels, notes = assigner.find_labels(classes)
         except DataError as error:
             if labelled or options.label:
                 raise
@@ -118,12 +130,19 @@ def read_table(
         targets=np.full(len(values), -1, np.int32) if targets is None else targets,
         wants_window=all(sheet.is_example for sheet in sheets)
         and len(values) >= _FEWEST_ROWS_IN_A_MOTION * len(sheets),
+        numbers=_gather(assigner.numbers) if assigner.numbers else None,
+        number_names=tuple(column.title for column in assigner.numbers),
+        lines=np.concatenate([sheet.lines for sheet in sheets]),
         **timing._asdict(),
     )
     skipped, lost = count_skipped(losses, table, labels, needs_readings=labelled)
-    notes = [*file_notes, *notes, *lost, *uneven_rates(timing.takes, timing.times)]
-    table = replace(table, skipped=skipped, notes=tuple(notes))
-    return row_for_each_line(table, sheets) if sensors is not None and not labelled else table
+    table = replace(table, skipped=skipped, notes=(*file_notes, *notes, *lost))
+    if sensors is not None and not labelled:
+        table = row_for_each_line(table, sheets)
+    if options.skip_takes:
+        table = without_takes(table, options.skip_takes)
+    notes = [*table.notes, *uneven_rates(table.takes, table.times)]
+    return replace(table, rate_hz=find_rate(table.takes, table.times), notes=tuple(notes))
 
 
 def _gather(columns: list[Column]) -> NDArray[np.float64]:
@@ -135,7 +154,7 @@ def _gather(columns: list[Column]) -> NDArray[np.float64]:
 
 
 class _Assigner:
-    def __init__(self, sheets: list[Sheet], options: ReadOptions) -> None:
+    def __init__(self, sheets: list[Sheet], options: ReadOptions, needs_numbers: bool) -> None:
         self._sheets, self._options = sheets, options
         self.starts = starts = starts_in_files(sheets)
         self._columns = columns = align(sheets)
@@ -145,11 +164,27 @@ class _Assigner:
         self._chosen = [column for column in given if column not in ignored]
         if set(self._label) & set(given):
             raise UsageError(f"{self._label[0].title} cannot be both --label and among --sensors.")
+        places = match_names(options.estimate, [column.title for column in columns])
+        self.numbers = [columns[place] for place in places if place is not None]
+        if needs_numbers:
+            self.numbers = find_columns(options.estimate, columns, "--estimate")
+        for column in self.numbers if needs_numbers else ():
+            column.require_in_every_file("Leave out that file.")
+            if column in given:
+                raise UsageError(f"{column.title} cannot be both estimated and among --sensors.")
+            if np.isnan(column.numbers).all():
+                raise DataError(f"--estimate: the column {column.title} holds no numbers.")
         self.by_name = {
-            column: role for column in columns if (role := role_by_name(column, starts))
+            column: role
+            for column in columns
+            if (role := role_by_name(column, starts))
+            and not (role is Role.PERSON and column in (*self._label, *given, *self.numbers))
         }
         self._roles = {column: Role.EMPTY for column in columns if column.is_empty} | self.by_name
+        if options.estimate:
+            self._roles |= {x: Role.LABEL for x in columns if is_label_name(x.name)}
         self._roles |= dict.fromkeys(ignored, Role.IGNORED)
+        self._label += self.numbers
         for column in (*self._label, *given):
             if self.by_name.get(column) is Role.MODEL_OUTPUT:
                 raise DataError(f"{column.title} is a model's own output. Choose another column.")
@@ -167,7 +202,9 @@ class _Assigner:
                 f"{len(sensors)}: {listing(sensors, 30)}."
             )
 
-    def find_labels(self, known: Sequence[str]) -> Labels:
+    def find_labels(self, known: Sequence[str]) -> tuple[Labels, list[str]]:
+        """With notes on them."""
+        known = [*known, *(old for old, new in self._options.rename if new in known)]
         if self._options.label_from == "heading":
             labels = from_headings(self._sheets, known)
         elif self._options.label_from:
@@ -184,14 +221,16 @@ class _Assigner:
             raise DataError(
                 f"there are no labels in {labels.origin}. Fill them in, or see --label."
             )
+        labels, notes = renamed(labels, self._options.rename, for_model=bool(known))
         if len(labels.classes) > MAX_CLASSES:
             raise DataError(
                 f"{len(labels.classes)} classes in {labels.origin} ({listing(labels.classes, 4)}) "
-                f"are past the limit of {MAX_CLASSES} classes. Join some, or see --label."
+                f"are past the limit of {MAX_CLASSES} classes. Join some with --rename, or see "
+                f"--label. {estimate_hint(labels.column)}".rstrip()
             )
         if garbled := [label for label in labels.classes if "\ufffd" in label]:
             raise DataError(f"{self._sheets[0].path}: the label {garbled[0]} {_NOT_UTF8}")
-        return labels
+        return labels, [*labels.describe(), *notes]
 
     def choose_sensors(self, labels: Labels | None, takes: NDArray[np.int32]) -> list[Column]:
         self._label = [labels.column] if labels and labels.column else self._label
@@ -224,7 +263,7 @@ class _Assigner:
     def name_sensors(self, labels: Labels | None) -> tuple[list[Column], tuple[str, ...]]:
         """In file order, since the robot hands the model its readings as it printed them."""
         numeric = [column for column in self._columns if not column.is_empty and not column.is_text]
-        if labels and numeric[-1:] == [labels.column]:
+        while numeric and numeric[-1] in self._label:
             numeric.pop()
         for column in self._chosen:
             if "\ufffd" in column.name:

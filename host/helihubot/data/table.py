@@ -1,11 +1,26 @@
 """Readings as the rest of the product sees them, whatever files they came from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-_BY_ROW = ("values", "targets", "takes", "times", "joined_takes")
+_BY_ROW = ("values", "targets", "takes", "times", "joined_takes", "numbers", "persons", "lines")
+
+
+class Take(NamedTuple):
+    """Where a user finds a take."""
+
+    # From 1 through all the files. --skip-takes takes it, and does not change it.
+    number: int
+    # None for data that came from no file; its lines are then its rows, counted from 1.
+    file: Path | None
+    first_line: int
+    last_line: int
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -32,11 +47,34 @@ class Table:
     wants_window: bool = False
     # The rows in the order of their lines, if the newest stood first in some file.
     file_order: NDArray[np.intp] | None = None
+    # Rows × the columns to estimate, NaN where one is missing.
+    numbers: NDArray[np.float64] | None = None
+    number_names: tuple[str, ...] = ()
+    # Per row: an index into `person_names`, or -1 where nobody is named. No stretch spans two.
+    persons: NDArray[np.int32] | None = None
+    person_names: tuple[str, ...] = ()
+    # Per row: the line of its file.
+    lines: NDArray[np.int32] | None = None
+    # For each of `groups`: its number and its file.
+    origins: tuple[NDArray[np.intp], NDArray[np.object_]] | None = None
 
     @property
     def groups(self) -> NDArray[np.int32]:
         """Per row: its whole take, wherever that stands, numbered in order of first appearance."""
         return self.takes if self.joined_takes is None else self.joined_takes
+
+    @cached_property
+    def take_list(self) -> dict[int, Take]:
+        """Each take, by its value in `groups`."""
+        order = np.argsort(self.groups, kind="stable")
+        groups, starts, rows = np.unique(self.groups[order], return_index=True, return_counts=True)
+        lines = order + 1 if self.lines is None else self.lines[order]
+        numbers, files = groups + 1, np.full(len(groups), None)
+        if self.origins:
+            numbers, files = (x[groups] for x in self.origins)
+        spans = np.minimum.reduceat(lines, starts), np.maximum.reduceat(lines, starts)
+        fields = (x.tolist() for x in (numbers, files, *spans, rows))
+        return dict(zip(groups.tolist(), map(Take, *fields), strict=True))
 
     def select(self, rows: NDArray[np.intp]) -> "Table":
         """These rows, with all that is known of each."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from helihubot.data.formats.text_fields import is_reset
 from helihubot.data.formats.text_rows import LineParser, ParsedLine
-from helihubot.data.live.recording import Recording, check_label, recorded_sensors
+from helihubot.data.live.recording import PERSON, Recording, check_label, recorded_sensors
 from helihubot.data.names import listing
 from helihubot.errors import DataError
 
@@ -34,13 +34,15 @@ class Capture:
         label: str,
         names: Sequence[str] = (),
         most_rows: int | None = None,
+        person: str = "",
     ) -> None:
         check_label(label)
         self._path, self._label, self._names, self._most_rows = path, label, names, most_rows
+        self._extras = {PERSON: person} if person else {}
         self._expected = recorded_sensors(path) or names
         self._parser = LineParser(self._expected)
         # Made now where possible, so that wrong --names are refused before a port is opened.
-        self.recording = Recording(path, names) if names else None
+        self.recording = Recording(path, names, [*self._extras]) if names else None
         self._sensors: Sensors = ()
         # Each reading, or None for a reset, with its time, until there are too many.
         self._heard: list[tuple[ParsedLine | None, float]] | None = []
@@ -170,7 +172,8 @@ class Capture:
             )
         # Names that the board prints say which value is which, whatever the order of --names.
         is_reordered = set(printed) == set(self._names)
-        return Recording(self._path, printed if is_reordered else self._names or printed)
+        names = printed if is_reordered else self._names or printed
+        return Recording(self._path, names, [*self._extras])
 
     def _store(self, reading: ParsedLine | None, now: float) -> None:
         if not self.recording or self.is_full:
@@ -183,7 +186,7 @@ class Capture:
                 return
             self._first_s, self._last_s = self._first_s if self.rows else now, now
             self._doubt = self._doubt or next(iter(reading.doubts.values()), "")
-            self.recording.add(reading.cells, self._label, time=now)
+            self.recording.add(reading.cells, self._label, self._extras, now)
             if self.values is not None:
                 self.values.extend(map(float, reading.cells))
             if "nan" in reading.cells:

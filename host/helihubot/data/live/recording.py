@@ -24,6 +24,7 @@ from helihubot.files import write_file
 from helihubot.limits import MAX_SENSORS, RESERVED_LABELS
 
 _TIME, _TAKE, _LABEL = _OWN = ("timestamp", "take", "label")
+PERSON = "person"
 # Windows bars reading what is locked, so lock a byte past the end of any recording.
 _WINDOWS_LOCK_BYTE = 2**40
 
@@ -63,7 +64,7 @@ def takes_by_class(path: str | os.PathLike[str]) -> Counter[str]:
 
 
 class Recording:
-    """A file with the columns timestamp, take, the sensors, label and any `model.*` columns.
+    """A file with the columns timestamp, take, the sensors, label and any `person` or `model.*`.
 
     Rows reach the operating system at `flush`, and from then on survive a killed process.
     The file is made when there is a row for it, and is locked from then until `close`.
@@ -77,7 +78,8 @@ class Recording:
         self.path = Path(path)
         self.rows = 0
         self.take = 0
-        self._names, self._extras = distinct([*_OWN, *sensors])[len(_OWN) :], extras
+        own = [*_OWN, *extras]
+        self._names, self._extras = distinct([*own, *sensors])[len(own) :], extras
         self._fit_header()
         self._take_has_rows = self._is_interrupted = False
         self._file: io.FileIO | None = None
@@ -294,7 +296,9 @@ def _read_header(path: Path) -> list[str]:
 
 
 def _sensors_in(header: Sequence[str]) -> tuple[str, ...]:
-    return tuple(name for name in header if name not in _OWN and not is_model_output(name))
+    """A sensor that sees people may be called `person`, but stands before the label."""
+    own = [*_OWN, PERSON] if PERSON in header[header.index(_LABEL) if header else 0 :] else _OWN
+    return tuple(name for name in header if name not in own and not is_model_output(name))
 
 
 def _rows(path: Path) -> Iterator[tuple[int, str, range]]:

@@ -8,7 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.cells import BOOLEANS, NINES, is_missing, number, to_float
+from helihubot.data.formats.cells import (
+    BOOLEANS,
+    NINES,
+    is_missing,
+    number,
+    to_float,
+    unescape_formula,
+)
 from helihubot.data.formats.sheet import Cells, Sheet
 from helihubot.data.names import default_names, is_label_name, listing, match_names
 from helihubot.errors import DataError
@@ -60,6 +67,17 @@ class Column:
             return pl.Series(np.ascontiguousarray(self.numbers), nan_to_null=True)
         parts = (pl.Series("", part, nan_to_null=True) for part in self._filled())
         return pl.concat(part.cast(pl.String) for part in parts)
+
+    def encoded(self) -> tuple[NDArray[np.int32], list[str]]:
+        """Each row's index into the different cells, or -1 if it is empty, and those cells."""
+        spellings = self.series.unique(maintain_order=True).drop_nulls()
+        if self.series.dtype == pl.String:
+            codes = self.series.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32)
+        else:
+            places = range(len(spellings))
+            codes = self.series.replace_strict(spellings, places, return_dtype=pl.Int32)
+        names = [unescape_formula(str(spelling).strip()) for spelling in spellings.to_list()]
+        return codes.fill_null(-1).to_numpy(), names
 
     def _filled(self) -> list[Cells]:
         parts = zip(self.sheets, self.parts, strict=True)

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.cells import NO_LABEL, number, unescape_formula
+from helihubot.data.formats.cells import NO_LABEL, number
 from helihubot.data.formats.sheet import Sheet
 from helihubot.data.formats.text_fields import is_noise
 from helihubot.data.formats.text_layout import Skip
@@ -103,7 +102,8 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
         return worded[-1]  # One class, or hardly a row for each. Training will say so.
     raise DataError(
         f"{listing([sheet.path for sheet in sheets], 3)}: no label was found, which would be a "
-        f"column of words or whole numbers for up to {MAX_CLASSES} classes. {_ASK}"
+        f"column of words or whole numbers for up to {MAX_CLASSES} classes. {_ASK} To learn a "
+        "number, train with --estimate COLUMN."
     )
 
 
@@ -112,7 +112,7 @@ def from_option(column: Column, known: Sequence[str]) -> Labels:
     if _holds_measurements(labels):
         raise DataError(
             f"--label: {labels.origin} holds measurements ({listing(labels.classes, 4)}), "
-            "not classes. Choose another column."
+            f"not classes. Choose another column. {estimate_hint(column)}"
         )
     return labels
 
@@ -120,18 +120,10 @@ def from_option(column: Column, known: Sequence[str]) -> Labels:
 def from_column(column: Column, known: Sequence[str] = ()) -> Labels | None:
     """None if the column has far too many different values to be a label."""
     series = column.series
-    if series.head(SAMPLE_ROWS).n_unique() > _MOST_SPELLINGS:
+    if any(cells.n_unique() > _MOST_SPELLINGS for cells in (series.head(SAMPLE_ROWS), series)):
         return None
-    spellings = series.unique(maintain_order=True).drop_nulls()
-    if len(spellings) > _MOST_SPELLINGS:
-        return None
-    if series.dtype == pl.String:
-        codes = series.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32)
-    else:
-        codes = series.replace_strict(spellings, range(len(spellings)), return_dtype=pl.Int32)
-    names = [unescape_formula(str(spelling).strip()) for spelling in spellings.to_list()]
-    origin = f"column {column.name or column.position}"
-    labels = _from_spellings(names, codes.fill_null(-1).to_numpy(), known, origin)
+    codes, names = column.encoded()
+    labels = _from_spellings(names, codes, known, f"column {column.name or column.position}")
     return _without_damage(replace(labels, column=column), column)
 
 
@@ -174,7 +166,7 @@ def _from_spellings(
         if spelling in NO_LABEL and spelling not in known:
             indices.append(-1)
             continue
-        label = _plain(spelling)
+        label = plain_label(spelling)
         first = spelling if spelling in known else spelled.setdefault(_meaning(label), label)
         if first != label and not number(label):
             joined.append(f"{label} as {first}")
@@ -183,7 +175,7 @@ def _from_spellings(
     return Labels(tuple(classes), targets, origin, joined=tuple(dict.fromkeys(joined)))
 
 
-def _plain(label: str) -> str:
+def plain_label(label: str) -> str:
     """1.0 and 1e0 are the label 1. Digits alone stay as they are, as in 007."""
     value = number(label)
     if value and not label.lstrip("-").isdecimal() and float(value).is_integer():
@@ -245,9 +237,15 @@ def _from_label_column(column: Column, known: Sequence[str]) -> Labels:
     if labels is None:
         raise DataError(
             f"the column {column.title} has over {_MOST_SPELLINGS} different values, and the limit "
-            f"is {MAX_CLASSES} classes. If it holds measurements, choose another with --label."
+            f"is {MAX_CLASSES} classes. Choose another with --label. {estimate_hint(column)}"
         )
     return labels
+
+
+def estimate_hint(column: Column | None) -> str:
+    if not column or column.is_text:
+        return ""
+    return f"To learn {column.title} as a number, train with --estimate {column.title}."
 
 
 def _from_named_column(columns: list[Column], known: Sequence[str]) -> Labels | None:

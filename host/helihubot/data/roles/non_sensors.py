@@ -21,10 +21,12 @@ class Role(Enum):
     CLOCK = "a clock"
     CLOCK_STEP = "the clock's step"
     TAKE = "the number of the take"
+    PERSON = "who was recorded"
     COUNTER = "it only counts one way, as a clock or a counter does"
     REMARK = "remarks"
     TEXT = "text"
     LABEL_COPY = "a second copy of the label"
+    LABEL = "a label"
     IGNORED = "--ignore"
     NOT_CHOSEN = "not among --sensors"
 
@@ -47,11 +49,12 @@ _ROLE_WORDS = {
         " year month day hour minute jahr monat tag stunde"
     ),
     Role.TAKE: word_set("take run trial session recording aufnahme versuch messung durchgang"),
+    Role.PERSON: word_set("person subject user participant volunteer proband nutzer"),
     Role.REMARK: word_set(
         "comment comments note notes remark kommentar bemerkung notiz file filename"
     ),
 }
-_FILLER_WORDS = word_set("number num no nr id time of") | set(SECONDS_PER_UNIT)
+_FILLER_WORDS = word_set("number num no nr id name time of") | set(SECONDS_PER_UNIT)
 # These may also name a sensor (an echo's time, a temperature T), so the values must rise too.
 _CLOCK_WORDS = word_set("time zeit t ts ticks clock elapsed") | _ROLE_WORDS[Role.CLOCK]
 _COUNTER_WORDS = word_set(

@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from helihubot.data.formats.cells import NO_LABEL
 from helihubot.data.formats.sheet import Cells, Sheet
 from helihubot.data.formats.text_layout import Skip
-from helihubot.data.names import words
+from helihubot.data.names import loose, words
 from helihubot.data.roles.columns import Column
+from helihubot.data.roles.labels import plain_label
 from helihubot.data.roles.non_sensors import DATE_TIME, SECONDS_PER_UNIT, Role, is_clock_name
 
 _DAY_S = 86_400
@@ -51,7 +53,9 @@ class Timing(NamedTuple):
     takes: NDArray[np.int32]
     joined_takes: NDArray[np.int32] | None
     times: NDArray[np.float64] | None
-    rate_hz: float | None
+    persons: NDArray[np.int32] | None
+    person_names: tuple[str, ...]
+    origins: tuple[NDArray[np.intp], NDArray[np.object_]]
 
 
 def find_timing(
@@ -67,12 +71,17 @@ def find_timing(
         if _is_rare(changes[1:]) or _count_values(series, file_starts) * 2 <= len(series):
             marks.append(series.alias(str(len(marks))))
             starts |= changes
+    persons, person_names = None, tuple[str, ...]()
+    for column in [column for column, role in roles.items() if role is Role.PERSON][:1]:
+        persons, person_names = _persons(column)
+        starts[1:] |= persons[1:] != persons[:-1]
+        marks += [column.series.alias("person")] if marks else []
     if marks:
         _break_shuffled_files(marks, file_starts, starts)
     clocks = [column for column, role in roles.items() if role is Role.CLOCK]
     # Time since the start is the finer: a float keeps only microseconds of a Unix time.
     clocks.sort(key=lambda column: unix_unit(column.numbers[:1][0]) is not None)
-    times, rate_hz = find_times(sheets, clocks, starts), None
+    times = find_times(sheets, clocks, starts)
     if times is not None:
         steps = np.diff(times)
         within = ~starts[1:] & np.isfinite(steps)
@@ -81,12 +90,33 @@ def find_timing(
             ticks.sort()
             pause_s = max(_SHORTEST_PAUSE_S, _PAUSE_STEPS * ticks[len(ticks) * 3 // 4])
             starts[1:] |= (steps < 0) | (steps > pause_s)
-            steps = steps[within & ~starts[1:]]
-            rate_hz = float(f"{len(steps) / steps.sum():.6g}")
     takes = np.cumsum(starts, dtype=np.int32)
     takes -= 1
     joined = _join_stretches(marks, file_starts, starts)[takes] if marks else None
-    return Timing(takes, joined, times, rate_hz)
+    firsts = np.flatnonzero(starts)
+    if joined is not None:
+        firsts = firsts[np.unique(joined[firsts], return_index=True)[1]]
+    files = np.array([sheet.path for sheet in sheets], object)
+    origins = np.arange(len(firsts)) + 1, files[np.searchsorted(file_starts, firsts, "right") - 1]
+    return Timing(takes, joined, times, persons, person_names, origins)
+
+
+def _persons(column: Column) -> tuple[NDArray[np.int32], tuple[str, ...]]:
+    codes, spellings = column.encoded()
+    names = [plain_label(spelling) for spelling in spellings]
+    keys = [*dict.fromkeys(loose(name) for name in names if name not in NO_LABEL)]
+    index, spelled = {key: at for at, key in enumerate(keys)}, {loose(x): x for x in names[::-1]}
+    persons = np.array([*(index.get(loose(name), -1) for name in names), -1], np.int32)[codes]
+    return persons, tuple(spelled[key] for key in keys)
+
+
+def find_rate(takes: NDArray[np.int32], times: NDArray[np.float64] | None) -> float | None:
+    if times is None:
+        return None
+    steps = np.diff(times)
+    steps = steps[(takes[1:] == takes[:-1]) & np.isfinite(steps)]
+    is_known = np.count_nonzero(steps > 0) >= _FEWEST_TICKS
+    return float(f"{len(steps) / steps.sum():.6g}") if is_known else None
 
 
 def _count_values(series: pl.Series, file_starts: NDArray[np.int64]) -> int:

@@ -1,0 +1,77 @@
+"""The user's corrections, made in memory: classes renamed and takes left out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from helihubot.data.names import listing, match_names
+from helihubot.data.roles.labels import Labels
+from helihubot.data.table import Table
+from helihubot.errors import DataError
+from helihubot.limits import MAX_CLASSES
+
+
+def renamed(
+    labels: Labels, pairs: Sequence[tuple[str, str]], for_model: bool
+) -> tuple[Labels, list[str]]:
+    """With notes. A model's test data may lack a class that its training data had to rename."""
+    if not pairs:
+        return labels, []
+    names, absent = list(labels.classes), []
+    for old, new in pairs:
+        if (place := match_names([old], labels.classes)[0]) is None:
+            absent.append(old)
+        else:
+            known = match_names([new], labels.classes)[0]
+            names[place] = new if known in (None, place) else labels.classes[known or 0]
+    problem = f"--rename: the data has no class {listing(absent)}"
+    if absent and not for_model:
+        raise DataError(f"{problem}. It has {listing(labels.classes, MAX_CLASSES)}.")
+    classes = tuple(dict.fromkeys(names))
+    targets = np.array([*map(classes.index, names), -1], np.int32)[labels.targets]
+    return replace(labels, classes=classes, targets=targets), [f"{problem}."] * bool(absent)
+
+
+def without_takes(table: Table, numbers: Sequence[int]) -> Table:
+    """The other takes keep the numbers by which the user knows them."""
+    assert table.origins
+    count = len(table.origins[0])
+    if max(numbers) > count:
+        raise DataError(f"--skip-takes: there is no take {max(numbers)}; the last is {count}.")
+    is_kept = ~np.isin(table.origins[0], numbers)
+    if not is_kept.any():
+        raise DataError("--skip-takes leaves no take. Name fewer.")
+    rows = is_kept[table.groups]
+    left = table.select(np.flatnonzero(rows))
+    gone = [table.take_list[number - 1] for number in sorted({*numbers})]
+    shown = [f"{x.number} ({x.file}, lines {x.first_line}-{x.last_line})" for x in gone]
+    targets, classes = _still_named(left.targets, table.classes)
+    left = replace(
+        left,
+        targets=targets,
+        classes=classes,
+        takes=_ranks(left.takes),
+        joined_takes=None if left.joined_takes is None else _ranks(left.joined_takes),
+        origins=(table.origins[0][is_kept], table.origins[1][is_kept]),
+        notes=(*table.notes, f"Takes left out: {listing(shown)}."),
+    )
+    if left.persons is not None:
+        persons, names = _still_named(left.persons, table.person_names)
+        left = replace(left, persons=persons, person_names=names)
+    if (order := table.file_order) is not None:
+        left = replace(left, file_order=_ranks(order[rows[order]]).astype(np.intp))
+    return left
+
+
+def _ranks(values: NDArray[np.int32] | NDArray[np.intp]) -> NDArray[np.int32]:
+    return np.unique(values, return_inverse=True)[1].astype(np.int32)
+
+
+def _still_named(
+    codes: NDArray[np.int32], names: tuple[str, ...]
+) -> tuple[NDArray[np.int32], tuple[str, ...]]:
+    used = np.unique(codes[codes >= 0])
+    renumbered = np.where(codes < 0, -1, np.searchsorted(used, codes)).astype(np.int32)
+    return renumbered, tuple(names[index] for index in used)
