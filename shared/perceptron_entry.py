@@ -60,14 +60,13 @@ def find_layout(form: "Any") -> "tuple[int, ...]":
     return 3, a[0], b[0], c[0], boxed, boxed if single else 0, unboxed, gathered
 
 
-def link(form: "Any", model: "Any", bound: "Any", layout: "tuple[int, ...]") -> "Any":
-    """Give `form` the functions that a form in bytecode has, and `index_of` and `encoder`.
-
-    Returns the words that its inner functions take.
-    """
+def link(form: "Any", model: "Any", layout: "tuple[int, ...]") -> None:
+    """Give `form` the `classify` and `score` that bytecode has, and `index_of` and `encoder`."""
     word = form.word_of
-    bound = dict(bound, scales=form.scales, narrowed=form.narrowed)
+    bound = dict(model.bound, scales=form.scales, narrowed=form.narrowed)
     buffers = [bound[name] for name in form.BUFFERS]
+    if any(form.address_of(buffer) & 3 for buffer in buffers):  # Frozen bytes may lie anywhere.
+        raise ValueError
     common = list(map(form.address_of, buffers)) + list(map(word, buffers))
     # Words keep no object alive.
     carefully, copy = form.kept = model.kept = model.encode_carefully, model.copy_fixed
@@ -81,5 +80,4 @@ def link(form: "Any", model: "Any", bound: "Any", layout: "tuple[int, ...]") -> 
     form.classify = form.entry(state(carefully, [model.answers[k] for k in indices]))
     form.index_of = form.entry(state(carefully, indices))
     form.encoder = form.entry(state(carefully, (None,) * 3, 0))
-    form.classify_fixed = form.score = form.entry(words := state(copy, indices))
-    return words
+    form.score = form.entry(state(copy, indices))

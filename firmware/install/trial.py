@@ -17,7 +17,7 @@ def fresh_import(folders: "list[str]") -> "list[str]":
     _heap_before = gc.mem_alloc()
     threshold = getattr(gc, "threshold", lambda *_: 0)
     before = threshold()
-    threshold(2048)  # As loader.py does.
+    threshold(gc.mem_free() // 8)  # As loader.py does.
     __import__("perceptron")
     threshold(before)
     return sys.path

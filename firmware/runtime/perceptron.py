@@ -71,7 +71,7 @@ class Model:
     refusal: int
     min_margin: int
     gates: "Any"
-    answers: "tuple[Any, ...]"
+    answers: "tuple[Any, ...]" = (PENDING, None)
     kernel = "bytecode"
     lesson_file: "Any" = None  # Of a teachable model.
     scales: "list[tuple[int, int, int]]"
@@ -182,10 +182,12 @@ class Debouncer:
 
 
 def _tidily(function: "Any", *arguments: object) -> "Any":
-    """Collects often meanwhile: what is loaded amid garbage splits the free heap for good."""
+    """What is loaded amid garbage splits the free heap for good, so a small heap collects often."""
     threshold: "Any" = getattr(gc, "threshold", lambda *_: 0)
     before = threshold()
-    threshold(4096)
+    if before < 0:  # Neither the program nor an outer call has set one. CPython has none.
+        gc.collect()
+        threshold(gc.mem_free() // 8)
     try:
         return function(*arguments)
     finally:
@@ -201,12 +203,16 @@ def _imported(name: str, stays: bool = True) -> "Any":
 
 
 def load(name: str = "", viper: bool = True) -> Model:
-    """The flashed model, in the quickest form that loads and agrees with the looped one."""
+    """The flashed model, in the quickest form that loads and answers as the laptop does."""
     if not isinstance(name, str):
         raise TypeError("a model's name is text: for bytecode, call load(viper=False)")
+    return _tidily(_loaded, name, viper)  # type: ignore[no-any-return]
+
+
+def _loaded(name: str, viper: bool) -> Model:
     loader, model = _imported("perceptron_load", False), Model()
-    model.name, model.answers = name, (PENDING, None)
-    if not _tidily(loader.fill, model, _imported, viper, _NATIVE_STAYS, _ROOMY_BYTES):
+    model.name = name
+    if not loader.fill(model, _imported, viper, _NATIVE_STAYS, _ROOMY_BYTES):
         raise NoModel(loader.why_missing(name, _imported))
     return model
 

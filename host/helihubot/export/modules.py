@@ -1,11 +1,13 @@
 """The files that a board needs: the runtime, and a model's program in three forms."""
 
 from array import array
-from importlib import import_module
+from types import ModuleType, SimpleNamespace
+from typing import Any
 
 from helihubot.export.printers.bytecode import bytecode_source
 from helihubot.export.printers.viper import viper_source
 from helihubot.export.sources import FIRMWARE, SHARED, linked, literal, native_source
+from helihubot.firmware.runtime import perceptron, perceptron_load, perceptron_text_viper
 from helihubot.model.model import Model
 from helihubot.model.program import is_constant
 from helihubot.model.stages.order import worth_unrolling, write_program
@@ -40,7 +42,7 @@ def runtime_files() -> dict[str, str]:
         path.name: linked(path.read_text(encoding="utf-8"), _is_native(path.name))
         for path in sorted(FIRMWARE.glob("runtime/**/*.py"))
     }
-    expected = import_module("helihubot.firmware.runtime.perceptron_text_viper").fingerprint()
+    expected = perceptron_text_viper.fingerprint()
     files["perceptron_text_viper.py"] += f"if fingerprint() != {expected}: raise ImportError\n"
     return _with_compiler_checks(files)
 
@@ -54,7 +56,7 @@ def _with_compiler_checks(files: dict[str, str]) -> dict[str, str]:
 
 
 def model_files(model: Model) -> dict[str, str]:
-    """The looped form, which always loads, and the two quicker ones that are checked against it."""
+    """The looped form, which always loads, and two quicker ones that must answer as it does."""
     teachable = bool(model.teaching)
     looped, straight = (
         write_program(model, unrolled=x, teachable=teachable, native=x) for x in (False, True)
@@ -63,7 +65,7 @@ def model_files(model: Model) -> dict[str, str]:
     if worth_unrolling(model) and not teachable:
         unrolled = bytecode_source(write_program(model, unrolled=True), model)
     buffers = [(name, n, array("i", start) or ()) for name, (n, start) in looped.buffers.items()]
-    jobs = {name: start for name, _, start in buffers if is_constant(name)}
+    jobs = {name: bytes(start) for name, _, start in buffers if is_constant(name)}
     facts = {
         "CHECKSUM": model.checksum[:BOARD_CHECKSUM_DIGITS],
         "SENSORS": model.sensor_names,
@@ -78,15 +80,26 @@ def model_files(model: Model) -> dict[str, str]:
         "JOBS": tuple(jobs.items()),
         "TABLES": tuple(looped.tables.items()),
     }
+    looped_source = bytecode_source(looped, model)
+    facts["FINGERPRINT"] = _fingerprint(facts, looped_source)
     assignments = "".join(f"{name} = {literal(value)}\n" for name, value in facts.items())
     files = {
-        # Apart from any function, which would keep the literals of its arrays in the heap.
+        # Apart from any function, which would keep all its literals in the heap.
         "perceptron_model.py": f"from array import array\n\n{assignments}",
-        "perceptron_model_looped.py": bytecode_source(looped, model),
+        "perceptron_model_looped.py": looped_source,
         "perceptron_model_unrolled.py": unrolled,
         "perceptron_model_viper.py": viper_source(straight, model),
     }
     return _with_compiler_checks(files | (_teaching_files(model) if teachable else {}))
+
+
+def _fingerprint(facts: dict[str, Any], looped_source: str) -> int:
+    """The board's own test of a form, run here on the looped one."""
+    model, form = perceptron.Model(), ModuleType("looped")
+    exec(looped_source, vars(form))
+    tables = perceptron_load.describe(model, SimpleNamespace(**facts))
+    perceptron_load.bind(model, form, tables)
+    return perceptron_load.fingerprint(model, form.score)
 
 
 def _teaching_files(model: Model) -> dict[str, str]:

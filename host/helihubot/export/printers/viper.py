@@ -6,7 +6,7 @@ from textwrap import indent
 
 from helihubot.export.inlining import inline_hot_calls, with_scores
 from helihubot.export.printers import viper_readings
-from helihubot.export.sources import literal, native_source
+from helihubot.export.sources import literal, native_source, substitute
 from helihubot.model.model import Model
 from helihubot.model.program import Program
 
@@ -68,8 +68,8 @@ def viper_source(program: Program, model: Model) -> str:
     *inner, public = (with_scores(inline_hot_calls(f, program), True) for f in program.functions)
     addresses = {name: f"state_[{_ADDRESSES + buffers.index(name)}]" for name in program.buffers}
     objects = {name: _ADDRESSES + len(buffers) + buffers.index(name) for name in program.buffers}
-    for function in program.functions:
-        _take_buffers_from_state(function, objects, {callee.name for callee in inner})
+    for function in (public, *inner):
+        _take_buffers_from_state(function, objects, {callee.name: callee for callee in inner})
     parts += (_inner_source(function, addresses) for function in inner)
 
     *kernel, result = _with_pointers(public.body, addresses)
@@ -84,12 +84,10 @@ def viper_source(program: Program, model: Model) -> str:
 
 
 def _inner_source(function: ast.FunctionDef, addresses: Mapping[str, str]) -> str:
-    """Only the first three locals get registers, so `state` comes in that of the busiest buffer."""
+    """Only the first two locals get registers, so `state` comes in that of the busiest buffer."""
     busiest = max(addresses, key=_indexed(function).count)
-    given = function.args.args[0].arg
-    head = f"def {function.name}({given}, {busiest}_: ptr32) -> int:"
-    # Here `state` only lends its type to casts.
-    start = f"x0 = 0; state_ = {busiest}_; state = {given}; {given}_ = ptr32({given})"
+    head = f"def {function.name}({busiest}_: ptr32) -> int:"
+    start = f"x0 = 0; state_ = {busiest}_; state = ()"  # The last only lends its type to casts.
     body = _ViperIdioms().visit(ast.Module(_with_pointers(function.body, addresses), []))
     return f"@micropython.viper\n{head}\n    {start}\n{indent(ast.unparse(body), 4 * ' ')}\n"
 
@@ -99,16 +97,17 @@ def _indexed(tree: ast.AST) -> list[str]:
 
 
 def _take_buffers_from_state(
-    function: ast.FunctionDef, objects: Mapping[str, int], inner: set[str]
+    function: ast.FunctionDef, objects: Mapping[str, int], inner: Mapping[str, ast.FunctionDef]
 ) -> None:
-    """Calls find their buffers in `state`, not in globals, and hand it on to `inner` functions."""
+    """Calls find their buffers in `state`, not in globals. So do the `inner` functions."""
     for call in ast.walk(function):
         if isinstance(call, ast.Call):
+            if callee := inner.get(ast.unparse(call.func)):
+                substitute(callee, {callee.args.args[0].arg: call.args[0]})
+                call.args = [ast.Name("state")]
             for k, name in enumerate(map(ast.unparse, call.args)):
                 if name in objects:
                     call.args[k] = ast.Name(f"state_[{objects[name]}] if True else state")
-            if ast.unparse(call.func) in inner:
-                call.args.append(ast.Name("state"))
 
 
 def _only_if(condition: str, block: list[ast.stmt]) -> list[ast.stmt]:

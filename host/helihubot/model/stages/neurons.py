@@ -78,8 +78,6 @@ class Neurons(Stage):
         if not (program.unrolled or program.teachable or in_table):
             return super().write(program)
         program.sums = z = [f"z{k}" for k in range(len(model.weights))]
-        if not program.unrolled:
-            program.table("NET", (net.gates,))  # The check at load draws its probes from these.
         if program.teachable:
             return
         if in_table:

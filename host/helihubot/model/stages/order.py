@@ -61,7 +61,7 @@ def write_program(
         stage.write(program)
     answering = program.lines[Moment.ANSWER]
     if windowed := "window" in program.buffers:
-        # A function of its own, so that the board can check it without filling the window.
+        # A function of its own, since Thumb code cannot jump over more than 2 KB.
         program.define("respond_to", program.inputs, [*answering, "return answer"])
         answering = ["answer = respond_to(values)"]
     program.define("classify_fixed", "fixed", in_order(program.lines, answering, windowed))
