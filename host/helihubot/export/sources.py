@@ -67,7 +67,17 @@ def linked(source: str, native: bool = False) -> str:
 
     module = Linking().visit(ast.parse(source))
     constants = {name: ast.Constant(v) for name, v in imported.items() if not callable(v)}
-    return ast.unparse(substitute(module, constants)) + "\n"
+    return board_source(substitute(module, constants))
+
+
+def board_source(tree: ast.AST) -> str:
+    """As `ast.unparse`, but MicroPython would allocate the tuples in `(a, b) = (c, d)`."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assign([ast.Tuple([_, _, *_]) as names], ast.Tuple() as values):
+                bare = [ast.Name(ast.unparse(side)[1:-1]) for side in (names, values)]
+                node.targets, node.value = [bare[0]], bare[1]
+    return ast.unparse(tree) + "\n"
 
 
 def native_source(function: Function) -> str:

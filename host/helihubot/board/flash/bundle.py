@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from helihubot.export.sources import board_source
+
 try:
     import mpy_cross
 except ImportError:  # It has no build for some laptops.
@@ -119,7 +121,7 @@ def compact(file_name: str, source: str) -> str:
             for function in node.body if isinstance(node, ast.ClassDef) else [node]:
                 if isinstance(function, ast.FunctionDef):
                     _number_parameters(function)
-    return ast.unparse(module) + "\n"
+    return board_source(module)
 
 
 def _is_for_type_checker(node: ast.stmt) -> bool:

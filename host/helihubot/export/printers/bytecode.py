@@ -3,13 +3,12 @@
 Floats are outside the program's subset, so each printer has a front end of its own for them.
 """
 
-import ast
 import re
 from collections.abc import Iterable, Iterator
 from operator import sub
 
 from helihubot.export.inlining import with_scores
-from helihubot.export.sources import definition, with_callees
+from helihubot.export.sources import board_source, definition, with_callees
 from helihubot.model.model import Model
 from helihubot.model.parameters import Sensor, Test
 from helihubot.model.program import Program, function_source, indented, plus
@@ -27,8 +26,8 @@ _MOST_NAMED_WEIGHTS = 48  # Beyond these nobody reads them, and each name takes 
 
 def bytecode_source(program: Program, model: Model) -> str:
     shared = with_callees(program.shared.values()).values()
-    parts = [ast.unparse(definition(function, documented=True)) + "\n" for function in shared]
-    parts += [ast.unparse(with_scores(function, True)) + "\n" for function in program.functions]
+    parts = [board_source(definition(function, documented=True)) for function in shared]
+    parts += [board_source(with_scores(function, True)) for function in program.functions]
     parts.append("score = classify_fixed\n")
     if program.unrolled:
         # With units, a second copy of the neurons would take too much heap.
