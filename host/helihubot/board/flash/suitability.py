@@ -9,7 +9,7 @@ from helihubot.errors import BoardError
 
 OLDEST_MICROPYTHON = (1, 20)  # Before it, a module has no `__dict__`.
 # With less free heap, the module cannot serve even the smallest model as bytecode.
-LEAST_HEAP_BYTES = 23 * 1024
+LEAST_HEAP_BYTES = 22 * 1024
 EXPORTS = (
     "`helihubot export MODEL -o DIR --standalone` writes the model as one Python file that needs "
     "no module, and `--c` writes it as C."
