@@ -43,8 +43,14 @@ class Caution(NamedTuple):
     command: str = ""
 
 
+class Command(NamedTuple):
+    """It stays on one line, so that it can be copied."""
+
+    line: str
+
+
 # A string is a paragraph.
-Block = str | Grid | Listing | Caution
+Block = str | Grid | Listing | Caution | Command
 
 
 class Section(NamedTuple):
@@ -84,10 +90,10 @@ def _lines(block: Block, width: int) -> Iterable[str]:
         return _grid(block, width)
     if isinstance(block, Listing):
         return _listing(block, width)
+    if isinstance(block, Command):
+        return [_GAP + printable(block.line)] if block.line else []
     if isinstance(block, Caution):
-        # A command stays on one line, so that it can be copied.
-        command = [_GAP + printable(block.command)] if block.command else []
-        return [*_lines(block.message, width), *command]
+        return [*_lines(block.message, width), *_lines(Command(block.command), width)]
     width = min(width, _PROSE_WIDTH)
     return textwrap.wrap(printable(block), width, break_long_words=False, break_on_hyphens=False)
 

@@ -12,6 +12,7 @@ from helihubot.errors import UsageError
 
 def configure_inspect(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA|MODEL", nargs="+", help="files, folders or a model")
+    parser.add_argument("--details", action="store_true", help="list all of a model's inputs")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_options(parser)
 
@@ -25,7 +26,7 @@ def run_inspect(args: argparse.Namespace) -> None:
         from helihubot.model.model import load
         from helihubot.model.summary import print_model
 
-        print_model(load(args.data[0]), args.json)
+        print_model(load(args.data[0]), args.json, args.details)
     else:
         raise UsageError("inspect takes data or one model. To score a model on data, use evaluate.")
 

@@ -11,6 +11,7 @@ import os
 import sys
 from importlib import import_module
 
+from helihubot import __version__
 from helihubot.cli.console import on_stop, say
 from helihubot.errors import HelihubotError, UsageError
 
@@ -40,13 +41,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         description="Train a perceptron on the laptop and run it exactly on a MicroPython robot.",
         epilog="Start with `helihubot demo`. `helihubot COMMAND --help` lists a command's options.",
     )
+    parser.add_argument("--version", action="version", version=f"helihubot {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, (home, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if arguments[:1] == [name]:  # Only the chosen command pays for its imports.
             module = import_module(f"helihubot.cli.{home}")
             getattr(module, f"configure_{name}")(command)
-            command.set_defaults(run=getattr(module, f"run_{name}"))
+            command.set_defaults(run=getattr(module, f"run_{name}"), words=arguments[1:])
             return command.parse_intermixed_args(arguments[1:])
     return parser.parse_args(arguments)
 

@@ -5,18 +5,16 @@ To add an option, add its argument in `configure_train`, with a field of `Option
 
 import argparse
 import json
-import os
-import shlex
-import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from helihubot.cli.console import Progress, say
-from helihubot.cli.options import add_data_options, data_words, read_data
+from helihubot.cli.options import add_data_options, read_data
+from helihubot.cli.provenance import data_provenance, typed_options
 from helihubot.errors import DataError, UsageError
 from helihubot.files import check_writable
 from helihubot.jit import loading_meanwhile
@@ -31,8 +29,6 @@ class Pair(NamedTuple):
 
     name: str
     value: object
-    # The option and its argument, as they were typed.
-    words: tuple[str, str]
 
 
 def configure_train(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +57,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
     add(
         "--range",
         dest="ranges",
-        type=pair("--range", bounds, "a range such as front=0.02:4"),
+        type=pair(bounds, "a range such as front=0.02:4"),
         action="append",
         metavar="SENSOR=LOW:HIGH",
         help="a sensor's real range, outside which the answer is unknown; may be repeated",
@@ -83,7 +79,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--recall",
-        type=pair("--recall", float, "a label and a share such as fire=0.95"),
+        type=pair(float, "a label and a share such as fire=0.95"),
         action="append",
         metavar="LABEL=SHARE",
         help="find this share of a class, at the cost of false alarms; may be repeated",
@@ -100,12 +96,12 @@ def bounds(text: str) -> tuple[float, float]:
     return low, high
 
 
-def pair(option: str, parse: Callable[[str], object], example: str) -> Callable[[str], Pair]:
+def pair(parse: Callable[[str], object], example: str) -> Callable[[str], Pair]:
     def read(text: str) -> Pair:
         name, _, value = text.rpartition("=")
         with suppress(ValueError):
             if name:
-                return Pair(name.strip(), parse(value), (option, text))
+                return Pair(name.strip(), parse(value))
         raise argparse.ArgumentTypeError(f"{text!r} is not {example}")
 
     return read
@@ -128,6 +124,7 @@ def run_train(args: argparse.Namespace) -> None:
         options = replace(options, window="auto")
     with Progress() as progress:
         training = train_table(table, options, progress=progress.show)
+    training = training.with_provenance(typed_options(args), **data_provenance(args, table))
     training = replace(training, findings=tuple(_with_command(x, args) for x in training.findings))
     for note in training.notes:
         say(note)
@@ -146,18 +143,11 @@ def run_train(args: argparse.Namespace) -> None:
         say(f"Saved the report as {args.report}.")
 
 
-def _given(args: argparse.Namespace, *more: str) -> dict[str, Any]:
-    """The arguments that were given for the fields of `Options`, and for these `more`."""
-    from helihubot.learn.options import Options
-
-    found = {x: getattr(args, x, None) for x in (*(x.name for x in fields(Options)), *more)}
-    return {name: x for name, x in found.items() if x is not None and x is not False}
-
-
 def _options(args: argparse.Namespace) -> "Options":
     from helihubot.learn.options import Options
 
-    given = _given(args)
+    found = {x.name: getattr(args, x.name, None) for x in fields(Options)}
+    given = {name: x for name, x in found.items() if x is not None and x is not False}
     if given.get("window") == 1:
         del given["window"]
     for name, value in given.items():
@@ -184,17 +174,9 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _with_command(finding: "Finding", args: argparse.Namespace) -> "Finding":
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    words = ["helihubot", "train", *args.data, "-o", args.output, *_typed(args), *finding.options]
-    return replace(finding, command=join(words)) if finding.options else finding
+    from helihubot.model.summary import command_line
 
-
-def _typed(args: argparse.Namespace) -> Iterator[str]:
-    """The options as words of a command again."""
-    for name, value in _given(args, "report").items():
-        option = f"--{name.replace('_', '-')}"
-        if isinstance(value, list):
-            yield from (word for x in value for word in x.words)
-        else:
-            yield from [option] if value is True else [option, str(value)]
-    yield from data_words(args)
+    report = ("--report", args.report) if args.report else ()
+    words = ["helihubot", "train", *args.data, "-o", args.output, *typed_options(args), *report]
+    command = command_line([*words, *finding.options])
+    return replace(finding, command=command) if finding.options else finding

@@ -89,7 +89,8 @@ def _train_arrays(
     training = train_table(table, options, labels=labels, scored=scored)
     for caution in training.cautions:
         warnings.warn(caution, stacklevel=3)
-    return training
+    given = ((x, getattr(options, x.name)) for x in fields(options))
+    return training.with_provenance(f"{x.name}={v!r}" for x, v in given if v != x.default)
 
 
 def train_table(

@@ -37,9 +37,15 @@ def checksum_of(model: Parameters) -> str:
     return _checksum(_to_json(model))
 
 
+def provenance_of(model: Parameters) -> dict[str, Any]:
+    return {**(_to_json(model.provenance) or {}), "taught": model.taught}
+
+
 def write(model: Parameters, path: str | os.PathLike[str]) -> None:
     content = _to_json(model)
     document = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content)} | content
+    if model.provenance:
+        document["provenance"] = provenance_of(model)
     lines = (f' "{name}": {_one_item_a_line(value)}' for name, value in document.items())
     write_file(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode(), is_model)
 
@@ -55,10 +61,13 @@ def read(path: str | os.PathLike[str], model_class: type[Loaded]) -> Loaded:
     damaged = f"{path} is damaged or was edited: {{}}. Restore it from a copy, or train again."
     if type(version) is not int or version < 1:
         raise ModelError(damaged.replace("{}", "it has no valid format version"))
+    provenance = document.pop("provenance", None)
     if document.pop("checksum", None) != _checksum(document):
         raise ModelError(damaged.replace("{}", "its checksum does not match"))
+    if isinstance(provenance, dict):
+        provenance.pop("taught", None)  # The model's own numbers say that.
     try:
-        model: Loaded = _from_json(document, model_class)
+        model: Loaded = _from_json(document | {"provenance": provenance}, model_class)
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError):
@@ -99,7 +108,8 @@ def _to_json(value: Any) -> Any:
     return {
         field.name: _to_json(getattr(value, field.name))
         for field in fields(value)
-        if field.name in _ALWAYS_WRITTEN or getattr(value, field.name) != field.default
+        if field.name in _ALWAYS_WRITTEN
+        or (field.compare and getattr(value, field.name) != field.default)
     }
 
 

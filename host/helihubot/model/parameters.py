@@ -1,7 +1,7 @@
 """What an integer model is made of. `model.Model` adds what it does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -143,6 +143,24 @@ class Novelty:
     alarm: bool = False
 
 
+class Entry(NamedTuple):
+    name: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What made a model. It holds no time and no folder, so training again gives the same file."""
+
+    version: str
+    # As words of the command; or as keywords, with no `data`, if Python was given arrays.
+    options: tuple[str, ...]
+    data: tuple[str, ...] = ()
+    # By name: the SHA-256 of each data file, and the figures that training reported.
+    files: tuple[Entry, ...] = ()
+    figures: tuple[Entry, ...] = ()
+
+
 def sensors_read(inputs: Sequence[Input]) -> tuple[int, ...]:
     return tuple(sorted({j for input_ in inputs for j in input_.sensors}))
 
@@ -180,6 +198,8 @@ class Parameters:
     events: Events | None = None
     novelty: Novelty | None = None
     teaching: Teaching | None = None
+    # What is not compared is no part of the checksum either.
+    provenance: Provenance | None = field(default=None, compare=False)
 
     @property
     def sensor_names(self) -> tuple[str, ...]:
@@ -212,6 +232,11 @@ class Parameters:
     def alarms(self) -> bool:
         """Whether it was trained on healthy readings alone, and its last label is the alarm."""
         return bool(self.novelty and self.novelty.alarm)
+
+    @property
+    def taught(self) -> bool:
+        """Whether it has been shown anything since it was trained."""
+        return bool(self.teaching and any(self.teaching.shown))
 
     @property
     def refusal(self) -> int:

@@ -1,31 +1,60 @@
 """What `inspect`, `train` and the report say of a model. Each stage has its own words."""
 
 import json
+import os
+import shlex
+import subprocess
 from collections.abc import Sequence
 
 from helihubot.model.model import Model
+from helihubot.model.model_file import provenance_of
 from helihubot.model.stages.order import board_bytes, model_cost
 from helihubot.model.stages.range_check import range_text
-from helihubot.sections import Listing, Section, counted, print_sections
+from helihubot.sections import Block, Command, Listing, Section, counted, print_sections
 
-_MOST_NAMES, _MOST_RANGES = 32, 6  # Past these, a summary would not fit one screen.
+_MOST_NAMES, _MOST_RANGES, _MOST_FILES = 32, 6, 6  # Past these, a summary would not fit one screen.
+_HASH_DIGITS = 16  # Enough to compare with what sha256sum prints.
 # So that a program finds every key, whatever the model.
 _ABSENT = dict.fromkeys(("window", "events", "max_row_run", "prototypes")) | {"units": ()}
 
 
-def print_model(model: Model, as_json: bool) -> None:
+def print_model(model: Model, as_json: bool, details: bool = False) -> None:
     if as_json:
         facts = {name: x for stage in model.stages for name, x in stage.facts().items()}
         size = {"board_bytes": board_bytes(model), "checksum": model.checksum}
-        print(json.dumps(_ABSENT | facts | size))
+        print(json.dumps(_ABSENT | facts | size | {"provenance": provenance_of(model)}))
         return
     overview = f"{size_sentence(model)} Its classes are {', '.join(model.label_texts)}."
     heading = Section("Model", [overview, order_sentence(model)])
-    print_sections([heading, *model_sections(model, brief=True)])
+    print_sections(
+        [heading, origin_section(model, details), *model_sections(model, brief=not details)]
+    )
 
 
 def model_sections(model: Model, *, brief: bool = False) -> list[Section]:
     return [section for stage in model.stages for section in stage.sections(brief)]
+
+
+def origin_section(model: Model, details: bool) -> Section:
+    since = " It has been taught since, which training does not repeat." * model.taught
+    if not (made := model.provenance):
+        unknown = "Not stored: it was converted, pulled from a board, or trained before 0.3.0."
+        return Section("Origin", [unknown + since])
+    figures = "".join(f" {name}: {value}." for name, value in made.figures)
+    again = f"helihubot.train({', '.join(['X', 'y', *made.options])})"
+    if made.data:
+        again = command_line(["helihubot", "train", *made.data, "-o", "again.json", *made.options])
+    about = f"Trained by helihubot {made.version}.{figures}{since} To make it again:"
+    blocks: list[Block] = [about, Command(again)]
+    if shown := made.files[: None if details else _MOST_FILES]:
+        more = " --details lists all." * (shown != made.files)
+        blocks.append(f"It learned from {counted(len(made.files), 'file')}, by SHA-256:{more}")
+        blocks.append(Listing([(name, digest[:_HASH_DIGITS]) for name, digest in shown]))
+    return Section("Origin", blocks)
+
+
+def command_line(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def size_sentence(model: Model) -> str:

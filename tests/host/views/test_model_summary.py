@@ -65,7 +65,7 @@ def test_a_model_reads_in_the_users_words_and_units(capsys):
     assert re.search(r"Not used[^.]*: rear\.", text)
     assert "From 0 up the answer is turn; below 0 it is go." in text
     assert "(bias) -0.500 front 1 -2.00 Step units" in text
-    assert text.endswith("front ≤ 0.90 and left > 0.49 +1.50")
+    assert "front ≤ 0.90 and left > 0.49 +1.50" in text
 
 
 @pytest.mark.parametrize("window", [None, (7, 1), (2, 1)])
@@ -180,7 +180,10 @@ def test_two_hundred_inputs_stay_readable_and_json_has_them_all(capsys):
     print_model(model, as_json=False)
     text = capsys.readouterr().out
     assert len(text.splitlines()) < 120
-    assert f"Left out: {len(model.inputs) - 15 - 3 * 10} inputs" in text
+    assert f"Left out: {len(model.inputs) - 15 - 70 - 2 * 10} inputs" in text
+    assert "It weighs 70 patterns: " in text
+    print_model(model, as_json=False, details=True)
+    assert len(capsys.readouterr().out.splitlines()) > len(model.inputs)
     assert "15 statistics, 70 parts, 70 patterns and 70 bands" in " ".join(text.split())
     print_model(model, as_json=True)
     assert len(json.loads(capsys.readouterr().out)["inputs"]) == len(model.inputs)

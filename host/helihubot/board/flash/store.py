@@ -12,6 +12,7 @@ file switches over in one step, with no need for an atomic rename, which FAT lac
 import tempfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -52,7 +53,7 @@ _NO_MODEL_FOLDER = _folder_name(_MODEL, _NO_MODEL)
 
 def _packed(model: Model) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "model.json"))
+        replace(model, provenance=None).save(path := Path(folder, "model.json"))
         return zlib.compress(path.read_bytes(), 9)
 
 

@@ -58,6 +58,9 @@ class AnomalyTraining(Training):
     def method(self) -> Iterator[str]:
         yield _blind_spots(self.model)
 
+    def headlines(self) -> list[tuple[str, str]]:
+        return [("Held-out false alarms", percent(self.false_alarms[self.setting]))]
+
     def figures(self, details: bool) -> Iterator[Section]:
         yield Section("False alarms", list(self._false_alarms(details)))
 

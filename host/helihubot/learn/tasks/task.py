@@ -1,17 +1,18 @@
 """What a task of training is, and the one kind of result that all tasks give."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Protocol
 
+from helihubot import __version__
 from helihubot.data.table import Table
 from helihubot.learn.options import Options
 from helihubot.learn.validation.cross_validation import Progress
 from helihubot.learn.validation.results import Curve, Finding
 from helihubot.model.inputs import KINDS
 from helihubot.model.model import Model
-from helihubot.model.parameters import Label
+from helihubot.model.parameters import Entry, Label, Provenance
 from helihubot.model.stages.order import model_cost
 from helihubot.model.summary import order_sentence, ranges_section, size_sentence
 from helihubot.sections import Caution, Section
@@ -50,6 +51,11 @@ class Training:
     def headlines(self) -> list[tuple[str, str]]:
         """The names and values of the figures that open the report."""
         return []
+
+    def with_provenance(self, options: Iterable[str], **data: Any) -> "Training":
+        figures = tuple(Entry(*x) for x in self.headlines())
+        made = Provenance(__version__, tuple(options), figures=figures, **data)
+        return replace(self, model=replace(self.model, provenance=made))
 
     def as_json(self) -> dict[str, object]:
         model = self.model

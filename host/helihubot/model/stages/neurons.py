@@ -1,6 +1,7 @@
 """The net input of each neuron: bias + w1*x1 + w2*x2 + ..."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -121,18 +122,23 @@ class Neurons(Stage):
             for x, term in zip(model.inputs, input_terms(model), strict=True)
             if any(term.weights)
         ]
+        patterns = {kinds.KINDS[x.statistic].family for x in model.inputs if x.taps}
         for family in kinds.families():
             own = [term for found, term in weighted if found == family]
             if model.window and family != kinds.STATISTICS.family:
                 own.sort(key=lambda term: -max(map(abs, term.weights)))
-                if brief:
+                if brief and family not in patterns:
                     left_out += len(own[_MOST_OF_A_FAMILY:])
                     del own[_MOST_OF_A_FAMILY:]
-            terms += own
+            terms += [] if brief and family in patterns else own
         names = [[x.name, "" if x.centre is None else f"{x.centre:.8g}"] for x in terms]
         yield weight_grid(model.neuron_labels, ["Input", "Centre"], names, terms)
+        if brief and patterns:
+            counts = Counter(model.sensor_names[x.sensor] for x in model.inputs if x.taps)
+            each = ", ".join(f"{count} of {name}" for name, count in counts.most_common())
+            yield f"It weighs {counted(counts.total(), 'pattern')}: {each}. --details lists them."
         if left_out:
-            yield f"Left out: {counted(left_out, 'input')} with smaller weights. --json has all."
+            yield f"Left out: {counted(left_out, 'input')} with smaller weights. --details has all."
 
     def facts(self) -> dict[str, object]:
         return {

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from helihubot.files import write_file
-from helihubot.sections import Block, Caution, Grid, Listing, Section
+from helihubot.sections import Block, Caution, Command, Grid, Listing, Section
 from helihubot.text import printable
 
 # The browser itself then refuses scripts and the network.
@@ -54,8 +54,10 @@ def block(content: Block) -> str:
     if isinstance(content, Listing):
         pairs = (f"<div><dt>{text(a)}</dt><dd>{text(b)}</dd></div>" for a, b in content.pairs)
         return f"<dl>{''.join(pairs)}</dl>"
+    if isinstance(content, Command):
+        return f"<pre>{text(content.line)}</pre>" if content.line else ""
     if isinstance(content, Caution):
-        command = f"<pre>{text(content.command)}</pre>" if content.command else ""
+        command = block(Command(content.command))
         return f'<div class="caution"><p>{text(content.message)}</p>{command}</div>'
     return f"<p>{text(content)}</p>"
 

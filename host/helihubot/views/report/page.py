@@ -9,7 +9,7 @@ from helihubot.learn.validation.results import Curve
 from helihubot.model.inputs import input_definitions
 from helihubot.model.model import Model
 from helihubot.model.stages.order import board_bytes
-from helihubot.model.summary import model_sections
+from helihubot.model.summary import model_sections, origin_section
 from helihubot.sections import Listing, Section, counted, percent
 from helihubot.views.report import charts, markup
 from helihubot.views.report.examples import (
@@ -34,7 +34,7 @@ def write_report(training: Training, table: Table, path: str | os.PathLike[str])
         parts.append(_regions(model, find_regions(model, examples)))
     if training.curve:
         parts.append(_learning(training.curve))
-    parts += map(markup.section, model_sections(model))
+    parts += map(markup.section, [*model_sections(model), origin_section(model, details=True)])
     if notes := [*table.notes, *training.notes]:
         parts.append(markup.section(Section("Data", notes)))
     markup.write_page(path, "Training report", parts, f"model {model.checksum}")
