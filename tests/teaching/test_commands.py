@@ -114,5 +114,5 @@ def test_the_number_keys_teach_the_board(tmp_path):
 
     with VirtualBoard(model) as board, Port(board.port) as port:
         bridge = Bridge(port, model, teaches=True)
-        bridge.feed = played(orange, bridge.board, 100)
+        bridge.feed = played(replace(orange, times=None, rate_hz=100), bridge.board)
         asyncio.run(press_keys(bridge))

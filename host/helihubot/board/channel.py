@@ -51,6 +51,10 @@ class Description:
     rate_hz: float | None
     unused: tuple[int, ...] = ()  # Sensors that reach no neuron.
 
+    @property
+    def window_hz(self) -> float | None:
+        return self.rate_hz if self.window else None
+
 
 def frame(number: int, text: bytes) -> bytes:
     line = bytearray(b"N%d %s%s\n" % (number, text, bytes(CHECK_LENGTH)))

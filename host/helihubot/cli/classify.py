@@ -37,7 +37,13 @@ def run_predict(args: argparse.Namespace) -> None:
     from helihubot.model.model import load
 
     model = load(args.model)
-    table = read_data(args, sensors=model.sensor_names, classes=model.label_texts, labelled=False)
+    table = read_data(
+        args,
+        sensors=model.sensor_names,
+        classes=model.label_texts,
+        labelled=False,
+        window_hz=model.window_hz,
+    )
     answers = model.answers(table.values, table.takes, scores=args.scores)
     if (order := table.file_order) is not None:
         scores = answers.scores[order] if args.scores else answers.scores
@@ -78,7 +84,13 @@ def run_classify(args: argparse.Namespace) -> int:
             answers = classify_live(link, pipe, args.scores, say)
         else:
             board = link.board
-            table = read_data(args, sensors=board.sensors, classes=board.labels, labelled=False)
+            table = read_data(
+                args,
+                sensors=board.sensors,
+                classes=board.labels,
+                labelled=False,
+                window_hz=board.window_hz,
+            )
             answers = link.classify(map(reading_line, table.values), args.scores, table.takes)
             if table.file_order is not None:
                 answers = map(list(answers).__getitem__, table.file_order)

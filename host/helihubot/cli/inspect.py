@@ -52,7 +52,9 @@ def run_evaluate(args: argparse.Namespace) -> None:
     from helihubot.sections import print_sections
 
     model = load(args.model)
-    table = read_data(args, sensors=model.sensor_names, classes=model.label_texts)
+    table = read_data(
+        args, sensors=model.sensor_names, classes=model.label_texts, window_hz=model.window_hz
+    )
     evaluation = evaluate(model, table)
     for note in evaluation.notes:
         say(note)

@@ -14,7 +14,6 @@ from helihubot.cli.options import (
     add_name_option,
     add_port_options,
     name_list,
-    positive_float,
     positive_int,
     read_data,
 )
@@ -55,7 +54,6 @@ def configure_monitor(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("bridging").add_argument
     add("--source", metavar="FILE|PORT", help="feed the board from a recording or a second device")
     add("--source-baud", metavar="N", type=positive_int, help="default: as --baud")
-    add("--rate", metavar="HZ", type=positive_float, help="play a file at this rate, not its own")
     add_data_options(parser)
 
 
@@ -128,8 +126,14 @@ def _bridge(args: argparse.Namespace, port: Port, stack: ExitStack) -> Source:
         bridge.feed = relayed(device, board)
     else:
         args.data = [args.source]
-        table = read_data(args, sensors=board.sensors, classes=board.labels, labelled=False)
-        bridge.feed = played(table, board, args.rate)
+        table = read_data(
+            args,
+            sensors=board.sensors,
+            classes=board.labels,
+            labelled=False,
+            window_hz=None if args.rate else board.window_hz,
+        )
+        bridge.feed = played(table, board)
     return bridge
 
 

@@ -5,6 +5,7 @@ import csv
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from helihubot.cli.console import say
@@ -63,6 +64,12 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="read a class under another name; two classes of one name become one",
     )
+    group.add_argument(
+        "--rate",
+        metavar="HZ",
+        type=positive_float,
+        help="readings a second (default: by its clock)",
+    )
 
 
 def data_words(args: argparse.Namespace) -> list[str]:
@@ -74,6 +81,7 @@ def data_words(args: argparse.Namespace) -> list[str]:
         ("--label-from", args.label_from),
         ("--sensors", args.sensors and csv_line(args.sensors)),
         ("--ignore", args.ignore and csv_line(args.ignore)),
+        ("--rate", args.rate),
         ("--skip-takes", ",".join(map(str, args.skip_takes))),
         *(("--rename", f"{old}={new}") for old, new in args.rename),
     ]
@@ -87,14 +95,21 @@ def read_data(
     classes: Sequence[str] = (),
     labelled: bool = True,
     estimate: Sequence[str] = (),
+    window_hz: float | None = None,
 ) -> "Table":
-    """Read `args.data`, and tell the user what was found and what was left out."""
+    """Read `args.data`, and tell the user what was found and what was left out.
+
+    It must have come at `window_hz`, the rate that a model's window was trained at.
+    """
+    from helihubot.data.rates import check_rate
     from helihubot.data.reading import ReadOptions, read_table
 
     lists = args.sensors, args.ignore, estimate, args.skip_takes, args.rename
     options = ReadOptions(args.label, args.label_from, *map(tuple, lists))
     table = read_table(args.data, options, sensors=sensors, classes=classes, labelled=labelled)
-    for note in table.notes:
+    if args.rate:
+        table = replace(table, times=None, rate_hz=args.rate)
+    for note in [*table.notes, *(check_rate(table, window_hz) if window_hz else ())]:
         say(note)
     return table
 

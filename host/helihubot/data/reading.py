@@ -43,7 +43,6 @@ from helihubot.data.roles.takes import (
     find_timing,
     is_newest_first,
     starts_in_files,
-    uneven_rates,
 )
 from helihubot.data.skipped_lines import Losses, check_units, count_skipped, row_for_each_line
 from helihubot.data.table import Table
@@ -141,8 +140,7 @@ def read_table(
         table = row_for_each_line(table, sheets)
     if options.skip_takes:
         table = without_takes(table, options.skip_takes)
-    notes = [*table.notes, *uneven_rates(table.takes, table.times)]
-    return replace(table, rate_hz=find_rate(table.takes, table.times), notes=tuple(notes))
+    return replace(table, rate_hz=find_rate(table.takes, table.times))
 
 
 def _gather(columns: list[Column]) -> NDArray[np.float64]:

@@ -1,13 +1,14 @@
 """The one place that picks a task of training, for the command and for Python callers."""
 
 import warnings
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from helihubot.data.rates import at_one_rate
 from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import as_table, complete_rows
@@ -104,6 +105,8 @@ def train_table(
     """`labels` stand in the model for the table's classes. `progress` often hears of the stage."""
     task = task_for(options := options or Options())
     fit = task.fit if scored else task.fit_unscored or task.fit
+    table, notes = at_one_rate(table) if options.window or options.events else (table, ())
     # The matrix products are small: more threads would spend their time waiting for each other.
     with threadpool_limits(1, "blas"):
-        return fit(table, labels or table.classes, options, progress)
+        training = fit(table, labels or table.classes, options, progress)
+    return replace(training, notes=(*notes, *training.notes))

@@ -224,6 +224,11 @@ class Parameters:
         return (self.window or NO_WINDOW).hop
 
     @property
+    def window_hz(self) -> float | None:
+        """The rate that its readings must come at. Without a window, any will do."""
+        return self.rate_hz if self.window else None
+
+    @property
     def noun(self) -> str:
         """What it gives one answer for."""
         return "movement" if self.events else "window" if self.window else "row"

@@ -109,7 +109,7 @@ def test_no_answer_is_lost_to_a_noisy_cable_that_is_also_pulled(m0, tmp_path):
         flash(port, model)
     with Relay(m0.port, damage=0.02) as cable, Port(cable.port) as port:
         bridge = Bridge(port)
-        bridge.feed = played(table, bridge.board, 200)
+        bridge.feed = played(replace(table, times=None, rate_hz=200), bridge.board)
         with Session(bridge) as session:
             session.deliver_to(events.extend)
             eventually(lambda: len(events) > 50)

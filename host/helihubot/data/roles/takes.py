@@ -26,7 +26,6 @@ _FEWEST_TICKS = 5  # Fewer steps of a clock may be a sensor by chance, and show 
 # Shuffled rows leave runs of one take that are shorter than this on average.
 _SHUFFLED_RUN_ROWS = 4
 _SLICE_ROWS = 1 << 16
-_SAME_RATE_RATIO = 0.8  # A loop that prints varies by less.
 _RARE_SHARE = 0.4  # Clear of a half, which is a mark after every second row.
 _UNIX_2001_S, _UNIX_2096_S = 1e9, 4e9
 _SAMPLE_ROWS = 100  # From each end.
@@ -147,23 +146,6 @@ def _join_stretches(
     earliest = pl.col("index").min().over(keys.columns)
     ranks = keys.with_row_index().select(earliest.rank("dense")).to_series()
     return ranks.to_numpy().astype(np.int32) - 1
-
-
-def uneven_rates(takes: NDArray[np.int32], times: NDArray[np.float64] | None) -> list[str]:
-    """A note if takes differ in rate, since a window then covers different lengths of time."""
-    if times is None:
-        return []
-    firsts = np.flatnonzero(np.diff(takes, prepend=-1))
-    lasts = np.r_[firsts[1:], len(takes)] - 1
-    seconds = times[lasts] - times[firsts]
-    timed = (lasts - firsts >= _FEWEST_TICKS) & (seconds >= _SHORTEST_PAUSE_S)
-    rates = (lasts - firsts)[timed] / seconds[timed]
-    if not len(rates) or rates.min() >= _SAME_RATE_RATIO * rates.max():
-        return []
-    return [
-        f"The takes were recorded at different rates, from {rates.min():.3g} to {rates.max():.3g} "
-        "Hz. For --window, record them all at the robot's rate."
-    ]
 
 
 def _is_rare(marks: NDArray[np.bool_]) -> bool:

@@ -148,12 +148,12 @@ def read_now(sensors: Iterable[str], values: Iterable[float]) -> Reading:
     return Reading(time.time(), tuple(sensors), tuple(repr(x).removesuffix(".0") for x in values))
 
 
-def played(table: Table, board: Description, rate_hz: float | None) -> Feed:
-    """At `rate_hz`, or else by the table's own clock. The time between takes is skipped."""
-    usual_hz = rate_hz or table.rate_hz or board.rate_hz or _FALLBACK_RATE_HZ
+def played(table: Table, board: Description) -> Feed:
+    """By the table's own clock. The time between takes is skipped."""
+    usual_hz = table.rate_hz or board.rate_hz or _FALLBACK_RATE_HZ
     steps = np.full(len(table.values), 1 / usual_hz)
     goes_on = np.diff(table.takes, prepend=table.takes[:1]) == 0
-    if table.times is not None and not rate_hz:
+    if table.times is not None:
         own = np.diff(table.times, prepend=table.times[:1])
         steps = np.where((own >= 0) & goes_on, own, steps)
     due = time.monotonic()
