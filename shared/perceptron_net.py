@@ -61,6 +61,24 @@ def decide(z: "Integers", min_margin: int) -> int:
     return best
 
 
+def confidence_in(label: int, z: "Integers", calibration: "Integers") -> int:
+    """The chance in percent that the class `label` is right: a softmax in base 2.
+
+    `calibration` is the lead that doubles the odds, then what to take off each class's net input.
+    """
+    coarse = 2 + (calibration[0] >> 20)  # Keeps gaps and products small.
+    doubling, lacking = calibration[0] // coarse, len(calibration) - 1 - len(z)
+    own = ((z[label - lacking] if label >= lacking else 0) - calibration[1 + label]) // coarse
+    total = 0  # The odds of all classes, where those of `label` are 2**14.
+    for k in range(len(calibration) - 1):
+        gap = ((z[k - lacking] if k >= lacking else 0) - calibration[1 + k]) // coarse - own
+        gap = max(-15 * doubling, min(gap, 8 * doubling))
+        part = (gap % doubling << 8) // doubling
+        power = 65536 + part * (168 + (88 * part >> 8))  # 2**(16 + part / 256), to within 0.4%.
+        total += power << 6 >> 8 - gap // doubling
+    return ((100 << 14) + (total >> 1)) // total
+
+
 def admit(readings: "Integers", gates: "Rows", x: "Buffer") -> int:
     """Clamp and centre the readings in use into x[1:]. Return 0 if one is out of range, else 1."""
     j = 0

@@ -12,7 +12,8 @@ import gc
 import sys
 
 from helihubot.shared.perceptron_fixed import encode
-from helihubot.shared.perceptron_net import first_outside
+from helihubot.shared.perceptron_net import confidence_in, decide, first_outside
+from helihubot.shared.perceptron_window import UNTIL_CLEAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class Model:
     unused: bytes
     refusal: int
     min_margin: int
+    calibration: "tuple[int, ...]"
     gates: "Any"
     answers: "tuple[Any, ...]" = (PENDING, None)
     kernel = "bytecode"
@@ -99,6 +101,19 @@ class Model:
         """As `score`, for readings, which it leaves in `encoded` in fixed point."""
         self.encoder(readings)
         return self.score(self.encoded)
+
+    def confidence(self) -> int:
+        """The chance in percent that the latest label is right. 0 before one, and for unknown."""
+        if not self.calibration:
+            raise ValueError("this model has no confidence: train it again with default options")
+        z = self.scores
+        label = decide(z, self.min_margin)
+        if self.answers[label] is None or (self.window and self.window[UNTIL_CLEAN]):
+            return 0
+        for net_input in z:
+            if net_input:  # Refused readings leave zeros.
+                return confidence_in(label, z, self.calibration)
+        return 0
 
     def outside(self, fixed: "Fixed") -> int:
         """The index of the first sensor whose reading is out of range, or -1."""

@@ -71,7 +71,7 @@ def describe(model: "Model", facts: "Any") -> "dict[str, Any]":
     model.sensors, model.places, model.unused = facts.SENSORS, facts.PLACES, facts.UNUSED
     model.labels, model.checksum, model.rate_hz = facts.LABELS, facts.CHECKSUM, facts.RATE_HZ
     model.stages, model.refusal, model.min_margin = facts.STAGES, facts.REFUSAL, facts.MIN_MARGIN
-    tables = dict(facts.TABLES)
+    model.calibration, tables = facts.CALIBRATION, dict(facts.TABLES)
     model.gates = tables.get("GATES") or tables["NET"][GATES]
     model.answers = model.labels + model.answers
     scales = {places: scale_for(places) for places in model.places}

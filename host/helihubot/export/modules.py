@@ -75,6 +75,7 @@ def model_files(model: Model) -> dict[str, str]:
         "RATE_HZ": model.rate_hz,
         "REFUSAL": model.refusal,
         "MIN_MARGIN": model.min_margin,
+        "CALIBRATION": model.calibration,
         "STAGES": tuple(stage.name for stage in model.stages),
         "BUFFERS": tuple(buffer for buffer in buffers if buffer[0] not in jobs),
         "JOBS": tuple(jobs.items()),

@@ -26,11 +26,14 @@ from helihubot.model.quantise import quantise
 from helihubot.model.ranges import refusing
 from helihubot.model.stages.neurons import largest_intermediate
 from helihubot.model.stages.range_check import MAX_PLACES
+from helihubot.model.stages.stage import HALF_SMALL_INT
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 
 # Steps of a pipeline that only shift, scale, mix or pick columns, and so fold into the weights.
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 _AFFINE = (*_SCALERS, "PCA", "TruncatedSVD", "SelectKBest", "VarianceThreshold")
+# Their net inputs are logarithms of odds, so the model keeps their probabilities.
+_LOG_ODDS = ("LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis")
 _MOST_DIFFERENT = 0.002  # The share of rows that rounding may move across a boundary.
 _LINEAR = "Use a linear classifier, such as Perceptron, LogisticRegression or LinearSVC."
 
@@ -93,6 +96,9 @@ def convert(
             raise _refusal(classifier, f"{problem} rows", remedy)
         message = f"{type(classifier).__name__}: {problem} rows, which lie at a boundary"
         warnings.warn(message, stacklevel=2)
+    if type(classifier).__name__ in _LOG_ODDS:
+        doubling = int(np.clip(model.scale * math.log(2), 2, HALF_SMALL_INT))
+        model = replace(model, doubling_lead=doubling)
     return model
 
 

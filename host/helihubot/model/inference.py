@@ -57,6 +57,13 @@ def leads(z: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(np.abs(ordered[:, -1] - ordered[:, -2]))
 
 
+def probabilities(z: NDArray[Any], doubling: float, shifts: ArrayLike = 0) -> NDArray[np.float64]:
+    """Rows × classes, from rows of net inputs: the floats that `confidence_in` rounds."""
+    octaves = (np.pad(z.astype(float), ((0, 0), (int(z.shape[1] == 1), 0))) - shifts) / doubling
+    odds = np.exp2(octaves - octaves.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
 class Stream:
     """Answers batch after batch as if they were one, which matters to a model with a window."""
 

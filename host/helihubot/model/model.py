@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from helihubot.errors import ModelError
 from helihubot.model import model_file
 from helihubot.model.parameters import Parameters
 from helihubot.model.stages.order import prove, stages_of
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
     from helihubot.model.inference import Answers, Stream
+
+_NO_CONFIDENCE = (
+    "this model has no probabilities. A classifier gets them from the rows that training holds "
+    "out, so one from --textbook, from an earlier release or from very few rows has none. Train it "
+    "again with the default options, or convert a LogisticRegression."
+)
 
 
 # Each method hands the model to a module that knows it only as `Parameters`, so none imports this.
@@ -50,6 +57,17 @@ class Model(Parameters):
     def predict(self, X: ArrayLike, takes: ArrayLike | None = None) -> NDArray[Any]:
         """A label for each row of readings, or "unknown", or "wait" while a window is not due."""
         return self.answers(X, takes).labels(self.labels)
+
+    def predict_proba(self, X: ArrayLike, takes: ArrayLike | None = None) -> NDArray[Any]:
+        """For each row, the chance of each of `labels`. NaN where `predict` gives no label."""
+        from helihubot.model.inference import probabilities
+
+        if not self.calibration:
+            raise ModelError(_NO_CONFIDENCE)
+        classes, scores = self.answers(X, takes, scores=True)
+        chances = probabilities(scores, self.doubling_lead, self.calibration[1:])
+        chances[classes < 0] = float("nan")
+        return chances
 
     def teach(self, X: ArrayLike, y: ArrayLike, takes: ArrayLike | None = None) -> Model:
         """The model that the board has once it is shown these labelled rows, and has learned."""

@@ -200,6 +200,10 @@ class Parameters:
     teaching: Teaching | None = None
     # What is not compared is no part of the checksum either.
     provenance: Provenance | None = field(default=None, compare=False)
+    # Each such lead doubles a class's odds. 0 if that is not known.
+    doubling_lead: int = 0
+    # What --recall added to each class's net input.
+    recall_shifts: tuple[int, ...] = ()
 
     @property
     def sensor_names(self) -> tuple[str, ...]:
@@ -213,6 +217,12 @@ class Parameters:
     @property
     def neuron_labels(self) -> tuple[str, ...]:
         return neuron_labels(self.label_texts)
+
+    @property
+    def calibration(self) -> tuple[int, ...]:
+        """For `confidence_in`. Empty if there is none."""
+        shifts = self.recall_shifts or (0,) * len(self.labels)
+        return (self.doubling_lead, *shifts) if self.doubling_lead else ()
 
     @property
     def span(self) -> int:

@@ -62,6 +62,8 @@ def bytecode_front_end(
         )
         constants: list[str] = []
         trial, rest = _admitted(model, x), list(_answer(model, x, z, constants if named else None))
+        if model.calibration and not named:  # For `confidence`, to which only differences matter.
+            rest[-1:-1] = (f"scores[{k}] = {z_k}" for k, z_k in enumerate(z))
     else:
         constants = [f"encoded = [0] * {len(x)}"]
         trial, rest = _encoded(model, x), ["return answers[classify_fixed(fixed)]"]

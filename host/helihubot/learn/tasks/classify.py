@@ -9,6 +9,7 @@ from helihubot.learn.options import Options
 from helihubot.learn.tasks.classification import Classification
 from helihubot.learn.tasks.task import Task, Training
 from helihubot.learn.validation.advice import take_sensor_advice, window_advice
+from helihubot.learn.validation.calibration import calibrated
 from helihubot.learn.validation.corrections import find_corrections, score_corrections
 from helihubot.learn.validation.cross_validation import CrossValidation, Fitted, HeldOut, Progress
 from helihubot.learn.validation.diagnostics import beats_guessing, diagnose, why_not_held_out
@@ -46,7 +47,7 @@ def fit_unscored(
     cv = best_length(validations(table, labels, options, progress))
     corrections = find_corrections(cv)
     fitted = (corrections.cv if corrections else cv).fit_all()
-    model = _finished(fitted, cv.examples, cv.predict() if options.recall else None, options)
+    model = _finished(fitted, cv, cv.predict() if options.recall else None, options)
     return Training(model=model, cautions=cv.examples.cautions)
 
 
@@ -96,7 +97,7 @@ def fit_and_score(
         scored = shifted_by_others(scored, shares, options.min_margin)
         findings += recall_findings(scored, examples, options)
     return Classification(
-        model=_finished(fitted, examples, held, options),
+        model=_finished(fitted, cv, held, options),
         examples=examples.table,
         noun=examples.noun.removesuffix("s"),
         cautions=examples.cautions,
@@ -115,11 +116,15 @@ def fit_and_score(
     )
 
 
-def _finished(fitted: Fitted, examples: Examples, held: HeldOut | None, options: Options) -> Model:
+def _finished(fitted: Fitted, cv: CrossValidation, held: HeldOut | None, options: Options) -> Model:
+    model, table = fitted.model, cv.examples.table
+    if options.recall:
+        model = with_recall(fitted, cv.examples, held, options)
+    if cv.folds.count:
+        model = calibrated(model, fitted.model, fitted.chosen.z, fitted.chosen.accuracy)
     if options.teachable:
-        table = examples.table
-        return made_teachable(fitted.model, table.values, table.targets, table.takes)
-    return with_recall(fitted, examples, held, options) if options.recall else fitted.model
+        model = made_teachable(model, table.values, table.targets, table.takes)
+    return model
 
 
 def _added_units(model: Model, options: Options) -> Iterator[str]:

@@ -51,6 +51,8 @@ class Score(NamedTuple):
     # The most that any split had: weights of a neuron, and units.
     width: int = 0
     units: int = 0
+    # The net inputs of the validation sets.
+    z: Floats = np.zeros((0, 1))
 
     @property
     def loss(self) -> float:
@@ -208,9 +210,9 @@ class Search:
             z.append([net_inputs(neurons.weights, X) for neurons in fits])
             layers.append(fits[0].layer)
             self._tick()
-        size = np.max([(x.width, len(x.units)) for x in layers], 0).tolist()
+        width, units = np.max([(x.width, len(x.units)) for x in layers], 0).tolist()
         for params, pooled in zip(grid, np.concatenate(z, axis=1), strict=True):
-            self._tried.append(Score(params, *self._losses(pooled), *size))
+            self._tried.append(Score(params, *self._losses(pooled), width, units, pooled))
         return self._tried[-len(grid) :]
 
     def _losses(self, z: Floats) -> tuple[float, Floats]:

@@ -6,7 +6,7 @@ from helihubot import limits
 from helihubot.model.kind import Rows
 from helihubot.model.parameters import neuron_count
 from helihubot.model.program import KEEP_SCORES, Moment, Program
-from helihubot.model.stages.stage import Prober, Stage, require, within
+from helihubot.model.stages.stage import HALF_SMALL_INT, Prober, Stage, require, within
 from helihubot.sections import Section
 from helihubot.shared.perceptron_net import UNKNOWN
 
@@ -27,6 +27,11 @@ class Decision(Stage):
         matches = len(model.weights) == neuron_count(len(labels))
         require(matches, "its weights do not match its inputs and labels")
         require(model.min_margin >= 0, "its least margin is impossible")
+        require(
+            (not model.doubling_lead or 2 <= model.doubling_lead <= HALF_SMALL_INT)
+            and len(model.recall_shifts) in (0, len(labels)),
+            "its calibration is impossible",
+        )
 
     def write(self, program: Program) -> None:
         if not (z := program.sums):
