@@ -8,7 +8,7 @@ The same source runs as bytecode, as viper and under Numba.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import MutableSequence
+    from collections.abc import MutableSequence, Sequence
 
     ptr32 = MutableSequence[int]
 
@@ -73,3 +73,31 @@ def judge(table: "ptr32", values: "ptr32", scores: "ptr32", named: int) -> int:
             answer = UNKNOWN
         label += 1
     return answer
+
+
+def most_off(table: "ptr32", values: "ptr32") -> int:
+    """The input that is furthest from all its centres: twice its index, plus 1 if it is above."""
+    count = table[INPUTS]
+    furthest = found = -1
+    for k in range(count):
+        value = values[table[COLUMNS + k]]
+        nearest = BEYOND
+        above = 0
+        at = COLUMNS + count
+        while at < len(table) and nearest > furthest:
+            term = at + 1 + TERM * k
+            at += 1 + table[at]
+            while term < at and nearest > furthest:
+                off = min(abs(value - table[term]), table[term + 1]) * table[term + 2]
+                if off < nearest:
+                    nearest = off
+                    above = int(value > table[term])
+                term += TERM * count
+        if nearest > furthest:
+            furthest = nearest
+            found = 2 * k + above
+    return found
+
+
+def off_words(names: "Sequence[str]", found: int) -> str:
+    return names[found >> 1] + (" is high" if found & 1 else " is low")

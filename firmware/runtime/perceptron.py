@@ -69,6 +69,7 @@ class Model:
     rate_hz: "Any"
     places: "tuple[int, ...]"
     unused: bytes
+    watched: "tuple[str, ...]"  # The names of an anomaly model's inputs.
     refusal: int
     min_margin: int
     calibration: "tuple[int, ...]"

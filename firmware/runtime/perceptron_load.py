@@ -78,7 +78,7 @@ def describe(model: "Model", facts: "Any") -> "dict[str, Any]":
     model.scales = [scales[places] for places in model.places]
     model.encoded = _integers(len(model.sensors))
     model.encoder = model.encode_carefully
-    model.buffers = facts.BUFFERS
+    model.buffers, model.watched = facts.BUFFERS, facts.WATCHED
     model.bound = bound = {name: _integers(size) for name, size, _ in model.buffers}
     bound.update(facts.JOBS, answers=model.answers, classify_carefully=model.classify)
     bound["encoded"] = model.encoded

@@ -1,7 +1,10 @@
 """Tells why an answer was unknown, afterwards, so that `classify` pays nothing for it."""
 
+from array import array
+
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 from helihubot.shared.perceptron_net import UNKNOWN, decide
+from helihubot.shared.perceptron_novelty import most_off, off_words
 from helihubot.shared.perceptron_runs import FROZEN, NONE
 from helihubot.shared.perceptron_window import OLDEST, SIZE, UNTIL_CLEAN
 
@@ -18,7 +21,7 @@ class Explainer:
 
     def __init__(self, model: "Model") -> None:
         self._model = model
-        self._has_prototypes = "novelty" in model.stages
+        self._knows_strangers = "novelty" in model.stages or "detector" in model.stages
         self._largest = [MAX_FIXED / 10**places for places in model.places]
         self._smallest = [-largest for largest in self._largest]
         self.sensor: "str | None" = None
@@ -35,12 +38,21 @@ class Explainer:
             reason = self._refused(readings) if model.window is None else self._spoiled(readings)
             if reason:
                 self.index = self._culprit
-            elif self._has_prototypes and decide(model.scores, model.min_margin) != UNKNOWN:
+            elif self._knows_strangers and decide(model.scores, model.min_margin) != UNKNOWN:
                 reason = "unfamiliar"
             else:
                 reason = "too close"
         self.sensor = None if self.index < 0 else model.sensors[self.index]
         return reason
+
+    def most_off(self) -> "str | None":
+        """After an anomaly that was "unfamiliar", such as "spread(az) is high". It allocates."""
+        model = self._model
+        if not model.watched:
+            return None
+        values = model.bound.get("values", model.encoded)
+        table = array("i", model.bound["jobs_of_novelty"])  # Viper keeps it as bytes.
+        return off_words(model.watched, most_off(table, values))
 
     def _spoiled(self, readings: "Sequence[Any]") -> "str | None":
         window: "Any" = self._model.window

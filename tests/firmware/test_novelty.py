@@ -145,6 +145,24 @@ def test_the_board_says_why_without_allocating(board, case, viper, roomy_bytes):
     assert output.splitlines() == [said for _, said in steps]
 
 
+@pytest.mark.parametrize("viper", [True, False])
+@pytest.mark.parametrize("window", [None, Window(2, 1)])
+def test_board_and_laptop_name_the_input_that_is_most_off(board, viper, window):
+    # A left of 80 is as the second prototype has it, and front is the narrower of the two.
+    states = Prototype(0, (500, 500), (20, 10)), Prototype(0, (800, 500), (20, 10))
+    inputs = tuple(Input(j, window and "max") for j in range(2))
+    model = replace(ALARM, window=window, inputs=inputs, novelty=Novelty((0, 1), states, 400, True))
+    rows, said = [[80, 60], [62, 42], [20, 55]], []
+    for row in rows:
+        (stream := model.stream()).answers([row, row])
+        said.append(stream.most_off(row))
+    words = ("front", "high"), ("front", "low"), ("left", "low")
+    assert said == [f"{f'max({x})' if window else x} is {way}" for x, way in words]
+    board.put(model_files(model))
+    asking = f"for x in {rows}: model.classify(x); ask(x); print(explainer.most_off())"
+    assert board.run(ASK.format(viper=viper, roomy_bytes=0) + asking).splitlines()[1::2] == said
+
+
 def test_a_reason_that_nobody_asked_for_in_time_is_not_guessed(board):
     board.put(model_files(WINDOWED))
     asking = "ask([None, 50])\nmodel.classify([50, 999])\nask([53, 50])"

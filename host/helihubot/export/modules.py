@@ -10,6 +10,7 @@ from helihubot.export.sources import FIRMWARE, SHARED, linked, literal, native_s
 from helihubot.firmware.runtime import perceptron, perceptron_load, perceptron_text_viper
 from helihubot.model.model import Model
 from helihubot.model.program import is_constant
+from helihubot.model.stages.novelty import watched_names
 from helihubot.model.stages.order import worth_unrolling, write_program
 from helihubot.model.stages.teachable import tables_of
 from helihubot.shared.teaching.perceptron_lesson import LOOPS
@@ -73,6 +74,7 @@ def model_files(model: Model) -> dict[str, str]:
         "PLACES": tuple(sensor.places for sensor in model.sensors),
         "UNUSED": bytes(model.unused_sensors),
         "RATE_HZ": model.rate_hz,
+        "WATCHED": watched_names(model),
         "REFUSAL": model.refusal,
         "MIN_MARGIN": model.min_margin,
         "CALIBRATION": model.calibration,

@@ -12,7 +12,7 @@ from helihubot.jit import compiled_in_place
 from helihubot.learn.arrays import thinned
 from helihubot.learn.rules import Floats, Indices
 from helihubot.model.inputs import look_up
-from helihubot.model.parameters import Input, Novelty, Prototype, Sensor, Window
+from helihubot.model.parameters import Input, Prototype, Sensor, Window
 from helihubot.model.stages.novelty import prototype_table
 from helihubot.shared import perceptron_bands
 from helihubot.shared.perceptron_novelty import SLACK, STEPS, judge
@@ -28,16 +28,34 @@ _DRIFTS_ALLOWED = 4
 # healthy rows. Choosing the number for each data set did no better.
 _PROTOTYPES = 4
 _EXAMPLES_PER_PROTOTYPE = 8  # Anything from 4 to 16 does as well.
-MOST_TERMS = 160  # Prototypes × inputs: a tenth of the instructions that an answer may take.
+# A quiet state gets narrow widths of its own, if it has many more examples than this to show them.
+_WEIGHT_OF_COMMON_WIDTHS = 30
+MOST_TERMS = 300  # Prototypes × inputs: enough for all that is watched of six axes.
 _MOST_EXAMPLES, _ROUNDS = 2000, 10  # They only bound the time of k-means.
 
 
-class NoveltyFit(NamedTuple):
-    novelty: Novelty
-    # For each example, by prototypes that never saw its fold: its distance, and the nearest class.
+class Fit(NamedTuple):
+    prototypes: tuple[Prototype, ...]
+    # Copies × examples: the distance from those prototypes, and from ones that never saw its fold.
     distances: Integers
+    held_out: Integers
+    # For each example as it was recorded, the nearest class while it was held out.
     nearest: Indices
     least_limit: int
+
+    def limit(self, folds: NDArray[np.integer], false_alarms: float) -> int:
+        """By the examples with a fold from 0 up, less the fold that raises it most.
+
+        One odd take would otherwise hide every fault. The healthy examples still have to pass.
+        """
+        numbers = np.unique(folds[folds >= 0])
+        rest = [(folds >= 0) & (folds != k) for k in numbers] if len(numbers) > 1 else [folds >= 0]
+        robust = min(_passed_by(false_alarms, self.held_out[:, own]) for own in rest)
+        return max(robust, self.own_limit(false_alarms))
+
+    def own_limit(self, false_alarms: float) -> int:
+        """The limit if fresh examples were just like those that were learned."""
+        return max(self.least_limit, _passed_by(false_alarms, self.distances))
 
 
 class Drift:
@@ -68,61 +86,47 @@ class Drift:
 
 
 def fit_novelty(
-    values: Integers,
-    targets: Indices,
-    folds: NDArray[np.integer],
-    drift: Drift,
-    false_alarms: float,
-    *,
-    own_class: bool = False,
-    training: Sequence[NDArray[np.integer]] = (),
-) -> NoveltyFit:
-    """`training` has the examples to learn from while each fold is held out; by default all others.
-
-    With `own_class`, an example's distance is from its own class and not from the nearest.
-    """
-    classes, scored = int(targets.max()) + 1, folds >= 0
-    splits = []
-    for fold in np.unique(folds[scored]):
-        held = np.flatnonzero(folds == fold)
-        seen = training[fold] if training else np.flatnonzero(folds != fold)
-        # A class that only this fold has would be new for no fault of the limit.
-        splits.append((np.r_[seen, held[~np.isin(targets[held], targets[seen])]], held))
-
-    count = min(_PROTOTYPES, MOST_TERMS // values[0].size // classes)
-    distances, nearest = np.zeros(len(values), np.int32), targets.copy()
+    values: Integers, targets: Indices, splits: Sequence[tuple[Indices, Indices]], drift: Drift
+) -> Fit:
+    """`values` are copies × examples × inputs, first as recorded; `splits` seen and held out."""
+    classes = int(targets.max()) + 1
+    count = min(_PROTOTYPES, MOST_TERMS // values.shape[2] // classes)
+    held_out = np.zeros((*values.shape[:2], classes), np.int32)
     for seen, held in splits:
-        prototypes = _prototypes(values[seen], targets[seen], count, drift)
-        found = _distances(prototypes, values[held], classes)
-        nearest[held] = found.argmin(axis=1)
-        distances[held] = found[np.arange(len(held)), (targets if own_class else nearest)[held]]
+        # A class that only this fold has would be new for no fault of the limit.
+        seen = np.r_[seen, held[~np.isin(targets[held], targets[seen])]]
+        prototypes = _prototypes(values[:, seen], targets[seen], count, drift)
+        held_out[:, held] = _distances(prototypes, values[:, held], classes)
     prototypes = _prototypes(values, targets, count, drift)
     drifts = max((drift.around(np.array(x.centres, float)) / x.widths).max() for x in prototypes)
     least = max(1, round(_DRIFTS_ALLOWED * min(drifts, 1) * STEPS) - SLACK) ** 2
-    limit = limit_for(distances[scored], false_alarms, least)
-    novelty = Novelty(tuple(range(values.shape[1])), prototypes, limit)
-    return NoveltyFit(novelty, distances, nearest, least)
+    distances = _distances(prototypes, values, classes).min(axis=2)
+    return Fit(prototypes, distances, held_out.min(axis=2), held_out[0].argmin(axis=1), least)
 
 
-def limit_for(distances: Integers, false_alarms: float, least: int) -> int:
-    """What a fresh example passes at most that often, as far as so many examples can tell."""
-    rank = min(len(distances), math.ceil((len(distances) + 1) * (1 - false_alarms)))
-    return max(least, int(np.sort(distances)[rank - 1]) if rank else 0)
+def _passed_by(share: float, distances: Integers) -> int:
+    """What a fresh example passes at most that often, as far as so many can tell, in any copy."""
+    count = distances.shape[1]
+    return int(np.sort(distances)[:, min(count, math.ceil((count + 1) * (1 - share))) - 1].max())
 
 
 def _prototypes(
     values: Integers, targets: Indices, count: int, drift: Drift
 ) -> tuple[Prototype, ...]:
-    """At most `count` for each class."""
+    """At most `count` for each class. Copies widen their example's prototype, and get no other."""
     found = []
     for label in np.unique(targets).tolist():
-        own = thinned(values[targets == label], _MOST_EXAMPLES).astype(float)
+        copies = values[:, thinned(np.flatnonzero(targets == label), _MOST_EXAMPLES)].astype(float)
+        own = copies[0]
         mean, clusters = own.mean(axis=0), min(count, len(own) // _EXAMPLES_PER_PROTOTYPE)
         members = _k_means((own - mean) / (own.std(axis=0) + drift.around(mean) + 1), clusters)
-        centres = members @ own / members.sum(axis=1, keepdims=True)
+        sizes = members.sum(axis=1, keepdims=True)
+        centres = members @ copies.mean(axis=0) / sizes
         # Unlike a variance, the mean absolute deviation is hardly widened by a few outliers.
-        deviations = np.abs(own - centres[members.argmax(axis=0)]).sum(axis=0)
-        spreads = deviations * math.sqrt(math.pi / 2) / max(1, len(own) - len(centres))
+        deviations = members @ np.abs(copies - centres[members.argmax(axis=0)]).mean(axis=0)
+        common = deviations.sum(axis=0) / max(1, len(own) - len(centres))
+        spreads = deviations + _WEIGHT_OF_COMMON_WIDTHS * common
+        spreads *= math.sqrt(math.pi / 2) / (sizes - 1 + _WEIGHT_OF_COMMON_WIDTHS)
         widths = np.maximum(spreads, drift.around(centres)).clip(1, limits.MAX_WIDTH)
         rows = (np.rint(x).astype(int).tolist() for x in (centres, widths))
         found += [Prototype(label, tuple(c), tuple(w)) for c, w in zip(*rows, strict=True)]
@@ -150,12 +154,12 @@ def _k_means(points: Floats, count: int) -> Floats:
 
 
 def _distances(prototypes: tuple[Prototype, ...], values: Integers, classes: int) -> Integers:
-    """Examples × classes, by the board's arithmetic."""
-    columns = range(values.shape[1])
-    table = prototype_table(prototypes, columns, classes, limit=0, alarm=classes + 1)
-    scores = np.empty((len(values), classes), np.int32)
-    _judge_rows(np.array(table, np.int32), np.ascontiguousarray(values), scores)
-    return -scores
+    """Copies × examples × classes, by the board's arithmetic."""
+    rows = np.ascontiguousarray(values).reshape(-1, values.shape[2])
+    table = prototype_table(prototypes, range(rows.shape[1]), classes, limit=0, alarm=classes + 1)
+    scores = np.empty((len(rows), classes), np.int32)
+    _judge_rows(np.array(table, np.int32), rows, scores)
+    return -scores.reshape(len(values), -1, classes)
 
 
 @compiled_in_place

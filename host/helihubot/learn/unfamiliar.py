@@ -14,7 +14,7 @@ from helihubot.limits import MAX_WINDOW_INPUTS
 from helihubot.model.features import Integers, pattern_responses, pool_features
 from helihubot.model.inputs import all_inputs, fits, input_scale, part_inputs
 from helihubot.model.model import Model
-from helihubot.model.parameters import Input, Sensor, Window
+from helihubot.model.parameters import Input, Novelty, Sensor, Window
 from helihubot.shared.perceptron_novelty import BEYOND
 
 # Of the detector's threshold. What is too small to be a movement must not make one unfamiliar.
@@ -61,8 +61,9 @@ def with_novelty(
         pool_features(windows, sensors, inputs),
         _DriftWithTremor(model, inputs, windows),
     )
-    found = fit_novelty(values, targets, folds, drift, _FURTHEST_SHARE, own_class=True)
-    usual = np.quantile(found.distances[folds >= 0], 1 - _FURTHEST_SHARE)
+    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in set(folds) - {-1}]
+    found = fit_novelty(values[None], targets, splits, drift)
+    usual = np.quantile(found.held_out[0, folds >= 0], 1 - _FURTHEST_SHARE)
     factor = _ROOM_BEYOND * max(1, _ENOUGH_MOVEMENTS / len(values)) ** 0.5
     limit = min(max(int(factor * usual), _LEAST_LIMIT), BEYOND - 1)
     added = [x for x in inputs if x not in known]
@@ -70,9 +71,7 @@ def with_novelty(
         model,
         inputs=(*model.inputs, *added),
         weights=tuple((*row, *[0] * len(added)) for row in model.weights),
-        novelty=replace(
-            found.novelty, inputs=tuple(map((known + added).index, inputs)), limit=limit
-        ),
+        novelty=Novelty(tuple(map((known + added).index, inputs)), found.prototypes, limit),
     )
 
 

@@ -13,12 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from helihubot.data.names import columns_for
 from helihubot.errors import DataError
 from helihubot.jit import calling, compiled_in_place
-from helihubot.model.features import encode_row, scaling
+from helihubot.model.features import encode_row, scaling, steps_of
 from helihubot.model.loop import integers, loop_of
 from helihubot.model.parameters import Label, Parameters
 from helihubot.model.program import Buffer, is_constant
+from helihubot.model.stages.novelty import watched_names
 from helihubot.model.stages.order import STAGES, arrays_of, model_cost
 from helihubot.shared.perceptron_fixed import NO_READING
+from helihubot.shared.perceptron_novelty import most_off, off_words
 
 # In the order that WAIT (-2) and UNKNOWN (-1) index from the end of a list.
 NO_CLASS_WORDS = ("wait", "unknown")
@@ -113,6 +115,13 @@ class Stream:
         else:
             answer((0, len(values)), self._kept)
         return answers
+
+    def most_off(self, row: Sequence[float]) -> str:
+        """What lay furthest from healthy in the latest window, or without a window in `row`."""
+        model, arrays = self._model, self._kept[1]
+        fixed = [steps_of(x, sensor.places) for x, sensor in zip(row, model.sensors, strict=True)]
+        values = arrays["values"].tolist() if self._remembers else fixed
+        return off_words(watched_names(model), most_off(arrays["jobs_of_novelty"].tolist(), values))
 
     def _workspace(self) -> tuple[Any, dict[str, Any]]:
         """What one thread needs to take a block of rows to fixed point, and the loop's arrays."""

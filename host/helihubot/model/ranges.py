@@ -68,6 +68,15 @@ def refusing(sensor: Sensor, below: float, above: float) -> Sensor:
     return replace(sensor, low=low, high=high, clamp_low=clamp_low, clamp_high=clamp_high)
 
 
+def widened(sensor: Sensor, reach: float, span: int) -> Sensor:
+    """Its range and clamps `reach` further out, as far as a sum of `span` readings allows."""
+    room = min(_WIDEST_SPAN, SMALL_INT // (2 * span)) - (sensor.clamp_high - sensor.clamp_low)
+    steps = 0 if sensor.stated else max(0, min(steps_of(reach, sensor.places), room // 2))
+    low, clamp_low = (max(x - steps, -MAX_FIXED) for x in (sensor.low, sensor.clamp_low))
+    high, clamp_high = (min(x + steps, MAX_FIXED) for x in (sensor.high, sensor.clamp_high))
+    return replace(sensor, low=low, high=high, clamp_low=clamp_low, clamp_high=clamp_high)
+
+
 def _fits(reading: float, sensor: Sensor) -> bool:
     return steps_of(reading, sensor.places) <= MAX_FIXED
 

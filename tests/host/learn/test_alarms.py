@@ -3,7 +3,9 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.spatial.transform import Rotation
 from scipy.stats import norm
 
 import helihubot
@@ -87,6 +89,42 @@ def test_what_lies_between_two_healthy_states_is_an_anomaly():
     assert list(answers) == ["ok", "ok", "anomaly", "anomaly"]
 
 
+def rotor(seed, degrees=0, warmth=0):
+    """An accelerometer under gravity and a thermometer, as a data frame, and the takes."""
+    shaking, takes = motor(12, seed)
+    noise = np.random.default_rng(seed).normal(0, 10, (len(takes), 2))
+    turn = Rotation.from_rotvec(np.array([0.6, 0.8, 0]) * degrees, degrees=True)
+    axes = turn.apply(np.column_stack([noise[:, 0], shaking / 10 + [0, 2048]]))
+    X = np.column_stack([axes, 400 + warmth + noise[:, 1]]).round()
+    return pd.DataFrame(X, columns=["ax", "ay", "az", "temp"]), takes
+
+
+@pytest.mark.parametrize("window", [None, 64])
+def test_a_small_tilt_is_healthy_but_a_large_one_or_another_level_is_not(window):
+    X, takes = rotor(0)
+    model = helihubot.train(X, takes=takes, anomaly=True, window=window)
+    assert alarms(model, *rotor(1, degrees=9)) < 0.05
+    assert min(alarms(model, *rotor(1, degrees=45)), alarms(model, *rotor(1, warmth=70))) > 0.95
+    strict = helihubot.train(X, takes=takes, anomaly=True, window=window, tilt=0)
+    assert alarms(strict, *rotor(1, degrees=9)) > 0.95
+
+
+def test_one_odd_take_does_not_hide_the_faults():
+    random, takes = np.random.default_rng(0), np.arange(2000) // 400
+    X = (random.normal(50, 1, (2000, 2)) + np.outer(takes == 4, [30, 0])).round(2)
+    assert alarms(helihubot.train(X, takes=takes, anomaly=True), X + np.array([0, 8])) > 0.95
+
+
+@pytest.mark.parametrize(("apart", "predictable"), [(0, True), (9, False)])
+def test_takes_that_differ_too_much_predict_no_rate(apart, predictable):
+    takes = np.arange(1500) // 500
+    X = (np.random.default_rng(0).normal(50, 1, (1500, 2)) + apart * takes[:, None]).round(2)
+    watch = train_and_score(X, takes=takes, anomaly=True)
+    said = next(watch.figures(details=False)).blocks[0]
+    assert said.startswith("Expect") == watch.predictable == predictable
+    assert ("unlike_takes" in findings(watch)) != predictable
+
+
 def test_several_healthy_classes_keep_their_labels():
     X, y = blobs(900, distance=12)
     model = helihubot.train(X[:600], y[:600], anomaly=True)
@@ -97,7 +135,8 @@ def test_several_healthy_classes_keep_their_labels():
 def test_the_weighted_fan_is_caught(tmp_path):
     lines = real_data("motion/fan/train.csv").read_text().splitlines(keepends=True)
     (tmp_path / "healthy.csv").write_text("".join(x for x in lines if "weighted" not in x))
-    cli("train", "healthy.csv", "-o", "fan.json", "--anomaly", "--window", 128, cwd=tmp_path)
+    options = "--anomaly", "--window", 128, "--tilt", 0  # The weight tilts the fan.
+    cli("train", "healthy.csv", "-o", "fan.json", *options, cwd=tmp_path)
     scores = cli("evaluate", tmp_path / "fan.json", real_data("motion/fan/test.csv"), "--json")
     scores = json.loads(scores.stdout)
     assert scores["caught"] >= 0.95 and scores["false_alarms"] <= 0.05
@@ -108,7 +147,7 @@ def test_the_commands_need_no_label_to_train_and_take_any_for_a_fault(tmp_path, 
     X = np.random.default_rng(0).normal(50, 5, (1000, 2)).round(2)
     np.savetxt("healthy.csv", X, "%.2f", ",", header="s0,s1", comments="")
     said = cli("train", "healthy.csv", "-o", "m.json", "--anomaly", "--report", "m.html").stdout
-    assert "Expect false alarms on about" in said
+    assert "no take can be held out" in " ".join(said.split())
     assert "What is familiar" in cli("inspect", "m.json").stdout
     assert "What is familiar" in (tmp_path / "m.html").read_text("utf-8")
 
@@ -116,6 +155,7 @@ def test_the_commands_need_no_label_to_train_and_take_any_for_a_fault(tmp_path, 
     write_csv(tmp_path / "a.csv", np.array(rows), ["ok", "ok", "hot", "hot", "slip", "slip"])
     scores = json.loads(cli("evaluate", "m.json", "a.csv", "--json").stdout)
     assert scores["alarms_by_label"] == {"ok": 0, "hot": 1, "slip": 0.5}
+    assert scores["most_off"] == {"hot": "s1 is high", "slip": "s0 is low"}
     assert (scores["caught"], scores["false_alarms"]) == (0.75, 0)
     write_csv(tmp_path / "b.csv", np.array(rows[2:4]), ["hot"] * 2)
     assert "100.0% of the faulty rows" in cli("evaluate", "m.json", "b.csv").stdout

@@ -1,5 +1,7 @@
 """`train --anomaly`: a model of healthy readings alone, which answers "anomaly" for all else."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,15 +13,9 @@ from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import thinned
 from helihubot.learn.inputs.budget import Budget
-from helihubot.learn.inputs.examples import Examples, examples_of
-from helihubot.learn.inputs.pool import Pool
-from helihubot.learn.novelty import (
-    MOST_TERMS,
-    Drift,
-    NoveltyFit,
-    fit_novelty,
-    limit_for,
-)
+from helihubot.learn.inputs.copies import rotations, triples, turned, widest_tilt
+from helihubot.learn.inputs.examples import Examples, Rows, examples_of
+from helihubot.learn.novelty import MOST_TERMS, Drift, Integers, fit_novelty
 from helihubot.learn.options import Options
 from helihubot.learn.tasks.task import Task, Training, all_options_but
 from helihubot.learn.validation.cross_validation import Progress
@@ -27,11 +23,14 @@ from helihubot.learn.validation.diagnostics import separate_examples, why_not_he
 from helihubot.learn.validation.evaluation import evaluate
 from helihubot.learn.validation.folds import Folds
 from helihubot.learn.validation.results import Finding
+from helihubot.learn.validation.scores import Evaluation
 from helihubot.learn.validation.window_length import window_lengths
+from helihubot.model.features import pool_features
 from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.inputs import all_inputs, band_inputs, fits
 from helihubot.model.model import Model
-from helihubot.model.parameters import Input, Label, neuron_count
+from helihubot.model.parameters import Input, Label, Novelty, neuron_count
+from helihubot.model.ranges import widened
 from helihubot.model.stages.novelty import novelty_cost
 from helihubot.model.stages.order import model_cost
 from helihubot.sections import Block, Grid, Section, counted, percent
@@ -42,6 +41,11 @@ _LONGEST_AUTO = 128  # Longer ones answer late, and leave few separate windows t
 _SEGMENT = 16  # Finer bands cost so much that they would cover only a part of the spectrum.
 _SHARES = (0.001, 0.005, 0.02, 0.05, 0.1)  # The rows of the table in --details.
 _ENOUGH_EXAMPLES = round(1 / FALSE_ALARMS)  # Fewer cannot show so rare a quantile.
+_TILT = 10  # In degrees: more than a sensor moves when it is screwed back on.
+# Takes are unlike each other if this share of the held-out examples is new to the other takes.
+_MOST_STRANGE = 0.25
+_READINGS_AT_ONCE = 2**22
+_ALARMS_EXPLAINED = 100  # For each label.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +53,9 @@ class AnomalyTraining(Training):
     # How many rows or windows were scored while held out.
     scored: int
     whole_takes: bool
+    # Whether there are several takes, and so alike that one more should be like them.
+    predictable: bool
+    tilt: float
     # For each setting of --false-alarms, the share of held-out examples that raised the alarm.
     false_alarms: dict[float, float]
     setting: float
@@ -57,6 +64,8 @@ class AnomalyTraining(Training):
 
     def method(self) -> Iterator[str]:
         yield _blind_spots(self.model)
+        if self.tilt:
+            yield f"A tilt of up to {self.tilt:g}° counts as healthy; --tilt changes that."
 
     def headlines(self) -> list[tuple[str, str]]:
         return [("Held-out false alarms", percent(self.false_alarms[self.setting]))]
@@ -70,21 +79,30 @@ class AnomalyTraining(Training):
             "rows": self.scored,
             "false_alarms": self.false_alarms[self.setting],
             "false_alarms_by_setting": self.false_alarms,
+            "false_alarms_predictable": self.predictable,
+            "tilt": self.tilt,
             "named_rightly": self.named_rightly,
         }
 
     def _false_alarms(self, details: bool) -> Iterator[Block]:
         model, rate = self.model, self.false_alarms[self.setting]
         noun = "window" if model.window else "row"
-        sentence = f"Expect false alarms on about {percent(rate)} of healthy {noun}s"
+        found = f"{percent(rate)} of healthy {noun}s"
         if rate and model.rate_hz:
-            a_minute = 60 * rate * model.rate_hz / (model.window.hop if model.window else 1)
-            sentence += f", or {a_minute:.3g} a minute"
-        parts = "whole takes" if self.whole_takes else "contiguous stretches"
-        yield (
-            f"{sentence}. That is the rate on {counted(self.scored, noun)}, held out as {parts} "
-            "and judged by prototypes and a limit that were learned without them."
+            found += f", or {60 * rate * model.rate_hz / model.hop:.3g} a minute"
+        method = (
+            f"{counted(self.scored, noun)}, held out as "
+            f"{'whole takes' if self.whole_takes else 'contiguous stretches'} and judged by "
+            "prototypes and a limit that were learned without them"
         )
+        if self.predictable:
+            yield f"Expect false alarms on about {found}. That is the rate on {method}."
+        else:
+            why = "the takes differ too much" if self.whole_takes else "no take can be held out"
+            yield (
+                f"False alarms cannot be predicted, since {why}: another take may raise the alarm "
+                f"throughout. On {method}, they were {found}."
+            )
         if len(model.labels) > 2:
             yield f"Of the others, {percent(self.named_rightly)} got their own healthy label."
         yield "How many faults it catches is not known: record one, and run `helihubot evaluate`."
@@ -134,17 +152,21 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
             f"{len(folds.originals):,} different {examples.noun} are too few to tell how healthy "
             f"readings vary. Record at least {_ENOUGH_EXAMPLES}, in three takes or more."
         )
+    tilt = widest_tilt(table.sensors, options, _TILT)
+    examples = _accepting(tilt, examples)
     inputs, rows = _features(examples, options), folds.sample
-    values = examples.inputs[rows]
-    if examples.window:
-        values = Pool(examples, rows, options).values_of(rows, inputs)
     setting = FALSE_ALARMS if options.false_alarms is None else options.false_alarms
     readings = examples.fixed[thinned(examples.rows_of(rows), limits.MAX_ROWS // 100)]
     drift = Drift(inputs, examples.sensors, examples.window, readings)
     numbers, targets = folds.numbers[rows], examples.targets[rows]
-    training = [np.searchsorted(rows, folds.training(fold)) for fold in range(folds.count)]
-    fitted = fit_novelty(values, targets, numbers, drift, setting, training=training)
-    model = _model(examples, (*labels, limits.ANOMALY), inputs, fitted)
+    splits = [
+        (np.searchsorted(rows, folds.training(k)), np.flatnonzero(numbers == k))
+        for k in range(folds.count)
+    ]
+    fitted = fit_novelty(_values(examples, rows, inputs, tilt, options), targets, splits, drift)
+    limit = fitted.limit(numbers, setting)
+    novelty = Novelty(tuple(range(len(inputs))), fitted.prototypes, limit, alarm=True)
+    model = _model(examples, (*labels, limits.ANOMALY), inputs, novelty)
     if options.heap_kb and model_cost(model).heap_bytes > 1024 * options.heap_kb:
         raise DataError(
             f"watching every sensor takes {model_cost(model).heap_bytes // 1024 + 1} KB of heap. "
@@ -153,25 +175,53 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
 
     # Each fold is judged by a limit that the others set.
     refused = examples.share_left_out  # The board raises the alarm for those.
-    distances, rates = fitted.distances, {}
+    distances, rates = fitted.held_out[0], {}
     for share in sorted({*_SHARES, setting}):
-        held_limits = [
-            limit_for(distances[numbers != k], share, fitted.least_limit)
-            for k in range(folds.count)
+        others = [
+            fitted.limit(np.where(numbers == k, -1, numbers), share) for k in range(folds.count)
         ]
-        alarms = np.mean(distances > np.take(held_limits, numbers))
+        alarms = np.mean(distances > np.take(others, numbers))
         rates[share] = float(refused + (1 - refused) * alarms)
+    unlike = bool(np.mean(distances > fitted.own_limit(FALSE_ALARMS)) > _MOST_STRANGE)
     return AnomalyTraining(
         model=model,
         scored=len(rows),
         whole_takes=folds.whole_takes,
+        predictable=folds.whole_takes and not unlike,
+        tilt=tilt,
         false_alarms=rates,
         setting=setting,
-        named_rightly=float((fitted.nearest == targets)[distances <= fitted.novelty.limit].mean()),
-        findings=tuple(_findings(examples, folds)),
+        named_rightly=float((fitted.nearest == targets)[distances <= limit].mean()),
+        findings=tuple(_findings(examples, folds, unlike)),
         notes=(*examples.notes, *notes),
         cautions=examples.cautions,
     )
+
+
+def _accepting(tilt: float, examples: Examples) -> Examples:
+    """With ranges that have room for what a tilt moves from one axis to another."""
+    sensors, readings = list(examples.sensors), examples.table.values[examples.ends]
+    for axes in triples(examples.table.sensors) if tilt else ():
+        reach = math.radians(tilt) * np.linalg.norm(readings[:, axes], axis=1).max()
+        for j in set(axes) - examples.glitches:
+            sensors[j] = widened(sensors[j], reach, examples.span)
+    return replace(examples, sensors=tuple(sensors))
+
+
+def _values(
+    examples: Examples, rows: Rows, inputs: list[Input], tilt: float, options: Options
+) -> Integers:
+    """The inputs of these examples as they were recorded, and then at the full tilt."""
+    sensors, random, parts = examples.sensors, np.random.default_rng(options.seed), []
+    every = np.lib.stride_tricks.sliding_window_view(examples.fixed, examples.span, axis=0)
+    for some in np.array_split(rows, 1 + len(rows) * every[0].size // _READINGS_AT_ONCE):
+        copies = [every[examples.ends[some] + 1 - examples.span]]
+        if tilt:
+            copies.append(turned(copies[0], sensors, rotations(np.full(len(some), tilt), random)))
+        parts.append(
+            [pool_features(x, sensors, inputs) if examples.window else x[..., 0] for x in copies]
+        )
+    return np.concatenate(parts, axis=1)
 
 
 def _features(examples: Examples, options: Options) -> list[Input]:
@@ -197,22 +247,22 @@ def _features(examples: Examples, options: Options) -> list[Input]:
 
 
 def _model(
-    examples: Examples, labels: tuple[Label, ...], inputs: list[Input], fitted: NoveltyFit
+    examples: Examples, labels: tuple[Label, ...], inputs: list[Input], novelty: Novelty
 ) -> Model:
     model = Model(
         sensors=examples.sensors,
         labels=labels,
         inputs=tuple(inputs),
         weights=((0,) * (1 + len(inputs)),) * neuron_count(len(labels)),
-        scale=float(fitted.novelty.limit),
+        scale=float(novelty.limit),
         window=examples.window,
         rate_hz=examples.table.rate_hz and float(examples.table.rate_hz),
-        novelty=replace(fitted.novelty, alarm=True),
+        novelty=novelty,
     )
     return with_run_limits(model, examples.fixed, examples.table.takes, ~examples.padding)
 
 
-def _findings(examples: Examples, folds: Folds) -> list[Finding]:
+def _findings(examples: Examples, folds: Folds, unlike: bool) -> list[Finding]:
     findings, classes = [], examples.table.classes
     if (count := separate_examples(examples, folds.originals).sum()) < _ENOUGH_EXAMPLES:
         findings.append(
@@ -230,19 +280,57 @@ def _findings(examples: Examples, folds: Folds) -> list[Finding]:
                 "healthy takes, at different times and under every load that is normal.",
             )
         )
+    elif unlike:
+        message = (
+            "The takes are unlike each other, so the limit is wide and may still not cover the "
+            "next one. Record more takes, at the speeds and loads between and beyond these."
+        )
+        findings.append(Finding("unlike_takes", message))
     if len(classes) > 1:
         message = f"{listing(classes)} were all learned as healthy. Leave out any that is a fault."
         findings.append(Finding("several_healthy", message))
     return findings
 
 
+@dataclass(frozen=True, kw_only=True)
+class AlarmScores(Evaluation):
+    # By label: what was most off in most of its alarms, and in what share of them.
+    most_off: dict[str, tuple[str, float]]
+
+    def as_json(self) -> dict[str, object]:
+        return super().as_json() | {"most_off": {k: x for k, (x, _) in self.most_off.items()}}
+
+    def sections(self) -> Iterator[Section]:
+        alarms, *rest = super().sections()
+        causes = [
+            f"Most off in {label}: {words}, in {share:.0%} of its alarms."
+            for label, (words, share) in self.most_off.items()
+        ]
+        yield from (Section(alarms.title, [*alarms.blocks, *causes]), *rest)
+
+
+def evaluate_alarms(model: Model, table: Table) -> AlarmScores:
+    answers, scores = model.answers(table.values, table.takes, scores=True)
+    unfamiliar = (answers == model.refusal) & scores.any(axis=1)  # A refused reading has no scores.
+    stream, causes = model.stream(), {}
+    for k, label in enumerate(table.classes):
+        found: Counter[str] = Counter()
+        for end in thinned(np.flatnonzero(unfamiliar & (table.targets == k)), _ALARMS_EXPLAINED):
+            stream.restart()
+            stream.answers(table.values[end + 1 - model.span : end + 1])
+            found[stream.most_off(table.values[end])] += 1
+        for words, count in found.most_common(1):
+            causes[label] = words, count / found.total()
+    return AlarmScores(**vars(evaluate(model, table)), most_off=causes)
+
+
 ANOMALY = Task(
     fit=fit,
-    evaluate=evaluate,
+    evaluate=evaluate_alarms,
     made=lambda model: model.alarms,
     needs_labels=False,
     refuses=all_options_but(
-        "anomaly", "false_alarms", "window", "hop", "heap_kb", "ranges", "seed"
+        "anomaly", "false_alarms", "window", "hop", "heap_kb", "ranges", "seed", "tilt"
     ),
     because="fits no neurons",
 )

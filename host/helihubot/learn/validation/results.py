@@ -66,6 +66,7 @@ class Finding:
         "take_sensor",
         "window",
         "several_healthy",
+        "unlike_takes",
     ]
     # Whole sentences, which may quote labels and sensor names as the user wrote them.
     message: str

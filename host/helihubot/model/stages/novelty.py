@@ -8,7 +8,7 @@ from typing import Any
 from helihubot import limits
 from helihubot.model.inputs import input_bounds, input_definitions, input_name, input_scale
 from helihubot.model.kind import Cost, Rows
-from helihubot.model.parameters import Novelty, Prototype
+from helihubot.model.parameters import Novelty, Parameters, Prototype
 from helihubot.model.program import Moment, Program, Step, buffer_of
 from helihubot.model.stages.stage import HALF_SMALL_INT, Prober, Stage, require
 from helihubot.model.tables import net_of
@@ -125,6 +125,12 @@ class NoveltyCheck(Stage):
                 for x in self.novelty.prototypes
             ]
         return found
+
+
+def watched_names(model: Parameters) -> tuple[str, ...]:
+    """Of the inputs that `most_off` chooses among. Only a model with an alarm has any."""
+    watched = model.novelty.inputs if model.novelty and model.alarms else ()
+    return tuple(input_name(model, model.inputs[j]) for j in watched)
 
 
 def novelty_cost(terms: int, classes: int = 1) -> Cost:
