@@ -13,7 +13,7 @@ import sys
 
 from helihubot.shared.perceptron_fixed import encode
 from helihubot.shared.perceptron_net import confidence_in, decide, first_outside
-from helihubot.shared.perceptron_window import UNTIL_CLEAN
+from helihubot.shared.perceptron_window import SIZE, UNTIL_CLEAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -197,6 +197,36 @@ class Debouncer:
                 self._on_change(label)
 
 
+class Pacer:
+    """Keeps a loop at `rate_hz`. Its clock starts with the first call."""
+
+    def __init__(self, rate_hz: float, span: int) -> None:
+        """`span` readings make an answer, or 0 if no answer depends on the rate."""
+        import time
+
+        self._time, self._span = time, span
+        self._period_us = self._spare_us = round(1_000_000 / rate_hz)
+        # It makes up for a tenth of a window, a reading, or the 20 ms that a collection may take.
+        self._slack_us = max(span * self._period_us // 10, self._period_us, 20_000)
+        self._seen_us: "Any" = None
+
+    def spare_us(self) -> int:
+        """The time until the next reading is due."""
+        before_us, self._seen_us = self._seen_us, self._time.ticks_us()
+        if before_us is not None:
+            self._spare_us -= abs(self._time.ticks_diff(self._seen_us, before_us))
+        return self._spare_us
+
+    def wait(self) -> bool:
+        """Sleep until then. False after a stall, and while the loop is over a tenth too slow."""
+        while self.spare_us() >= 1000:  # In parts, since the clock wraps after some minutes.
+            self._time.sleep_ms(min(self._spare_us // 1000, 60_000))
+        self._time.sleep_us(max(self._spare_us, 0))
+        lost_us = max(0, -self._spare_us - self._slack_us)
+        self._spare_us += lost_us + self._period_us
+        return lost_us <= self._period_us // 10 or not self._span
+
+
 def _tidily(function: "Any", *arguments: object) -> "Any":
     """What is loaded amid garbage splits the free heap for good, so a small heap collects often."""
     threshold: "Any" = getattr(gc, "threshold", lambda *_: 0)
@@ -248,6 +278,16 @@ def serve(model: "Model | None" = None, uart: "Any" = None, **options: "Any") ->
 def debouncer(count: int, on_change: "Callable[[Any], object] | None" = None) -> Debouncer:
     """Its `update(label)` follows a new label only after `count` equal answers."""
     return Debouncer(count, on_change)
+
+
+def pacer(model: "Model | None", rate_hz: float = 0) -> Pacer:
+    """Its `wait()` keeps the rate of training. `rate_hz` gives way only to that of a window."""
+    span = model.window[SIZE] if model and model.window else 0
+    if model and model.rate_hz and (span or not rate_hz):
+        return Pacer(model.rate_hz, span or 1)
+    if rate_hz <= 0:
+        raise ValueError("the rate is not known: train with --rate HZ, or give rate_hz")
+    return Pacer(rate_hz, span)
 
 
 def logger(sensors: "Sequence[str]") -> "Logger":

@@ -8,11 +8,15 @@ from rover import LEFT_SENSOR, RIGHT_SENSOR, act, analog
 
 async def steer() -> None:
     model = perceptron.load()
+    pace = perceptron.pacer(model, rate_hz=50)
     while True:
+        await asyncio.sleep_ms(max(pace.spare_us() // 1000, 0))
+        if not pace.wait():  # At another rate than in training, a window misleads.
+            model.restart()
+            act(None)
         label = model.classify([analog(LEFT_SENSOR), analog(RIGHT_SENSOR)])
         if label is not perceptron.PENDING:
             act(label)
-        await asyncio.sleep_ms(20)
 
 
 async def main() -> None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 SENSORS = ("left", "right")
 LABELS = ("forward", "left", "right")
-PERIOD_MS = 20  # Keep it the same for recording and driving.
+PERIOD_MS = 20  # Unless a window was trained at another rate.
 TAKE_MS = 10_000
 
 button = machine.Pin(4, machine.Pin.IN, machine.Pin.PULL_UP)
@@ -52,23 +52,15 @@ def await_release() -> int:
     return time.ticks_diff(time.ticks_ms(), began_ms)
 
 
-def await_next(due_ms: "Any") -> "Any":
-    due_ms = time.ticks_add(due_ms, PERIOD_MS)
-    time.sleep_ms(max(0, time.ticks_diff(due_ms, time.ticks_ms())))
-    return due_ms
-
-
-def take(label: str, log: "Any", teacher: "Any") -> None:
+def take(label: str, model: "Any", log: "Any", teacher: "Any") -> None:
     led.value(1)
-    due_ms = time.ticks_ms()
-    for _ in range(TAKE_MS // PERIOD_MS):
-        if not button.value():
-            break
+    pace, began_ms = perceptron.pacer(model, 1000 / PERIOD_MS), time.ticks_ms()
+    while button.value() and time.ticks_diff(time.ticks_ms(), began_ms) < TAKE_MS:
         readings = read_sensors()
         log.add(readings, label)
         if teacher:
             teacher.show(readings, label)
-        due_ms = await_next(due_ms)  # After a write, it catches up.
+        pace.wait()
     log.close()
     if teacher:
         teacher.learn()
@@ -81,12 +73,14 @@ def take(label: str, log: "Any", teacher: "Any") -> None:
 
 def drive(model: "Any") -> None:
     model.restart()
+    pace = perceptron.pacer(model, 1000 / PERIOD_MS)
     while button.value():
-        began_ms = time.ticks_ms()
+        if not pace.wait():  # At another rate than in training, a window misleads.
+            model.restart()
+            act(None)
         label = model.classify(read_sensors())
         if label is not perceptron.PENDING:  # A model with a window answers less often.
             act(label)
-        await_next(began_ms)
     act(None)
     await_release()
 
@@ -116,7 +110,7 @@ def main() -> None:
                     drive(model)
                 else:
                     is_known = model and LABELS[chosen] in model.labels
-                    take(LABELS[chosen], log, teacher if is_known else None)
+                    take(LABELS[chosen], model, log, teacher if is_known else None)
             elif teacher:
                 teacher.forget()
                 blink(2, 2000)

@@ -1,9 +1,9 @@
 """A wand that knows gestures, from an MPU-6050 on I²C. Edit act().
 
 With no model on the board it prints readings. Make each gesture five times in a take, holding
-still in between.
+still in between. Then record a minute of everyday handling as `other`.
 
-    helihubot record -o gestures.csv --names ax,ay,az --label up --seconds 15
+    helihubot record -o gestures.csv --names ax,ay,az,gx,gy,gz --label up --seconds 15
     helihubot train gestures.csv -o model.json --events
 """
 
@@ -13,7 +13,7 @@ import machine
 import perceptron
 from mpu6050 import MPU6050
 
-RATE_HZ = 100  # Keep it the same for recording and casting.
+RATE_HZ = 100  # While recording. A model brings its own.
 # An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
 S3_OR_C3 = "S3" in sys.implementation._machine or "C3" in sys.implementation._machine
 
@@ -27,19 +27,19 @@ def act(gesture: "str | None") -> None:
 
 
 def main() -> None:
-    imu = MPU6050(machine.I2C(0, sda=machine.Pin(4), scl=machine.Pin(5)), rate_hz=RATE_HZ)
+    i2c = machine.I2C(0, sda=machine.Pin(4), scl=machine.Pin(5))
     try:
-        reporter = perceptron.reporter(perceptron.load())  # Prints for `helihubot monitor`.
+        model = perceptron.load()
     except perceptron.NoModel:
-        reporter = None
+        imu = MPU6050(i2c, RATE_HZ, axes=6)
+        while True:
+            print(*imu.read(), sep=",")
+    imu = MPU6050(i2c, model.rate_hz or RATE_HZ, axes=len(model.sensors))  # It paces the loop.
+    reporter = perceptron.reporter(model)  # Prints for `helihubot monitor`.
     while True:
-        readings = imu.read()
-        if reporter is None:
-            print(*readings, sep=",")
-        else:
-            gesture = reporter.classify(readings)
-            if gesture is not perceptron.PENDING:
-                act(gesture)
+        gesture = reporter.classify(imu.read())
+        if gesture is not perceptron.PENDING:
+            act(gesture)
 
 
 if __name__ == "__main__":

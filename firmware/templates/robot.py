@@ -11,7 +11,7 @@ import machine
 import perceptron
 from rover import LEFT_SENSOR, RIGHT_SENSOR, S3_OR_C3, act, analog
 
-PERIOD_MS = 60  # Keep it the same for recording and driving. An HC-SR04 needs 60 ms to settle.
+PERIOD_MS = 60  # Unless a window was trained at another rate. An HC-SR04 needs 60 ms to settle.
 SONAR_RANGE_MM = 4000
 TRIGGER, ECHO = (4, 5) if S3_OR_C3 else (18, 19)
 
@@ -45,20 +45,23 @@ def sonar_mm(trigger: int, echo: int) -> "int | None":
 def main() -> None:
     act(None)  # A soft reset leaves the pins as they were.
     try:
-        reporter = perceptron.reporter(perceptron.load())  # Prints for `helihubot monitor`.
+        model = perceptron.load()
+        reporter = perceptron.reporter(model)  # Prints for `helihubot monitor`.
     except perceptron.NoModel:
-        reporter = None
+        model = None
+    pace = perceptron.pacer(model, 1000 / PERIOD_MS)
     try:
         while True:
-            due_ms = time.ticks_add(time.ticks_ms(), PERIOD_MS)
-            readings = read_sensors()
-            if reporter is None:
+            on_time, readings = pace.wait(), read_sensors()
+            if not model:
                 print(*readings, sep=",")
-            else:
-                label = reporter.classify(readings)
-                if label is not perceptron.PENDING:  # A model with a window answers less often.
-                    act(label)
-            time.sleep_ms(max(0, time.ticks_diff(due_ms, time.ticks_ms())))
+                continue
+            if not on_time:  # At another rate than in training, a window misleads.
+                model.restart()
+                act(None)
+            label = reporter.classify(readings)
+            if label is not perceptron.PENDING:  # A model with a window answers less often.
+                act(label)
     finally:
         act(None)
 

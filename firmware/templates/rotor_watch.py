@@ -12,7 +12,7 @@ import machine
 import perceptron
 from mpu6050 import MPU6050
 
-RATE_HZ = 500  # Keep it the same for recording and watching.
+RATE_HZ = 500  # While recording. A model brings its own.
 # So many anomalies in a row raise the alarm. One knock gives up to five, at the default hop.
 ANSWERS_TO_ALARM = 6
 # An ESP32-S3 or C3 lacks the pins that suit a Pico and a classic ESP32.
@@ -30,13 +30,15 @@ def act(trouble: "str | None") -> None:
 
 
 def main() -> None:
-    imu = MPU6050(machine.I2C(0, sda=machine.Pin(4), scl=machine.Pin(5)), rate_hz=RATE_HZ)
+    i2c = machine.I2C(0, sda=machine.Pin(4), scl=machine.Pin(5))
     try:
         model = perceptron.load()
     except perceptron.NoModel:
         act(None)
+        imu = MPU6050(i2c, RATE_HZ)
         while True:
             print(*imu.read(), sep=",")
+    imu = MPU6050(i2c, model.rate_hz or RATE_HZ)  # It paces the loop.
     reporter = perceptron.reporter(model)  # Prints for `helihubot monitor`.
     explainer = perceptron.explainer(model)
     in_a_row = 0

@@ -3,6 +3,8 @@
 A test fills `script`. When that runs out, the next reading acts as Ctrl-C.
 """
 
+import time
+
 script = {}  # By pin number, or "uart" or "mpu": what each read returns in turn.
 courses = []  # (left, right) each time that they change
 sent = bytearray()
@@ -74,7 +76,9 @@ def time_pulse_us(pin, level, timeout_us):
     echo = _next(pin.number)
     if echo == "unplugged":  # The pin may float high.
         return -2 if pin.pull == Pin.PULL_DOWN else -1
-    return -1 if echo == "stuck" else echo
+    if echo == "slow":
+        time.sleep_ms(500)
+    return -1 if echo in ("stuck", "slow") else echo
 
 
 class UART:
@@ -101,8 +105,9 @@ class UART:
 class I2C:
     """A bus with an MPU-6050, as its register map describes the registers that are used here.
 
-    Its script holds (ax, ay, az) in g, "unplugged" for one failed transfer, "brownout", and two
-    stalls that fill the queue: "overflow" before its length is read, "late overflow" just after.
+    Its script holds (ax, ay, az) in g, perhaps with (gx, gy, gz) in degrees a second,
+    "unplugged" for one failed transfer, "brownout", and two stalls that fill the queue:
+    "overflow" before its length is read, "late overflow" just after.
     """
 
     queue_bytes = 1024
@@ -120,7 +125,7 @@ class I2C:
         return [0x68] if "mpu" in script else []
 
     def writeto_mem(self, address, register, data):
-        assert address == 0x68 and register in (0x19, 0x1A, 0x1C, 0x1D, 0x23, 0x6A, 0x6B)
+        assert address == 0x68 and register in (0x19, 0x1A, 0x1B, 0x1C, 0x1D, 0x23, 0x6A, 0x6B)
         [value] = data
         if register == 0x6A and value & 0x04 and not (value | self.registers[0x6A]) & 0x40:
             self._queue = b""
@@ -141,7 +146,7 @@ class I2C:
             assert count <= len(self._queue)
             buffer[:], self._queue = self._queue[:count], self._queue[count:]
             return
-        queueing = self.registers[0x6A] & 0x40 and self.registers[0x23] == 0x08
+        queueing = self.registers[0x6A] & 0x40 and self.registers[0x23] in (0x08, 0x78)
         is_due, self._just_read = not (self._queue or self._just_read), False
         if queueing and not self.registers[0x6B] & 0x40 and is_due:
             self._measure(_next("mpu"))
@@ -158,8 +163,12 @@ class I2C:
         elif event == "overflow":
             self._overflow()
         elif event == "late overflow":
-            self._queue, self._stalls = bytes(12), True
+            self._queue, self._stalls = bytes(24), True
         else:
             steps_to_a_g = 16384 >> (self.registers[0x1C] >> 3 & 3)
-            for g in event:
-                self._queue += (round(g * steps_to_a_g) & 0xFFFF).to_bytes(2, "big")
+            steps = [g * steps_to_a_g for g in event[:3]]
+            if self.registers[0x23] == 0x78:
+                full_scale = 250 << (self.registers[0x1B] >> 3 & 3)
+                steps += [turn * 32768 / full_scale for turn in event[3:] or (0, 0, 0)]
+            for value in steps:
+                self._queue += (round(value) & 0xFFFF).to_bytes(2, "big")

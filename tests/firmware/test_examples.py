@@ -17,6 +17,21 @@ STOP, FORWARD, LEFT, RIGHT = (0, 0), (1, 1), (0, 1), (1, 0)
 # Readings of the two analogue sensors.
 EVEN, MORE_LEFT, MORE_RIGHT, DEAD = (30000, 30000), (50000, 9000), (9000, 50000), (0, 30000)
 both_adcs = pytest.mark.parametrize("adc", ["ADC", "PicoADC"], ids=["ESP32", "Pico"])
+# Time passes only when the program sleeps or looks, however busy the laptop is.
+CLOCK = """
+import sys
+class clock:
+    now = 2**30 - 30_000  # It soon wraps.
+    def ticks_us():
+        clock.now += 7
+        return clock.now % 2**30
+    def ticks_ms(): return clock.now // 1000
+    def ticks_add(ticks, more): return (ticks + more) % 2**30
+    def ticks_diff(later, earlier): return (later - earlier + 2**29) % 2**30 - 2**29
+    def sleep_ms(ms): clock.now += ms * 1000
+    def sleep_us(us): clock.now += us
+sys.modules["time"] = clock
+"""
 
 
 def steering(*more_sensors):
@@ -102,6 +117,16 @@ def test_the_starting_program_drives_and_stops(m0, ending):
     script = analog([EVEN, MORE_LEFT, MORE_LEFT, MORE_RIGHT, EVEN])
     courses, _, _ = run(m0, "robot.py", script | {19: [5831, -1, -2, 900, *ending]})
     assert courses == [STOP, FORWARD, LEFT, STOP, RIGHT, STOP]
+
+
+def test_the_starting_program_stops_while_it_is_too_slow_for_its_window(m0):
+    inputs = (Input(0, "max"), Input(1, "max"), Input(2, "max"))
+    model = steering(Sensor("sonar", 0, 1, 4000, 1, 4000))
+    flash_board(m0, dataclasses.replace(model, window=Window(2, 1), inputs=inputs, rate_hz=5.0))
+    m0.run(CLOCK)
+    echoes = [900] * 3 + ["slow"] * 4 + [900] * 4
+    courses, _, _ = run(m0, "robot.py", analog([EVEN] * len(echoes)) | {19: echoes})
+    assert courses == [STOP, FORWARD, STOP, FORWARD, STOP]
 
 
 @pytest.mark.parametrize("fault", ["unplugged", "stuck"])

@@ -42,16 +42,27 @@ def run(board, tmp_path, template, events, queue_bytes=1024):
 @pytest.mark.parametrize(("template", "queue"), [("wand", 1024), ("wand", 512), ("rotor", 512)])
 def test_without_a_model_it_prints_readings_and_recovers(m0, tmp_path, template, queue):
     flash_board(m0, program=b"")
-    events = [(15.5, -16, 0.25), "unplugged", STILL, "brownout", STILL, "overflow", STILL]
+    events = [
+        (15.5, -16, 0.25, 1000, -2000, 1),
+        "unplugged",
+        STILL,
+        "brownout",
+        STILL,
+        "overflow",
+        STILL,
+    ]
     _, printed = run(m0, tmp_path, template, [*events, "late overflow", STILL], queue)
-    assert printed == ["31744,-32768,512", *["None,None,None", "0,-1024,2048"] * 4]
+    lines = ["31744,-32768,512,16384,-32768,16"]
+    lines += [*["None,None,None,None,None,None"] * 3, "0,-1024,2048,0,0,0"] * 4
+    axes = 6 if template == "wand" else 3
+    assert printed == [",".join(line.split(",")[:axes]) for line in lines]
 
 
 def test_the_chip_gets_the_rate_and_a_filter_below_half_of_it(m0):
     m0.put({"machine.py": FAKE_MACHINE, "mpu6050.py": program_source("mpu6050.py")})
     found = m0.run("""
         import machine, mpu6050
-        for rate_hz in (10, 50, 100, 200, 500, 1000):
+        for rate_hz in (10, 49.7, 100, 200, 500, 1000):
             machine.script["mpu"] = [(0, 0, 0)]
             bus = machine.I2C(0, 4, 5)
             mpu6050.MPU6050(bus, rate_hz).read()
@@ -61,6 +72,8 @@ def test_the_chip_gets_the_rate_and_a_filter_below_half_of_it(m0):
     assert found == "10 5, 50 21, 100 44, 200 94, 500 184, 1000 184, "
     with pytest.raises(RemoteError, match="no MPU-6050 at 0x69"):
         m0.run("mpu6050.MPU6050(bus, 100, 0x69)")
+    with pytest.raises(RemoteError, match="cannot keep 400 Hz"):
+        m0.run("mpu6050.MPU6050(bus, 400)")
 
 
 def test_the_rotor_watch_warns_of_a_new_tone_and_of_a_dead_chip(m0, tmp_path):

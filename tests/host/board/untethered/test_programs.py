@@ -18,7 +18,7 @@ BUTTON = """
 import machine, sys
 class time:
     now = 0
-    ticks_ms = ticks_us = lambda: time.now
+    ticks_ms, ticks_us, sleep_us = lambda: time.now, lambda: 1000 * time.now, int
     ticks_add, ticks_diff = lambda a, b: a + b, lambda a, b: a - b
     def sleep_ms(ms):
         time.now += ms
