@@ -50,12 +50,13 @@ def analog(readings):
     return {26: [left for left, _ in readings], 27: [right for _, right in readings]}
 
 
-def run(board, program, script, adc="ADC", **options):
+def run(board, program, script, adc="ADC", first="", **options):
     """Returns the motors' courses, what went out on the UART, and the lines printed."""
     source = program_source(program)
     board.put({"machine.py": FAKE_MACHINE, "program.py": source})
     *printed, result = board.run(
         f"""
+        exec({first!r})
         import machine
         machine.ADC = machine.{adc}
         machine.script.update({script})
@@ -123,9 +124,8 @@ def test_the_starting_program_stops_while_it_is_too_slow_for_its_window(m0):
     inputs = (Input(0, "max"), Input(1, "max"), Input(2, "max"))
     model = steering(Sensor("sonar", 0, 1, 4000, 1, 4000))
     flash_board(m0, dataclasses.replace(model, window=Window(2, 1), inputs=inputs, rate_hz=5.0))
-    m0.run(CLOCK)
     echoes = [900] * 3 + ["slow"] * 4 + [900] * 4
-    courses, _, _ = run(m0, "robot.py", analog([EVEN] * len(echoes)) | {19: echoes})
+    courses, _, _ = run(m0, "robot.py", analog([EVEN] * len(echoes)) | {19: echoes}, first=CLOCK)
     assert courses == [STOP, FORWARD, STOP, FORWARD, STOP]
 
 
