@@ -234,7 +234,7 @@ def test_two_source_files_share_one_model_or_do_not_link(tmp_path):
 def test_a_second_model_is_not_silently_left_out(tmp_path):
     for seed in (0, 1):
         (tmp_path / f"{seed}.h").write_text(c_header(made_up_model(seed=seed)).source)
-    with pytest.raises(AssertionError, match="only one model"):
+    with pytest.raises(AssertionError, match="a --name of its own"):
         LAPTOP.results(tmp_path, '#include "0.h"\n#include "1.h"\n')
 
 
@@ -250,9 +250,9 @@ def test_an_atmega_needs_the_ram_that_export_says(unrolled, tmp_path):
     assert header.ram_bytes < 1200  # The readings alone are 768 as 16 bits.
 
 
-def export(model, folder, status=0):
+def export(model, folder, *options, status=0):
     model.save(path := folder.parent / "model.json")
-    return cli("export", path, "-o", folder, "--c", status=status).stderr
+    return cli("export", path, "-o", folder, "--c", *options, status=status).stderr
 
 
 def test_export_writes_a_sketch_that_runs_and_keeps_the_users_files(tmp_path):
@@ -280,8 +280,37 @@ def test_a_sketch_gets_a_name_that_arduino_takes(tmp_path, folder, name):
     assert files == sorted(tmp_path / folder / name / x for x in ("classifier.h", f"{name}.ino"))
 
 
+def test_named_models_share_a_sketch_and_keep_their_own_windows_and_labels(tmp_path):
+    folder = tmp_path / "rover"
+    first = made_up_model(2, 3, labels=["classifier", "CLASSIFIER_H", "classifier_x"])
+    others = {"": made_up_model(2, 4, window=(3, 1)), "9-b": motion_model((8, 1), 2, further=4)}
+    for name, model in {"floor": first, **others}.items():
+        export(model, folder, *["--name", name] * bool(name))
+    driver = '#include "arduino.h"\n#include "classifier_9_b.h"\n#include "classifier.h"\n'
+    printed = bytes(AVR.results(folder, driver + '#include "rover.ino"\n', cpp=True)).decode()
+    assert printed == first.labels[reference_answers(first, [[2000, 3000]])[0][0]] + "unknown"
+
+    rows = fixed_rows(first, 20, strays=0)
+    driver = (
+        "".join(f'#include "{path.name}"\n' for path in folder.glob("*.h"))
+        + f"""
+        static const int32_t rows[] = {{{", ".join(str(x) for row in rows for x in row)}}};
+        static void run(void) {{
+            for (const int32_t *row = rows; row < rows + 40; row += CLASSIFIER_9_B_SENSORS) {{
+                emit(classifier_floor_classify_fixed(row));
+                emit(classifier_classify_fixed(row));
+                emit(classifier_9_b_classify_fixed(row));
+            }}
+        }}"""
+    )
+    answers = LAPTOP.results(folder, driver)
+    for k, model in enumerate([first, *others.values()]):
+        assert answers[k::3] == [answer for answer, _ in reference_answers(model, rows)]
+
+
 def test_the_manuals_example_compiles(tmp_path):
-    (tmp_path / "classifier.h").write_text(c_header(made_up_model()).source)
+    for name in ("floor", "arm"):
+        (tmp_path / f"classifier_{name}.h").write_text(c_header(made_up_model(), name).source)
     manual = (ROOT / "docs" / "arduino.md").read_text("utf-8")
     (tmp_path / "main.c").write_text(re.search(r"```c\n(.*?)```", manual, re.DOTALL)[1])
     AVR.build(tmp_path, *WARNINGS, "-c", "main.c")

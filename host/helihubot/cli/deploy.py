@@ -130,12 +130,10 @@ def run_export(args: argparse.Namespace) -> None:
     from helihubot.model.model import load
     from helihubot.model.stages.neurons import largest_intermediate
 
-    if args.c and args.name:
-        raise UsageError("--name is for MicroPython: a C header has fixed names. Leave it out.")
     model = load(args.model)
     if args.c:
-        header = c_header(model)
-        paths = export_c(header, args.output)
+        header = c_header(model, args.name)
+        paths = export_c(header, args.output, args.name)
         advice = f"The model needs {header.ram_bytes:,} bytes of RAM, besides the stack."
         if header.ram_bytes + _SKETCH_RAM_BYTES > _UNO_RAM_BYTES:
             advice += (

@@ -14,6 +14,12 @@ def named_modules(modules: Mapping[str, str], name: str) -> dict[str, str]:
     return {file.replace("perceptron_model", stem, 1): source for file, source in modules.items()}
 
 
+def renamed(code: str, name: str) -> str:
+    """C, or a file's name, with `name` after each `classifier`, apart from any other model's."""
+    stem = f"classifier_{name.replace('-', '_')}" if name else "classifier"
+    return code.replace("classifier", stem).replace("CLASSIFIER", stem.upper())
+
+
 def name_among(files: Iterable[str]) -> str:
     """The name of the model that these files belong to."""
     return next((found[1] or "" for found in map(_FACTS.fullmatch, files) if found), "")

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from helihubot.export.model_names import named_modules
+from helihubot.export.model_names import named_modules, renamed
 from helihubot.export.modules import MAIN_SOURCE, model_files, runtime_files
 from helihubot.export.printers.c.header import Header
 from helihubot.export.printers.standalone import standalone_source
@@ -30,24 +30,24 @@ def export(model: Model, folder: str | os.PathLike[str], name: str = "") -> list
 
 
 def export_standalone(model: Model, folder: str | os.PathLike[str], name: str = "") -> list[Path]:
-    file = f"classifier_{name.replace('-', '_')}.py" if name else "classifier.py"
-    return _write_generated(folder, {file: standalone_source(model)})
+    return _write_generated(folder, {renamed("classifier.py", name): standalone_source(model)})
 
 
-def export_c(header: Header, folder: str | os.PathLike[str]) -> list[Path]:
+def export_c(header: Header, folder: str | os.PathLike[str], name: str = "") -> list[Path]:
     """Write classifier.h and, unless the folder has a sketch, one that uses it.
 
     Arduino wants a sketch named after its folder, in few characters. If that name will not do,
     and the folder holds no program yet, both go into one below it: `my rover/my_rover`.
     """
     folder, wanted = Path(folder), Path(os.path.abspath(folder)).name
-    name = re.sub(r"^[.-]|\.$|[^\w.-]", "_", wanted[:_LONGEST_SKETCH_NAME], flags=re.ASCII)
-    if name != wanted and _endings(folder).isdisjoint(_SOURCES):
-        folder /= name
-    paths = _write_generated(folder, {"classifier.h": header.source})
+    sketch = re.sub(r"^[.-]|\.$|[^\w.-]", "_", wanted[:_LONGEST_SKETCH_NAME], flags=re.ASCII)
+    if sketch != wanted and _endings(folder).isdisjoint(_SOURCES):
+        folder /= sketch
+    paths = _write_generated(folder, {renamed("classifier.h", name): header.source})
     if _endings(folder).isdisjoint(_SKETCHES):  # It compiles all sketches of a folder together.
-        paths.append(folder / f"{name}.ino")
-        write_file(paths[-1], (FIRMWARE / "templates" / "robot.ino").read_bytes())
+        paths.append(folder / f"{sketch}.ino")
+        example = (FIRMWARE / "templates" / "robot.ino").read_text(encoding="utf-8")
+        write_file(paths[-1], renamed(example, name).encode())
     return paths
 
 

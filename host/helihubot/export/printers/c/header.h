@@ -73,5 +73,5 @@ int classifier_classify(const float *readings) {
 #endif
 
 #elif CLASSIFIER_H != 0x${guard}
-#error "A program can hold only one model, and another classifier.h is included already."
+#error "Another classifier.h is included already. Export each model with a --name of its own."
 #endif // CLASSIFIER_H

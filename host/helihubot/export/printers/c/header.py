@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from helihubot.errors import ModelError
+from helihubot.export.model_names import renamed
 from helihubot.export.printers.c.translator import Array, Translator, table
 from helihubot.model.kind import decimal_text
 from helihubot.model.model import Model
@@ -37,13 +38,13 @@ class Header(NamedTuple):
     ram_bytes: int  # On an AVR, labels included and the stack not.
 
 
-def c_header(model: Model, *, unrolled: bool | None = None) -> Header:
+def c_header(model: Model, name: str = "", *, unrolled: bool | None = None) -> Header:
     """Straight-line code, which is the quicker, unless it is too large. `unrolled` decides that."""
     program, ram_bytes = _program(model, worth_unrolling(model) if unrolled is None else unrolled)
     if unrolled is None and worth_unrolling(model) and _avr_flash_bytes(model) > _AVR_FLASH_BYTES:
         looped, ram_bytes = _program(model, unrolled=False)
         program = f"#ifdef __AVR__ // Loops, to save flash.\n{looped}\n#else\n{program}\n#endif"
-    source = Template((_FOLDER / "header.h").read_text("utf-8")).substitute(
+    source = Template(renamed((_FOLDER / "header.h").read_text("utf-8"), name)).substitute(
         checksum=model.checksum,
         guard=model.checksum[:8],
         sensor_table="\n".join(_sensor_table(model)),
@@ -52,8 +53,8 @@ def c_header(model: Model, *, unrolled: bool | None = None) -> Header:
         neurons=len(model.weights),
         interval_us=round(1e6 / model.rate_hz) if model.rate_hz else 0,
         labels=",\n    ".join(map(_string, model.label_texts)),
-        prelude=(_FOLDER / "prelude.h").read_text("utf-8"),
-        program=program,
+        prelude=renamed((_FOLDER / "prelude.h").read_text("utf-8"), name),
+        program=renamed(program, name),
     )
     # A label takes its text, a zero and a pointer.
     return Header(source, ram_bytes + sum(len(label.encode()) + 3 for label in model.label_texts))
