@@ -39,16 +39,14 @@ def padded(table: Table, size: int) -> tuple[Table, NDArray[np.bool_], list[str]
     added = (rows < 0) | (rows > last)
     inward = np.where(rows < 0, 1, -1)[added]
     rows = starts[take] + rows.clip(0, last)
-    by_row = ("values", "targets", "takes", "times", "joined_takes")
-    columns = {name: getattr(table, name) for name in by_row}
-    longer = {name: x[rows] for name, x in columns.items() if x is not None}
-    longer["values"][added] = _resting(table.values, rows[added], inward, last[added])
+    longer = table.select(rows)
+    longer.values[added] = _resting(table.values, rows[added], inward, last[added])
     count = np.count_nonzero(short)
     note = (
         f"{count:,} {'take is' if count == 1 else 'takes are'} shorter than the window of {size} "
         "rows. Readings from each end were repeated to fill it."
     )
-    return replace(table, **longer), added, [note]
+    return longer, added, [note]
 
 
 def _resting(

@@ -7,7 +7,13 @@ from typing import Literal
 
 from helihubot.learn.tasks.task import Training
 from helihubot.learn.validation.results import AddedTakes, Candidate, MarginTrade, RecallTrade
-from helihubot.learn.validation.scores import Evaluation, confusion_grid, mix_up_grid
+from helihubot.learn.validation.scores import (
+    Evaluation,
+    TakeResult,
+    confusion_grid,
+    mix_up_grid,
+    take_sections,
+)
 from helihubot.sections import Block, Grid, Section, counted, percent
 
 _RULES = {
@@ -36,6 +42,7 @@ class Classification(Training):
     # The setting in force.
     min_margin: float = 0.0
     added_takes: AddedTakes | None = None
+    takes: tuple[TakeResult, ...] = ()
     # For the classes in --recall, or else for one that is weak because it overlaps another.
     recall_trades: tuple[RecallTrade, ...] = ()
 
@@ -85,6 +92,8 @@ class Classification(Training):
             figure += " This does not tell how the model will do on a new recording."
         added = _added_takes(self.added_takes) if self.added_takes else ()
         yield Section(self.figure_name, [figure, *added, grid, method])
+        if details:
+            yield from take_sections("Takes", self.takes, self.noun)
         if any(details or (x.in_force and x.share) for x in self.recall_trades):
             yield Section("Misses and false alarms", list(_recalls(self)))
         if self.margins and (details or self.min_margin):
@@ -97,6 +106,7 @@ class Classification(Training):
             "accuracy_kind": self.accuracy_kind,
             "holdout": self.holdout,
             "added_takes": self.added_takes and asdict(self.added_takes),
+            "takes": list(map(asdict, self.takes)),
             "rule": self.chosen.rule,
             "margin": self.chosen.margin,
             "units": len(self.model.units),

@@ -13,7 +13,7 @@ from helihubot.learn.validation.calibration import calibrated
 from helihubot.learn.validation.corrections import find_corrections, score_corrections
 from helihubot.learn.validation.cross_validation import CrossValidation, Fitted, HeldOut, Progress
 from helihubot.learn.validation.diagnostics import beats_guessing, diagnose, why_not_held_out
-from helihubot.learn.validation.evaluation import evaluate
+from helihubot.learn.validation.evaluation import evaluate, take_results
 from helihubot.learn.validation.folds import Folds
 from helihubot.learn.validation.recall import (
     recall_findings,
@@ -23,7 +23,14 @@ from helihubot.learn.validation.recall import (
     with_recall,
 )
 from helihubot.learn.validation.results import Candidate, Curve
+from helihubot.learn.validation.scores import TakeResult
 from helihubot.learn.validation.selection import Score
+from helihubot.learn.validation.suspect_takes import (
+    Suspect,
+    pardoning,
+    suspect_finding,
+    suspect_takes,
+)
 from helihubot.learn.validation.window_length import (
     best_length,
     held_out_by_own_length,
@@ -69,6 +76,9 @@ def fit_and_score(
     fitted = (corrections.cv if corrections else cv).fit_all()
     seen_once = why_not_held_out(examples, folds.originals)
     findings = list(diagnose(examples, folds, held, seen_once))
+    guessing = any(x.kind == "guessing" for x in findings)
+    if suspects := suspect_takes(cv, held) if held else []:
+        findings.append(suspect_finding(suspects, examples))
 
     def score(variant: Table, settings: Options) -> float | None:
         trial = examples_of(variant, settings)
@@ -88,14 +98,11 @@ def fit_and_score(
     if copies := len(examples) - len(folds.originals):
         notes.append(f"{copies:,} {examples.noun} repeat earlier ones and were not scored.")
     chosen, trades = _candidate(fitted.chosen, fitted), []
-    if (
-        scored
-        and not options.events
-        and (shares or not any(x.kind == "guessing" for x in findings))
-    ):
+    if scored and not options.events and (shares or not guessing):
         trades = list(recall_trades(scored, examples, options))
         scored = shifted_by_others(scored, shares, options.min_margin)
-        findings += recall_findings(scored, examples, options)
+        judged = pardoning(suspects, held) if held and suspects and not shares else scored
+        findings += recall_findings(judged, examples, options)
     return Classification(
         model=_finished(fitted, cv, held, options),
         examples=examples.table,
@@ -112,6 +119,7 @@ def fit_and_score(
         min_margin=options.min_margin,
         findings=tuple(findings),
         notes=(*notes, *_added_units(fitted.model, options)),
+        takes=tuple(_take_results(examples, held, suspects)) if held else (),
         added_takes=score_corrections(corrections) if corrections else None,
     )
 
@@ -125,6 +133,15 @@ def _finished(fitted: Fitted, cv: CrossValidation, held: HeldOut | None, options
     if options.teachable:
         model = made_teachable(model, table.values, table.targets, table.takes)
     return model
+
+
+def _take_results(
+    examples: Examples, held: HeldOut, suspects: list[Suspect]
+) -> Iterator[TakeResult]:
+    table, takes = examples.table, examples.takes_of(held.examples)
+    doubts = {table.take_list[x.take].number: table.classes[x.looks_like] for x in suspects}
+    for x in take_results(table, takes, held.targets, held.answers, table.classes):
+        yield replace(x, looks_like=doubts.get(x.take))
 
 
 def _added_units(model: Model, options: Options) -> Iterator[str]:

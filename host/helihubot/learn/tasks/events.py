@@ -120,11 +120,12 @@ class Gestures:
             np.maximum(moves.firsts - 1, starts)[:, None], (starts + lengths - 1)[:, None]
         )
         numbers = np.searchsorted(self._targets, moves.targets), np.arange(len(rows))
-        sittings = np.unique(table.groups[starts], return_inverse=True)[1]
-        targets, takes, groups = (x.astype(np.int32).repeat(size) for x in (*numbers, sittings))
+        targets, takes = (x.astype(np.int32).repeat(size) for x in numbers)
         classes = tuple(table.classes[k] for k in self._targets)
-        columns = table.values[rows.ravel()], table.sensors, classes, targets, takes
-        return Table(*columns, rate_hz=table.rate_hz, joined_takes=groups)
+        windows = replace(table.select(rows.ravel()), times=None)
+        return replace(
+            windows, classes=classes, targets=targets, takes=takes, joined_takes=windows.groups
+        )
 
     def _held_out(self) -> EventScores:
         """Each fold's model runs through the whole recording, and answers for its own movements."""

@@ -61,7 +61,7 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     ]
     out_of_range = int(np.count_nonzero(unguarded == UNKNOWN))
     confusion = confusion_of(targets, answers, len(labels))
-    takes = tuple(_take_results(table.groups[scored], targets, answers, labels))
+    takes = tuple(take_results(recorded, table.groups[scored], targets, answers, labels))
     refusals = dict(refusals_of(model, recorded)) if out_of_range or model.alarms else {}
     alarms = {
         label: (int(np.count_nonzero(own == model.refusal)), len(own))
@@ -72,14 +72,21 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     return Evaluation(labels, confusion, out_of_range, model.noun, *told)
 
 
-def _take_results(
-    takes: Rows, targets: NDArray[np.int32], answers: NDArray[np.int8], labels: tuple[str, ...]
+def take_results(
+    table: Table,
+    takes: Rows,
+    targets: NDArray[np.int32],
+    answers: NDArray[np.int8],
+    labels: tuple[str, ...],
 ) -> Iterator[TakeResult]:
     order = takes.argsort(kind="stable")
     for own in np.split(order, np.flatnonzero(np.diff(takes[order])) + 1):
         confusion = confusion_of(targets[own], answers[own], len(labels))
+        take = table.take_list[takes[own[0]]]
         yield TakeResult(
-            take=int(takes[own[0]]) + 1,
+            take=take.number,
+            file=str(take.file) if take.file else None,
+            lines=(take.first_line, take.last_line),
             labels=tuple(labels[k] for k in np.flatnonzero(confusion.any(axis=1))),
             rows=len(own),
             accuracy=int(confusion.trace()) / len(own),

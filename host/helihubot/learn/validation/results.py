@@ -67,6 +67,7 @@ class Finding:
         "window",
         "several_healthy",
         "unlike_takes",
+        "suspect_takes",
     ]
     # Whole sentences, which may quote labels and sensor names as the user wrote them.
     message: str

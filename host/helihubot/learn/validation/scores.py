@@ -15,6 +15,8 @@ _MOST_TAKES = 30
 class TakeResult:
     # From 1, in the order of the data.
     take: int
+    file: str | None
+    lines: tuple[int, int]
     # The true labels in it.
     labels: tuple[str, ...]
     rows: int
@@ -22,6 +24,8 @@ class TakeResult:
     unknown: int
     # The answer that it got most often, which may be "unknown".
     commonest_answer: str
+    # From `train`: the class that it has so clearly that its label is in doubt.
+    looks_like: str | None = None
 
 
 @dataclass(frozen=True)
@@ -127,8 +131,7 @@ class Evaluation:
             yield Section("Alarms", list(_alarms(self)))
         if not self.alarms or len(self.labels) > 2:  # With one healthy class it would add nothing.
             yield Section("Accuracy", [self.sentence(), *[confusion_grid(self)] * bool(self.rows)])
-        if len(self.takes) > 1:
-            yield Section("Takes", list(_takes(self)))
+        yield from take_sections("Takes", self.takes, self.noun)
         yield from refusal_sections(self.refusals)
 
     def sentence(self) -> str:
@@ -183,26 +186,29 @@ def _recall(scores: Evaluation, label: str) -> str:
     return "-" if (share := scores.recalls[label]) is None else percent(share)
 
 
-def _takes(scores: Evaluation) -> Iterator[Block]:
-    takes = scores.takes
+def take_sections(title: str, takes: Sequence[TakeResult], noun: str) -> Iterator[Section]:
     right = sum(take.accuracy > 0.5 for take in takes)
     about = f"In {right:,} of {len(takes):,} takes most answers were right."
-    if len(takes) > _MOST_TAKES:
-        about += f" These are the {_MOST_TAKES} worst; --json has all."
-        takes = tuple(sorted(takes, key=lambda take: take.accuracy)[:_MOST_TAKES])
-    yield about
-    header = ["Take", f"{scores.noun.title()}s", "Right", "Unknown", "Mostly answered"]
+    if len(takes) > (most := max(_MOST_TAKES, sum(bool(x.looks_like) for x in takes))):
+        about += f" These are the {most} worst; --json has all."
+        takes = sorted(takes, key=lambda take: (not take.looks_like, take.accuracy))[:most]
+    header = ["Take", f"{noun.title()}s", "Right", "Unknown", "Mostly answered", "File", "Lines"]
     rows = [
         [
-            f"{x.take}: {', '.join(x.labels) if len(x.labels) < 3 else f'{len(x.labels)} classes'}",
+            f"{x.take}: {', '.join(x.labels) if len(x.labels) < 3 else f'{len(x.labels)} classes'}"
+            + " (label in doubt)" * bool(x.looks_like),
             f"{x.rows:,}",
             percent(x.accuracy),
             f"{x.unknown:,}",
             x.commonest_answer,
+            x.file or "-",
+            "{:,} to {:,}".format(*x.lines),
         ]
         for x in takes
     ]
-    yield narrowing(Grid(header, rows), Grid(header[:-1], [row[:-1] for row in rows]))
+    if len(takes) > 1:
+        grids = (Grid(header[:width], [row[:width] for row in rows]) for width in (7, 5, 4))
+        yield Section(title, [about, narrowing(*grids)])
 
 
 def refusal_sections(refusals: Mapping[str, Refusal]) -> Iterator[Section]:

@@ -1,0 +1,98 @@
+"""Names the takes that look like another class than their label says.
+
+Being wrong when held out is not enough, since some takes always are. A take is named if its net
+inputs are those of another class's takes, by more than the takes of both classes scatter.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from helihubot.learn.inputs.examples import Examples
+from helihubot.learn.validation.cross_validation import CrossValidation, HeldOut, answers_of
+from helihubot.learn.validation.results import Finding
+from helihubot.limits import MAX_CLASSES
+
+# Log odds. Even if one take in fifteen is mislabelled, a named one is more likely so than not.
+_EVIDENCE = 3.0
+_WORTH_A_REFIT = 1.0  # Of the takes with less, a refit brings next to none up to the evidence.
+_MOST_NAMED = 5
+
+
+class Suspect(NamedTuple):
+    take: int  # As in `Table.groups`.
+    target: int
+    looks_like: int
+    log_odds: float
+    # Which of the held-out examples.
+    own: NDArray[np.intp]
+
+
+def suspect_takes(cv: CrossValidation, held: HeldOut) -> list[Suspect]:
+    """The clearest come first. Each label of a take that has several is judged alone."""
+    examples, takes = cv.examples, cv.examples.takes_of(held.examples)
+    found = list(_outvoted(held, takes))
+    # A wrong label also spoils the answers to sound takes, so ask again without all in doubt.
+    if len(found) > 1 and max(x.log_odds for x in found) > _WORTH_A_REFIT:
+        doubted = np.concatenate([x.own for x in found])
+        scores, firsts = held.scores.copy(), {x[:2] for x in found}
+        for fold in np.unique(held.folds[doubted]):
+            seen, own = cv.folds.training(fold), held.folds == fold
+            sound = seen[~np.isin(examples.takes_of(seen), takes[doubted])]
+            if len(sound) < len(seen) and len(np.unique(examples.targets[sound])) > 1:
+                scores[own] = answers_of(cv.fit(sound), examples, sound, held.examples[own])[1]
+        found = [x for x in _outvoted(held._replace(scores=scores), takes) if x[:2] in firsts]
+    return sorted((x for x in found if x.log_odds > _EVIDENCE), key=lambda x: -x.log_odds)
+
+
+def _outvoted(held: HeldOut, takes: NDArray[np.int32]) -> Iterator[Suspect]:
+    """The takes in which one other class wins most examples."""
+    pairs, parts = np.unique(takes.astype(np.int64) * MAX_CLASSES + held.targets, False, True)
+    groups, targets = np.divmod(pairs, MAX_CLASSES)
+    sizes, votes = np.bincount(parts), np.zeros((len(pairs), held.scores.shape[1]))
+    np.add.at(votes, (parts, held.scores.argmax(axis=1)), 1)
+    means = np.stack([np.bincount(parts, column) / sizes for column in held.scores.T], axis=1)
+    winners = votes.argmax(axis=1)
+    for k in np.flatnonzero((winners != targets) & (2 * votes.max(axis=1) > sizes)):
+        leads, others = means[:, winners[k]] - means[:, targets[k]], groups != groups[k]
+        sides = [leads[others & (targets == target)] for target in (targets[k], winners[k])]
+        if not all(map(len, sides)) or sum(map(len, sides)) < 3:
+            continue  # Nothing shows how takes scatter.
+        # The likelihood ratio of two normal distributions, estimated so that outliers count little.
+        low, high = map(np.median, sides)
+        deviation = np.abs(np.r_[sides[0] - low, sides[1] - high]).mean() * math.sqrt(math.pi / 2)
+        odds = max(high - low, 0) * (leads[k] - (low + high) / 2) / max(deviation**2, 1e-12)
+        yield Suspect(groups[k], targets[k], winners[k], odds, np.flatnonzero(parts == k))
+
+
+def pardoning(suspects: list[Suspect], held: HeldOut) -> HeldOut:
+    """As if those takes had the labels that they look like, lest they pass for an overlap."""
+    targets = held.targets.copy()
+    for x in suspects:
+        targets[x.own] = x.looks_like
+    return held._replace(targets=targets)
+
+
+def suspect_finding(suspects: list[Suspect], examples: Examples) -> Finding:
+    table, sentences = examples.table, []
+    for x in suspects[:_MOST_NAMED]:
+        rows = np.flatnonzero((table.groups == x.take) & (table.targets == x.target))
+        take = table.select(rows).take_list[x.take]
+        place = f"{take.file or 'the data'}, lines {take.first_line:,} to {take.last_line:,}"
+        sentences.append(
+            f"Take {take.number} ({place}) is labelled {table.classes[x.target]!r} but looks like "
+            f"{table.classes[x.looks_like]!r}."
+        )
+    if more := len(suspects[_MOST_NAMED:]):
+        sentences.append(f"The report and --json name {more:,} more.")
+    sentences.append(
+        "`inspect DATA --report FILE.html` draws the takes. If a label is right, record more takes "
+        "like that one. If not, mend it or skip the take."
+    )
+    numbers = sorted({table.take_list[x.take].number for x in suspects})
+    return Finding(
+        "suspect_takes", " ".join(sentences), ("--skip-takes", ",".join(map(str, numbers)))
+    )
