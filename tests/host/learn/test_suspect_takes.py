@@ -23,9 +23,10 @@ def train(capsys, words):
     return json.loads(capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("options", [[], ["--window", 48]], ids=["rows", "padded"])
+@pytest.mark.parametrize("options", [[], ["--window", 16]], ids=["rows", "windows"])
 def test_the_wrong_label_is_named_and_the_advised_command_mends_it(tmp_path, capsys, options):
     takes, targets = recording(apart=5)
+    takes = [*takes[:14], takes[14][:14]]  # One is shorter than the window.
     targets[7] = 2
     for name, own in (("a.csv", range(6)), ("b.csv", range(6, 15))):
         rows = (f"{k},{x},{y},{z},{LABELS[targets[k]]}\n" for k in own for x, y, z in takes[k])

@@ -112,7 +112,7 @@ def test_training_says_what_was_chosen_held_out_and_found(capsys):
     print_training(training_of(model, findings=(finding,), min_margin=0.2))
     output = capsys.readouterr().out
     text = " ".join(output.split())
-    assert "chose the averaged perceptron (margin 3)" in text
+    assert "with the averaged perceptron (margin 3)" in text
     assert "2 of 2 sensors and 4 step units" in text
     assert f"s1 0.001 to {model.sensors[1].high / 1000:.3f}" in text
     assert "Held out whole takes. The saved model was then refitted on all 1,234 rows." in text
