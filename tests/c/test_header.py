@@ -8,15 +8,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from helihubot.shared.perceptron_fixed import (
-    LEAST_PLACES,
-    MAX_FIXED,
-    NO_READING,
-    exact_scale,
-    fixed_from_bits,
-)
+from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 
 from helihubot.export.printers.c.header import c_header
+from helihubot.export.printers.float_bits import LEAST_PLACES, exact_scale, fixed_from_bits
 from helihubot.export.sources import linked
 from helihubot.model.parameters import Sensor
 from tests.c.processors import AVR, LAPTOP, M0, PROCESSORS, WARNINGS, stored_words

@@ -1,17 +1,10 @@
-from array import array
-
 import numpy as np
 import pytest
-from helihubot.shared.perceptron_fixed import (
-    NO_READING,
-    bit_scale,
-    encode,
-    scale_for,
-    steps_from_bits,
-)
-from hypothesis import given, settings
+from helihubot.shared.perceptron_fixed import NO_READING, encode, scale_for
+from hypothesis import given
 from hypothesis import strategies as st
 
+from helihubot.export.printers.float_bits import short_cut, short_scale
 from tests.models import reference_fixed
 
 
@@ -35,19 +28,20 @@ def test_one_bad_reading_spoils_the_row(bad):
     assert encoded([1, bad, 2], 0) == [NO_READING] * 3
 
 
-@settings(max_examples=1000)
-@given(
-    st.floats(width=32) | st.integers(-(10**7), 10**7).map(lambda n: n / 10**4), st.integers(0, 6)
-)
-def test_the_short_cut_equals_a_single_precision_multiplication(value, places):
-    single = array("f", [value])
-    with np.errstate(over="ignore"):
-        product = np.float32(single[0]) * np.float32(2 * 10**places)
-    (bits,) = array("i", single.tobytes())
-    high, low, exponent = bit_scale(places)
+@pytest.mark.parametrize("places", range(-22, 23))
+def test_the_short_cut_rounds_as_encode_does_in_single_precision(places):
+    """At ties, where a wrong last bit shows, and at the floats on either side."""
+    steps = np.floor(2 ** np.random.default_rng(0).uniform(0, 22, 3000)) - 0.5
+    ties = np.float32(steps * np.resize([1, -1], len(steps)) / 10.0**places).view(np.int32)
+    bits = np.concatenate([ties - 1, ties, ties + 1])
+    exponent, half, digits = short_scale(places)
     shift = exponent - (bits >> 23 & 0xFF)
-    if shift < 0:
-        assert not abs(product) < 2**21
+    assert shift[np.tile(steps, 3) < 2**21].min() >= 0
+    names = {"bits": (bits := bits[shift >= 0]), "shift": shift[shift >= 0]}
+    exec("{}steps = {}".format(*short_cut("bits", digits, half, signed=True)), names)
+    values = bits.view(np.float32)
+    if places >= 0:
+        halves = abs(values * np.float32(2 * 10**places)).astype(int)
     else:
-        steps = steps_from_bits(bits, high, low, shift, bits >> 31 | 1)
-        assert steps == (int(abs(product)) + 1) // 2 * np.sign(product)
+        halves = np.array([2 * int(abs(value)) // 10**-places for value in values.tolist()])
+    assert names["steps"].tolist() == ((halves + 1) // 2 * np.sign(values)).tolist()

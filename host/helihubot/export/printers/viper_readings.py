@@ -7,21 +7,15 @@ and knows nothing of what follows it. Whatever is unusual goes to `perceptron_fi
 import ast
 from array import array
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from helihubot.export.inlining import inline
+from helihubot.export.printers import float_bits
 from helihubot.export.sources import substitute
 from helihubot.model.parameters import Sensor
+from helihubot.model.program import plus
 from helihubot.shared import perceptron_entry
-from helihubot.shared.perceptron_fixed import (
-    LEAST_PLACES,
-    MAX_FIXED,
-    NO_READING,
-    bit_scale,
-    exact_scale,
-    fixed_from_bits,
-    long_division,
-    steps_from_bits,
-)
+from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 
 # Where each word lies in an entry point's array.
 WORDS = {name: at for name, at in vars(perceptron_entry).items() if name.isupper()}
@@ -61,7 +55,7 @@ if state_[TAKES_FIXED]:
     at = 0
 elif kind == FLOAT32:
     kind = 0
-    while j + LEFT_OVER:
+    while GROUPS_LEFT:
         given = ptr32(at + j + BYTES)
         SINGLES
 elif kind == OBJECTS:
@@ -86,7 +80,7 @@ else:
         at = 0
 if kind == OBJECTS and at:
     single = state_[SINGLE]
-    while j + LEFT_OVER:
+    while GROUPS_LEFT:
         given = ptr32(at + j + BYTES)
         if ANY_TAG or ANY_OTHER_TYPE:
             break
@@ -115,21 +109,21 @@ if j and at:
             else:
                 void = int(value == state_[NONE])
                 break
-        shift = EXPONENT - FIELD
-        if shift >> 5:
+        shift = EXPONENT - (value >> 23 & 0xFF)
+        if not shift >> 5:
+            ANY_SIGN
+        elif shift > 0:
             steps = 0
-            if shift < 0:
-                ptr32(state_[ADDRESSES + 2])[0] = value
-                exactly = state_[EXACTLY] if True else readings
-                steps = int(exactly(state_[NARROWED] if True else readings, FACTOR, OFFSET, FIVES))
-                if steps and not state_[SINGLE] or UNSERVED:
-                    break
-                if steps > MAX_FIXED or steps < -MAX_FIXED:
-                    void = 1
-                    break
-            ptr32(out + j)[0] = steps
+        elif UNSERVED or not state_[SINGLE]:
+            break
         else:
-            ptr32(out + j)[0] = steps_from_bits(value, HIGH, LOW, shift, SIGN)
+            ptr32(state_[ADDRESSES + 2])[0] = value
+            exactly = state_[EXACTLY] if True else readings
+            steps = int(exactly(state_[NARROWED] if True else readings, FACTOR, OFFSET, FIVES))
+            if steps > MAX_FIXED or steps < -MAX_FIXED:
+                void = 1
+                break
+        ptr32(out + j)[0] = steps
         j += 4
 if void:
     j = -BYTES
@@ -143,27 +137,28 @@ if j:
 
 # The usual floats go a few at a time, which saves a third, until one of them is unusual.
 _AT_ONCE = 4
+_MOST_DIGITS = 8  # Of a group's scales together, since Thumb code jumps only 2 KB.
 _USUAL = """\
 value = {bits}
-shift = EXPONENT - FIELD
-if shift >> 5:
-    if shift < 0:
-        break
+shift = EXPONENT - {field}
+if not shift >> 5:
+    {lines}group[{k}] = {steps}
+elif shift > 0:
     group[{k}] = 0
 else:
-    group[{k}] = steps_from_bits(value, HIGH, LOW, shift, SIGN)
+    break
 """
 
 _WHOLE = """\
 if uint(value + LIMIT) > uint(LIMIT + LIMIT):
-    if TENS == 1:
+    if not TENS:
         void = 1
     break
-if TENS == 1:
-    ptr32(out + j)[0] = value * MULTIPLIER
-else:
+if TENS:
     sign_of = value >> 31 | 1
     ptr32(out + j)[0] = (value * sign_of + (TENS >> 1)) // TENS * sign_of
+else:
+    ptr32(out + j)[0] = value * MULTIPLIER
 j += 4
 """
 
@@ -178,38 +173,41 @@ def exactly(single: ptr32, factor: int, offset: int, divisor: int) -> int:
 
 
 def exactly() -> ast.Module:
-    """The function for the floats that `steps_from_bits` does not take."""
-    return inline(ast.parse(_EXACTLY), [fixed_from_bits, long_division])
+    """The function for the floats that the short cut does not take."""
+    return inline(ast.parse(_EXACTLY), [float_bits.fixed_from_bits, float_bits.long_division])
 
 
-def _scale(places: int) -> dict[str, int]:
+def _scale(places: int, digits: list[str]) -> dict[str, int]:
     """The constants of one sensor. Whole numbers beyond LIMIT are not for the quick path."""
-    high, low, exponent = bit_scale(places)
-    factor, offset, fives = exact_scale(max(places, LEAST_PLACES))
+    exponent, half, values = float_bits.short_scale(places)
+    factor, offset, fives = float_bits.exact_scale(max(places, float_bits.LEAST_PLACES))
     if places >= 0:
-        limit, multiplier, tens = MAX_FIXED // 10**places, 10 ** min(places, 8), 1
+        limit, multiplier, tens = MAX_FIXED // 10**places, 10 ** min(places, 8), 0
     else:
         # Within this limit, 10**9 gives 0, as any larger divisor would.
         limit, multiplier, tens = 10**9 // 2 - 1, 1, 10 ** min(-places, 9)
-    floats = {"HIGH": high, "LOW": low, "EXPONENT": exponent}
+    floats = {"EXPONENT": exponent, "HALF": half, **dict(zip_longest(digits, values, fillvalue=0))}
     floats |= {"FACTOR": factor, "OFFSET": offset, "FIVES": fives}
     return floats | {"LIMIT": limit, "MULTIPLIER": multiplier, "TENS": tens}
 
 
 def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
     """Its statements, and `scales`: a row for each constant in which the sensors differ."""
-    count, scales = len(sensors), [_scale(sensor.places) for sensor in sensors]
+    places = [sensor.places for sensor in sensors]
+    digits = [f"DIGIT{k}" for k in range(max(len(float_bits.short_scale(p)[2]) for p in places))]
+    count, scales = len(sensors), [_scale(p, digits) for p in places]
     rows = {name: [scale[name] for scale in scales] for name in scales[0]}
     rows = {name: row for name, row in rows.items() if len(set(row)) > 1}
-    signed = any(sensor.low < 0 for sensor in sensors)
-    group = range(min(count, _AT_ONCE))
+    half = "HALF" * (max(places) >= 0)
+    group = range(min(count, _AT_ONCE, _MOST_DIGITS // len(digits) or 1))
+    left_over = 4 * (count % len(group))
     names: dict[str, object] = WORDS | {
         "COUNT": count,
         "BYTES": 4 * count,
-        "LEFT_OVER": 4 * (count % len(group)),
+        "GROUPS_LEFT": f"j{plus(left_over)}",
         "MAX_FIXED": MAX_FIXED,
         "NO_READING": NO_READING,
-        "UNSERVED": any(sensor.places < LEAST_PLACES for sensor in sensors),
+        "UNSERVED": min(places) < float_bits.LEAST_PLACES,
         "SCALES_DIFFER": bool(rows),
         "ONE": 127 << 23,
         "OBJECTS": 256,  # No array's typecode.
@@ -218,9 +216,6 @@ def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
         "INT16": ord("h"),
         "ANY_TAG": f"({' | '.join(f'given[{k}]' for k in group)}) & 3",
         "ANY_OTHER_TYPE": " | ".join(f"ptr32(given[{k}])[0] ^ single" for k in group),
-        # Where no range reaches below 0, a sign bit is left in, to make the shift negative.
-        "FIELD": "value >> 23 & 0xFF" if signed else "int(uint(value) >> 23)",
-        "SIGN": "value >> 31 | 1" if signed else 1,
     }
 
     def written(source: str, pointer: str = "ptr32(scales + j)", k: int = 0) -> list[ast.stmt]:
@@ -231,8 +226,13 @@ def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
 
     def usual(bits: str) -> list[ast.stmt]:
         block = written("group = ptr32(out + j)\nif SCALES_DIFFER: scale = ptr32(scales + j)")
+        # Where no range reaches below 0, a sign bit is left in, to make the shift negative.
+        signed = any(sensor.low < 0 for sensor in sensors)
+        field = "(value >> 23 & 0xFF)" if signed else "int(uint(value) >> 23)"
+        lines, steps = float_bits.short_cut("value", digits, half, signed)
         for k in group:
-            block += written(_USUAL.format(bits=bits.format(k), k=k), "scale", k)
+            source = _USUAL.format(bits=bits.format(k), k=k, field=field, lines=lines, steps=steps)
+            block += written(source, "scale", k)
         return block + written(f"j += {4 * len(group)}")
 
     class Expansion(ast.NodeTransformer):
@@ -240,6 +240,9 @@ def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
             match ast.unparse(node):
                 case "WHOLE":
                     return written(_WHOLE)
+                case "ANY_SIGN":
+                    lines, steps = float_bits.short_cut("value", digits, half, signed=True)
+                    return written(f"{lines}steps = {steps}")
                 case "SINGLES":
                     return usual("given[{}]")
                 case "BOXED_SINGLES":
@@ -247,26 +250,4 @@ def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
             return [node]
 
     tree = Expansion().visit(ast.Module(written(_FRONT_END), []))
-    tree = _Folding().visit(inline(tree, [steps_from_bits]))
     return tree.body, array("i", [value for row in rows.values() for value in row])
-
-
-class _Folding(ast.NodeTransformer):
-    """Leaves out what the sensors' constants make idle, since MicroPython's compiler does not."""
-
-    def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        if isinstance(node.left, ast.Constant) and isinstance(node.comparators[0], ast.Constant):
-            return ast.Constant(eval(ast.unparse(node)))
-        return node
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        match self.generic_visit(node):
-            case ast.BinOp(_, ast.Mult(), ast.Constant(0) as zero):
-                return zero
-            case ast.BinOp(ast.Constant(0) as zero, ast.RShift(), _):
-                return zero
-            case ast.BinOp(x, ast.Add(), ast.Constant(0)) | ast.BinOp(
-                x, ast.Mult(), ast.Constant(1)
-            ):
-                return x
-        return node

@@ -12,20 +12,14 @@ import numpy as np
 
 from helihubot.errors import ModelError
 from helihubot.export.model_names import renamed
+from helihubot.export.printers import float_bits
 from helihubot.export.printers.c.translator import Array, Translator, table
+from helihubot.export.printers.float_bits import LEAST_PLACES, exact_scale, fixed_from_bits
 from helihubot.model.kind import decimal_text
 from helihubot.model.model import Model
 from helihubot.model.program import KEEP_SCORES, Program
 from helihubot.model.stages.order import worth_unrolling, write_program
-from helihubot.shared.perceptron_fixed import (
-    LEAST_PLACES,
-    MAX_FIXED,
-    bit_scale,
-    exact_scale,
-    fixed_from_bits,
-    refuse,
-    steps_from_bits,
-)
+from helihubot.shared.perceptron_fixed import MAX_FIXED, refuse
 
 _MAGNITUDE = 0x7FFFFFFF
 _FOLDER = Path(__file__).parent
@@ -145,12 +139,11 @@ def _encode_floats(program: Program, model: Model, needed: Collection[int]) -> I
 
 
 def _to_fixed(program: Program, places: int, refused: str) -> Iterator[str]:
-    high, low, exponent = bit_scale(places)
-    if high:
-        quickly = program.call(steps_from_bits, "bits", high, low, "shift", "bits >> 31 | 1")
-        yield f"shift = {exponent} - (bits >> 23 & 0xFF)"
-        yield f"if 0 <= shift <= 31: return {quickly}"
-        yield "if shift > 0: return 0"
+    exponent, half, digits = float_bits.short_scale(places)
+    lines, steps = float_bits.short_cut("bits", digits, half, signed=True)
+    yield f"shift = {exponent} - (bits >> 23 & 0xFF)"
+    yield "if shift > 31: return 0"
+    yield f"if shift >= 0: {lines}return {steps}"
     yield f"if bits & {_MAGNITUDE} > {_largest(places)}: {refused}[0] = 1"
     yield f"return {program.call(fixed_from_bits, 'bits', *exact_scale(places))}"
 
