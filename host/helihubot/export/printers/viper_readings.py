@@ -11,7 +11,7 @@ from itertools import zip_longest
 
 from helihubot.export.inlining import inline
 from helihubot.export.printers import float_bits
-from helihubot.export.sources import substitute
+from helihubot.export.sources import branching_on_differences, substitute
 from helihubot.model.parameters import Sensor
 from helihubot.model.program import plus
 from helihubot.shared import perceptron_entry
@@ -56,7 +56,7 @@ if state_[TAKES_FIXED]:
 elif kind == FLOAT32:
     kind = 0
     while GROUPS_LEFT:
-        given = ptr32(at + j + BYTES)
+        given = ptr32(at + BYTES + j)
         SINGLES
 elif kind == OBJECTS:
     pass
@@ -81,7 +81,7 @@ else:
 if kind == OBJECTS and at:
     single = state_[SINGLE]
     while GROUPS_LEFT:
-        given = ptr32(at + j + BYTES)
+        given = ptr32(at + BYTES + j)
         if ANY_TAG or ANY_OTHER_TYPE:
             break
         BOXED_SINGLES
@@ -107,7 +107,7 @@ if j and at:
                 narrowed[0] = value if True else readings
                 value = ptr32(state_[ADDRESSES + 2])[0]
             else:
-                void = int(value == state_[NONE])
+                void = 1 if value == state_[NONE] else 0
                 break
         shift = EXPONENT - (value >> 23 & 0xFF)
         if not shift >> 5:
@@ -250,4 +250,5 @@ def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
             return [node]
 
     tree = Expansion().visit(ast.Module(written(_FRONT_END), []))
+    tree = ast.parse(branching_on_differences(ast.unparse(tree)))
     return tree.body, array("i", [value for row in rows.values() for value in row])

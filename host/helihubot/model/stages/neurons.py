@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from operator import mul
 from typing import Any, NamedTuple
 
 from helihubot import limits
@@ -93,6 +94,11 @@ class Neurons(Stage):
         # A window's inputs are within their bounds by construction.
         if checked := not self.model.window:
             yield "outside = 0"
+        rows = self.model.weights
+        if checked and program.native:  # Counted from its least, a reading is quicker to check.
+            shifts = [1, *(gate.clamp_low - gate.centre for gate in gates)]
+            rows = tuple((sum(map(mul, row, shifts)), *row[1:]) for row in rows)
+            gates = [gate._replace(centre=gate.clamp_low) for gate in gates]
         for first in range(0, len(gates), _INPUTS_AT_ONCE):
             group = {f"x{j}": x for j, x in enumerate(gates[first : first + _INPUTS_AT_ONCE])}
             for x, gate in group.items():
@@ -100,7 +106,7 @@ class Neurons(Stage):
                     yield from admit_one(program, gate, program.inputs, x)
                 else:
                     yield f"{x} = {program.inputs}[{gate.column}]{plus(-gate.centre)}"
-            for z, (bias, *weights) in zip(program.sums, self.model.weights, strict=True):
+            for z, (bias, *weights) in zip(program.sums, rows, strict=True):
                 terms = [plus(w, f" * {x}") for x, w in zip(group, weights[first:], strict=False)]
                 if not first or any(terms):
                     yield f"{z} = {z if first else bias}{''.join(terms)}"

@@ -122,7 +122,7 @@ def admit_one(program: Program, gate: Gate, source: str, x: str) -> Iterator[str
         yield f"{x} = {source}[{gate.column}]{plus(-gate.centre)}"
         low, high = gate.low - gate.centre, gate.high - gate.centre
         # With the variable last, nothing waits on the stack.
-        yield f"outside = ({x}{plus(-low)}) | ({high} - {x}) | outside"
+        yield f"outside = ({high} - {x}) | ({x}{plus(-low)}) | outside"
         yield from clamp(gate, x, gate.centre)
         return
     yield f"{x} = {source}[{gate.column}]"
