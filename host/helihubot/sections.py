@@ -67,6 +67,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def take_name(number: int, labels: Sequence[str]) -> str:
+    held = ", ".join(labels) if len(labels) < 3 else f"{len(labels)} classes"
+    return f"{number}: {held}" if labels else str(number)
+
+
 def percent(share: float) -> str:
     """One decimal, but never rounded to all or nothing."""
     text = f"{share:.1%}"

@@ -8,20 +8,25 @@ from helihubot.cli.console import say
 from helihubot.cli.options import add_data_options, read_data
 from helihubot.data.names import is_model
 from helihubot.errors import UsageError
+from helihubot.files import check_writable
 
 
 def configure_inspect(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA|MODEL", nargs="+", help="files, folders or a model")
-    parser.add_argument("--details", action="store_true", help="list all of a model's inputs")
+    parser.add_argument("--details", action="store_true", help="list all takes, or all inputs")
+    parser.add_argument("--report", metavar="FILE.html", help="also write a page that draws DATA")
+    parser.add_argument("--events", action="store_true", help="mark the movements on that page")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_options(parser)
 
 
 def run_inspect(args: argparse.Namespace) -> None:
+    if args.events and not args.report:
+        raise UsageError("--events marks the movements in the report. Give --report FILE.html too.")
     if not any(map(_is_model, args.data)):
-        from helihubot.views.data_summary import print_data
-
-        print_data(read_data(args, labelled=False), args.json)
+        _inspect_data(args)
+    elif args.report:
+        raise UsageError("--report draws data. `train --report` writes the page of a model.")
     elif len(args.data) == 1:
         from helihubot.model.model import load
         from helihubot.model.summary import print_model
@@ -29,6 +34,22 @@ def run_inspect(args: argparse.Namespace) -> None:
         print_model(load(args.data[0]), args.json, args.details)
     else:
         raise UsageError("inspect takes data or one model. To score a model on data, use evaluate.")
+
+
+def _inspect_data(args: argparse.Namespace) -> None:
+    from helihubot.views.data_summary import print_data
+    from helihubot.views.report.markup import is_report
+
+    if args.report:
+        check_writable(args.report, is_report)
+    table = read_data(args, labelled=False)
+    if args.report:  # First, so that a closed pipe cannot lose it.
+        from helihubot.views.report.data_page import write_data_report
+
+        write_data_report(table, args.report, args.events)
+    print_data(table, args.json, args.details)
+    if args.report:
+        say(f"Saved the report as {args.report}.")
 
 
 def _is_model(path: str) -> bool:

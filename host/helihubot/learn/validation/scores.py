@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.sections import Block, Grid, Section, counted, narrowing, percent
+from helihubot.sections import Block, Grid, Section, counted, narrowing, percent, take_name
 
 _MOST_TAKES = 30
 
@@ -195,8 +195,7 @@ def take_sections(title: str, takes: Sequence[TakeResult], noun: str) -> Iterato
     header = ["Take", f"{noun.title()}s", "Right", "Unknown", "Mostly answered", "File", "Lines"]
     rows = [
         [
-            f"{x.take}: {', '.join(x.labels) if len(x.labels) < 3 else f'{len(x.labels)} classes'}"
-            + " (label in doubt)" * bool(x.looks_like),
+            take_name(x.take, x.labels) + " (label in doubt)" * bool(x.looks_like),
             f"{x.rows:,}",
             percent(x.accuracy),
             f"{x.unknown:,}",

@@ -12,12 +12,9 @@ from numpy.typing import NDArray
 
 from helihubot.learn.validation.results import Curve
 from helihubot.views.report.examples import Trace, Traces
+from helihubot.views.report.markup import COLOURS, UNKNOWN_COLOUR, colour, marker
 from helihubot.views.report.regions import Axis, Regions
 
-# Okabe and Ito's colours, which the colour-blind can tell apart, with a darker yellow.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#99891c")
-UNKNOWN_COLOUR = "#808080"
-_MARKERS = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"))
 _ROUND = (1, 2, 5, 10)
 _PANELS_ACROSS = 4
 _TINT = 0.25
@@ -31,15 +28,6 @@ _STYLE = {
     "ytick.color": _INK,
     "svg.hashsalt": "helihubot",  # The same model gives the same page.
 }
-
-
-def colour(target: int) -> str:
-    return COLOURS[target % len(COLOURS)]
-
-
-def marker(target: int) -> tuple[str, str]:
-    """Matplotlib's name and the character. No two classes share both colour and marker."""
-    return _MARKERS[(target + target // len(COLOURS)) % len(_MARKERS)]
 
 
 @style.context(_STYLE, after_reset=True)

@@ -15,6 +15,10 @@ from helihubot.text import printable
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _FOR, _AGAINST = "0 114 178", "213 94 0"
 _DARKEST_SHADE = 0.45
+# Okabe and Ito's colours, which the colour-blind can tell apart, with a darker yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#99891c")
+UNKNOWN_COLOUR = "#808080"
+_MARKERS = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"))
 # A page of ours, which may be replaced, is known by its ending.
 is_report = re.compile(
     rb"<footer>helihubot \w+ [0-9a-f]{64}</footer>\s*</body>\s*</html>\s*\Z"
@@ -68,6 +72,28 @@ def figure(svg: bytes, description: str, across: str, up: str) -> str:
         f'<figure><span class="up">{text(up)}</span><img alt="{text(description)}" src="{source}">'
         f'<span class="across">{text(across)}</span></figure>'
     )
+
+
+def colour(target: int) -> str:
+    return COLOURS[target % len(COLOURS)]
+
+
+def marker(target: int) -> tuple[str, str]:
+    """Matplotlib's name and the character. No two classes share both colour and marker."""
+    return _MARKERS[(target + target // len(COLOURS)) % len(_MARKERS)]
+
+
+def legend(labels: Iterable[str], numbered: bool = False, **more: str) -> str:
+    """The classes' colours and markers, and `more` colours by their meaning."""
+    entries = [
+        (colour(k), marker(k)[1], f"{k + 1}: {label}" if numbered else label)
+        for k, label in enumerate(labels)
+    ]
+    items = (
+        f'<li><i style="color:{ink};background:{ink}40">{sign}</i>{text(label)}</li>'
+        for ink, sign, label in [*entries, *((ink, "", name) for name, ink in more.items())]
+    )
+    return f'<ul class="legend">{"".join(items)}</ul>'
 
 
 def _grid(grid: Grid) -> str:

@@ -65,7 +65,7 @@ def _learning(curve: Curve) -> str:
 
 
 def _motion(model: Model, sample: Sample) -> Iterator[str]:
-    legend = _legend(model, numbered=True)
+    legend = markup.legend(model.label_texts, numbered=True)
     about = (
         "For each class, the line is the window whose inputs are most typical of it, and the shade "
         "holds the middle 80% of its training windows."
@@ -99,8 +99,9 @@ def _regions(model: Model, regions: Regions) -> str:
     )
     svg = charts.regions_svg(regions, len(model.labels))
     up = names[1] if names[1:] else "Class"
+    unknown = {"unknown": markup.UNKNOWN_COLOUR} if (regions.answers < 0).any() else {}
     parts = [
-        _legend(model, len(model.labels) > len(charts.COLOURS), (regions.answers < 0).any()),
+        markup.legend(model.label_texts, len(model.labels) > len(markup.COLOURS), **unknown),
         markup.figure(svg, f"Decision regions over {' and '.join(names)}", names[0], up),
     ]
     if regions.held:
@@ -120,17 +121,3 @@ def _regions(model: Model, regions: Regions) -> str:
 def _rank(model: Model) -> str:
     ranks = {1: "its only input", 2: "its only inputs"}
     return ranks.get(len(model.inputs), "the two inputs that tell most")
-
-
-def _legend(model: Model, numbered: bool, unknown: object = False) -> str:
-    entries = [
-        (charts.colour(k), charts.marker(k)[1], f"{k + 1}: {label}" if numbered else label)
-        for k, label in enumerate(model.label_texts)
-    ]
-    if unknown:
-        entries.append((charts.UNKNOWN_COLOUR, "", "unknown"))
-    items = (
-        f'<li><i style="color:{colour};background:{colour}40">{sign}</i>{markup.text(label)}</li>'
-        for colour, sign, label in entries
-    )
-    return f'<ul class="legend">{"".join(items)}</ul>'
