@@ -146,7 +146,7 @@ def test_straight_line_classify_rounds_and_refuses_as_encode_does(board, seed):
     ("right", "wrong"),
     [
         (" * x1", " + x1"),
-        ("outside = x1", "outside = 1 + x1"),
+        ("- x1 | x1 |", "- x1 | x1 + 1 |"),
         ("def run(", "def run(("),
         ("import micropython", "raise ValueError('incompatible .mpy arch')"),
     ],
