@@ -7,7 +7,7 @@ only takes bits whose nine readings are all in the window, so a restart need not
 The same source runs as bytecode, as viper and under Numba.
 """
 
-from helihubot.shared.perceptron_window import OLDEST, RINGS, SIZE
+from helihubot.shared.perceptron_window import END, NEWEST, RINGS, SENSORS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,17 +49,12 @@ def match_patterns(jobs: "ptr32", state: "ptr32", window: "ptr32") -> int:
         bit = 1 << state[NEWEST_BIT]
         others = ((1 << BITS) - 1) ^ bit
         word = BIT_RINGS + state[NEWEST_WORD]
-        size = window[SIZE]
-        newest = RINGS + (window[OLDEST] if window[OLDEST] else size) - 1
         job = FIRST_SIGNAL
-        tap = 0
         while signals:
-            first = jobs[job] * size
-            at = first + newest
-            apart = jobs[job + 1] * size - first
-            first += RINGS
+            at = window[NEWEST] + jobs[job]
+            apart = jobs[job + 1] - jobs[job]
             factor = jobs[job + 2]
-            step = jobs[job + 3]
+            step = jobs[job + 3] * window[SENSORS]
             total = 0
             tap = NEWEST_TAP + 1
             while tap:
@@ -70,8 +65,8 @@ def match_patterns(jobs: "ptr32", state: "ptr32", window: "ptr32") -> int:
                 state[tap] = value
                 total += value
                 at -= step
-                if at < first:
-                    at += size
+                if at < RINGS:
+                    at += window[END] - RINGS
 
             end = job + SIGNAL + jobs[job + PATTERNS] * PATTERN
             job += SIGNAL
@@ -85,9 +80,6 @@ def match_patterns(jobs: "ptr32", state: "ptr32", window: "ptr32") -> int:
                 word += words
                 job += PATTERN
             signals -= 1
-        while tap < NEWEST_WORD:  # The straight-line form leaves no readings in the state either.
-            state[tap] = 0
-            tap += 1
     return 0
 
 

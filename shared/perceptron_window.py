@@ -1,7 +1,7 @@
 """Integer statistics over the last readings.
 
 The same source runs as bytecode, as viper and under Numba. A window is one array of 32-bit
-integers: the fields below, then for each sensor a ring of its readings.
+integers: the fields below, then a ring of rows. One sensor's place in every row is its ring.
 """
 
 TYPE_CHECKING = False
@@ -18,10 +18,12 @@ DUE = 0
 SIZE = 0
 HOP = 1
 SENSORS = 2
-OLDEST = 3  # Where in each ring the next reading goes.
+OLDEST = 3  # Where the oldest row starts, which the next replaces.
 UNTIL_DUE = 4
 UNTIL_CLEAN = 5  # Readings until the last refused one has left the window.
-RINGS = 6
+NEWEST = 6
+END = 7
+RINGS = 8
 
 # A job of `statistics`. It starts with the column of `values` to write from.
 JOB_RING = 1
@@ -49,30 +51,28 @@ def new_window(size: int, hop: int, sensors: int, window: "Buffer") -> None:
     window[SIZE] = size
     window[HOP] = hop
     window[SENSORS] = sensors
+    window[END] = RINGS + sensors * size
     restart(window)
 
 
 def restart(window: "Buffer") -> None:
     """Forget the readings so far."""
     window[UNTIL_DUE] = window[SIZE]
-    window[OLDEST] = window[UNTIL_CLEAN] = 0
+    window[OLDEST] = window[NEWEST] = RINGS
+    window[UNTIL_CLEAN] = 0
 
 
 def push(window: "ptr32", x: "ptr32", admitted: int) -> int:
     """Take in x[1:]. Return DUE, WAIT, or UNKNOWN for a refused reading and answers built on it."""
-    size = window[SIZE]
-    at = RINGS + window[OLDEST]
-    j = 0
-    while j < window[SENSORS]:
-        j += 1
-        window[at] = x[j]
-        at += size
-    window[OLDEST] += 1
-    if window[OLDEST] == size:
-        window[OLDEST] = 0
+    at = window[NEWEST] = window[OLDEST]
+    j = window[SENSORS]
+    window[OLDEST] = at + j if at + j - window[END] else RINGS
+    while j:
+        window[at + j - 1] = x[j]
+        j -= 1
 
     if admitted == 0:
-        window[UNTIL_CLEAN] = size
+        window[UNTIL_CLEAN] = window[SIZE]
     elif window[UNTIL_CLEAN]:
         window[UNTIL_CLEAN] -= 1
 
@@ -87,15 +87,14 @@ def push(window: "ptr32", x: "ptr32", admitted: int) -> int:
 
 def level_window(window: "ptr32") -> int:
     """Fill the window with its newest reading, so that it holds nothing of an earlier movement."""
-    at = RINGS
-    size = window[SIZE]
-    newest = (window[OLDEST] if window[OLDEST] else size) - 1
-    while at < RINGS + window[SENSORS] * size:
-        value = window[at + newest]
-        end = at + size
-        while at < end:
+    j = window[SENSORS]
+    while j:
+        j -= 1
+        value = window[window[NEWEST] + j]
+        at = RINGS + j
+        while at < window[END]:
             window[at] = value
-            at += 1
+            at += window[SENSORS]
     window[UNTIL_CLEAN] = 0
     return 0
 
@@ -106,17 +105,17 @@ def statistics(window: "ptr32", jobs: "ptr32", values: "ptr32") -> int:
     Mean, spread (distance from the rounded mean) and roughness (distance from the reading before)
     are sums, shifted right only where they are very wide: dividing would lose a quiet signal.
     """
-    at = 0  # The first local gets a register.
     size = window[SIZE]
+    row = window[SENSORS]
+    end = window[END]
     job = 1
     while job < jobs[0] * JOB:
-        first = RINGS + jobs[job + JOB_RING] * size
-        end = first + size
+        ring = jobs[job + JOB_RING]
+        first = RINGS + ring
         # One pass round the whole ring also takes the step from newest to oldest: leave that out.
-        at = first + window[OLDEST]
-        change = window[at] - window[at - 1 if at > first else end - 1]
+        change = window[window[OLDEST] + ring] - window[window[NEWEST] + ring]
         roughness = change if change < 0 else 0 - change
-        before = lowest = highest = window[end - 1]
+        before = lowest = highest = window[end - row + ring]
         total = 0
         at = first
         while at < end:
@@ -131,7 +130,7 @@ def statistics(window: "ptr32", jobs: "ptr32", values: "ptr32") -> int:
                 if value < lowest:
                     lowest = value
             before = value
-            at += 1
+            at += row
 
         mean = (total + (size >> 1)) // size
         above = 0
@@ -139,7 +138,7 @@ def statistics(window: "ptr32", jobs: "ptr32", values: "ptr32") -> int:
         while at < end:
             if window[at] > mean:
                 above += window[at] - mean
-            at += 1
+            at += row
         spread = above + (above - (total - mean * size))  # What lies above, plus what lies below.
 
         at = jobs[job]
@@ -163,9 +162,9 @@ def parts(window: "ptr32", jobs: "ptr32", state: "ptr32", values: "ptr32") -> in
     job = 1
     sensors = jobs[0]
     while sensors:
-        first = RINGS + jobs[job] * size
-        end = first + size
-        at = first + window[OLDEST]
+        first = RINGS + jobs[job]
+        end = window[END] + jobs[job]
+        at = window[OLDEST] + jobs[job]
         before = window[at]
         total = changes = done = edge = 0
         while edge < EIGHTHS:
@@ -177,7 +176,7 @@ def parts(window: "ptr32", jobs: "ptr32", state: "ptr32", values: "ptr32") -> in
                 changes += value - before if value > before else before - value
                 before = value
                 done += 1
-                at += 1
+                at += window[SENSORS]
                 if at == end:
                     at = first
             state[edge] = total

@@ -6,7 +6,7 @@ from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 from helihubot.shared.perceptron_net import UNKNOWN, decide
 from helihubot.shared.perceptron_novelty import most_off, off_words
 from helihubot.shared.perceptron_runs import FROZEN, NONE
-from helihubot.shared.perceptron_window import OLDEST, SIZE, UNTIL_CLEAN
+from helihubot.shared.perceptron_window import OLDEST, SENSORS, SIZE, UNTIL_CLEAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Explainer:
         window: "Any" = self._model.window
         if not window[UNTIL_CLEAN]:
             return None
-        at = (window[OLDEST] + window[UNTIL_CLEAN]) % window[SIZE]
+        at = (window[OLDEST] // window[SENSORS] + window[UNTIL_CLEAN]) % window[SIZE]
         if window[UNTIL_CLEAN] == window[SIZE]:
             self._reason, self._at = self._refused(readings), at
         elif at != self._at:

@@ -3,6 +3,7 @@
 import ast
 import inspect
 from array import array
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
@@ -88,7 +89,55 @@ def native_source(function: Function) -> str:
         if isinstance(annotation, ast.Constant) and annotation.value in _POINTERS:
             argument.annotation = ast.Name(str(annotation.value))
             emitter = "viper"
-    return f"@micropython.{emitter}\n{ast.unparse(node)}\n"
+    words = [x.arg for x in node.args.args if ast.unparse(x).endswith("ptr32")]
+    return f"@micropython.{emitter}\n{ast.unparse(through_pointers(node, words))}\n"
+
+
+def through_pointers(tree: Node, arrays: Container[str]) -> Node:
+    """Spell `array[i + 3]` as `pointer[3]`, where `i` changes far less often than it is so used.
+
+    In viper that takes 2 instructions and not 7, and moving the pointer takes 8.
+    """
+    nodes = list(ast.walk(tree))
+    places: dict[ast.AST, tuple[str, str, int]] = {}
+    for node in nodes:
+        match node:
+            case ast.Subscript(ast.Name(name), ast.Name(index)):
+                places[node] = name, index, 0
+            case ast.Subscript(
+                ast.Name(name), ast.BinOp(ast.Name(index), ast.Add(), ast.Constant(int(offset)))
+            ):
+                places[node] = name, index, offset
+    changes = Counter(x.id for x in nodes if isinstance(x, ast.Name) and _is_stored(x))
+    given = {x.arg for x in nodes if isinstance(x, ast.arg)}
+    pointers = {
+        (name, index): f"{name}_{index}"
+        for (name, index), uses in Counter(place[:2] for place in places.values()).items()
+        if name in arrays and index not in given and 0 < 2 * changes[index] <= uses
+    }
+
+    class Pointing(ast.NodeTransformer):
+        def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+            if node in places and (pointer := pointers.get(places[node][:2])):
+                return ast.Subscript(ast.Name(pointer), ast.Constant(places[node][2]))
+            return self.generic_visit(node)
+
+        def visit_Assign(self, node: ast.Assign | ast.AugAssign) -> list[ast.AST]:
+            changed = {x.id for x in ast.walk(node) if isinstance(x, ast.Name) and _is_stored(x)}
+            moves = (
+                ast.parse(f"{pointer} = ptr32(({index} << 2) + int({name}))").body[0]
+                for (name, index), pointer in pointers.items()
+                if index in changed
+            )
+            return [self.generic_visit(node), *moves]
+
+        visit_AugAssign = visit_Assign
+
+    return Pointing().visit(tree)  # type: ignore[no-any-return]
+
+
+def _is_stored(name: ast.Name) -> bool:
+    return isinstance(getattr(name, "ctx", None), ast.Store)
 
 
 class _Differences(ast.NodeTransformer):

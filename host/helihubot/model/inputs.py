@@ -96,10 +96,11 @@ def _cosines(length: int) -> tuple[int, ...]:
 
 def _band_jobs(x: Source, rings: tuple[int, ...]) -> tuple[Job, ...]:
     length, segments = x.input.segment, _segment_count(x)
+    each_ring, each_band = (47, 0) if length == bands.FFT_LENGTH else (76, 41)
     return (
         Job((length, *_cosines(length))),
-        Job(rings, Cost(when_due=55 * x.window.size + 77 * length * segments)),
-        Job((x.input.cycles,), Cost(when_due=850 + (42 * length + 140) * segments)),
+        Job(rings, Cost(when_due=2600 + 50 * x.window.size + each_ring * length * segments)),
+        Job((x.input.cycles,), Cost(when_due=450 + (each_band * length + 110) * segments)),
     )
 
 
@@ -131,13 +132,13 @@ BANDS = Routine(
     outputs=1,
     jobs=_band_jobs,
     largest=lambda x: max(x.span, x.input.segment << (bands.LEVEL_BITS + bands.ONE_BITS - 1)),
-    code_bytes=2900,
+    code_bytes=6200,
     fields=("cycles", "segment"),
     # Hann's window keeps a steady level out of all bands from two cycles on.
     is_possible=lambda x: (
         x.input.segment in SEGMENTS and 4 <= 2 * x.input.cycles <= x.input.segment <= x.window.size
     ),
-    scratch=lambda window: 2 * window.size,
+    scratch=lambda window: bands.READINGS + 3 * window.size,
 )
 
 # By `Input.statistic`, which is also the word in the model file.

@@ -80,8 +80,8 @@ class Routine(NamedTuple):
     is_possible: Callable[[Source], bool] = lambda x: True
     scratch: Callable[[Window], int] = lambda window: 0  # Integers of state that all jobs share.
     each_reading: Callable[..., int] | None = None
-    # The straight-line form of that, given the jobs, the names of state and window, and its size.
-    unrolled: Callable[[Sequence[int], str, str, int], Iterable[str]] | None = None
+    # Its straight-line form, given the jobs, the names of state and window, its size and rings.
+    unrolled: Callable[[Sequence[int], str, str, int, int], Iterable[str]] | None = None
     # Sets the state as a window of equal readings would, for the start of a movement.
     level: Callable[..., int] | None = None
     # Windows that `verify` needs for these inputs, made from those that the last argument draws.

@@ -23,11 +23,12 @@ from helihubot.model.parameters import Input, Sensor
 from helihubot.model.program import plus
 from helihubot.shared import perceptron_patterns as shared
 from helihubot.shared.perceptron_patterns import BITS, NEWEST_BIT, NEWEST_TAP, NEWEST_WORD
-from helihubot.shared.perceptron_window import OLDEST, RINGS
+from helihubot.shared.perceptron_window import NEWEST, RINGS
 
 _TAPS = range(NEWEST_TAP + 1)
 TAPS = tuple(combinations(_TAPS, 3))
 _SIGN_SHIFT = 30  # Leaves -1 or 0 of a small integer.
+_NEAR_WORDS = 32  # From a pointer, Thumb code reaches so many in one instruction.
 
 
 def positions(input_: Input, size: int) -> int:
@@ -42,11 +43,11 @@ def _pattern_jobs(x: Source, rings: tuple[int, ...]) -> tuple[Job, ...]:
     signal = (rings[0], rings[-1], pattern.factor, pattern.step)
     counting = 280 + 98 * (end - start) // BITS
     return (
-        Job((words,), Cost(570, 400)),
-        Job(signal, Cost(360, 60, 780) if pattern.factor else Cost(215, 60, 490)),
+        Job((words,), Cost(400, 400)),
+        Job(signal, Cost(245, 60, 600) if pattern.factor else Cost(180, 60, 400)),
         Job(
             (*pattern.taps, pattern.threshold, count - end, end - start),
-            Cost(45, counting, 98),
+            Cost(36, counting, 80),
             words,
         ),
     )
@@ -91,40 +92,39 @@ class _Signal(NamedTuple):
     patterns: list[Sequence[int]]
 
 
-def _unrolled(jobs: Sequence[int], state: str, window: str, size: int) -> Iterator[str]:
-    """44 instructions a pattern, against the loop's 106. Viper keeps `x0` in a register."""
+def _unrolled(jobs: Sequence[int], state: str, window: str, size: int, row: int) -> Iterator[str]:
+    """A quarter of the loop's instructions. Viper keeps `x0` in a register."""
     words = jobs[shared.WORDS]
     word, bit = f"{state}[{NEWEST_WORD}]", f"{state}[{NEWEST_BIT}]"
     yield f"if {bit} == 0: {bit} = {BITS}; {word} = ({word} if {word} else {words}) - 1"
-    yield f"{bit} -= 1; bit = 1 << {bit}; word = {word}"
-    yield f"at{NEWEST_TAP} = ({window}[{OLDEST}] if {window}[{OLDEST}] else {size}) - 1"
+    yield f"{bit} -= 1; bit = 1 << {bit}; word = {word} + {shared.BIT_RINGS}"
+    yield f"at{NEWEST_TAP} = {window}[{NEWEST}] - {RINGS}"
+    reached = 0
     for step, signals in groupby(sorted(_signals(jobs)), lambda signal: signal.step):
         yield f"x0 = at{NEWEST_TAP}"
         for tap in reversed(range(NEWEST_TAP)):
-            if size.bit_count() == 1:
-                yield f"at{tap} = x0 = (x0 + {size - step}) & {size - 1}"
-            else:
-                yield f"at{tap} = x0 = x0 - {step} if x0 >= {step} else x0 + {size - step}"
+            yield f"x0 -= {step * row}"
+            yield f"if x0 >> {_SIGN_SHIFT}: x0 += {size * row}"
+            yield f"at{tap} = x0"
         for signal in signals:
-            yield from _read(signal, window, size)
-            yield f"x0 = word + {shared.BIT_RINGS + signal.first_pattern * words}"
-            for k, (_, a, b, c, threshold, *_) in enumerate(signal.patterns):
-                if k:
-                    yield f"x0 += {words}"
-                # Negative unless the pattern is found. Its sign takes less code than a branch.
-                excess = f"(tap{a} + tap{b} + tap{c}) * 3 - total{plus(-threshold - 1)}"
-                yield f"{state}[x0] = (({excess}) >> {_SIGN_SHIFT} & bit) ^ ({state}[x0] | bit)"
+            yield from _read(signal, window)
+            for k, (_, a, b, c, threshold, *_) in enumerate(signal.patterns, signal.first_pattern):
+                if not 0 <= k * words - reached < _NEAR_WORDS:
+                    yield f"word = word{plus(k * words - reached)}"
+                    reached = k * words
+                # Negative if the pattern is found. Its sign takes less code than a branch.
+                lack = f"(tap{a} + tap{b} + tap{c}) * -3 + x0{plus(threshold)}"
+                bits = f"{state}[word + {k * words - reached}]"
+                yield f"{bits} = (({lack}) >> {_SIGN_SHIFT} ^ {bits}) & bit ^ {bits}"
     yield "return 0"
 
 
-def _read(signal: _Signal, window: str, size: int) -> Iterator[str]:
-    yield f"x0 = {RINGS + signal.ring * size}"
-    if signal.factor:
-        yield f"other = {RINGS + signal.other_ring * size}"
+def _read(signal: _Signal, window: str) -> Iterator[str]:
+    """A signal's nine readings, and in `x0` their sum."""
     for tap in _TAPS:
-        other = plus(signal.factor, f" * {window}[other + at{tap}]").replace(" 1 * ", " ")
-        yield f"tap{tap} = {window}[x0 + at{tap}]{other}"
-    yield f"total = {' + '.join(f'tap{tap}' for tap in _TAPS)}"
+        own, other = (f"{window}[at{tap} + {RINGS + j}]" for j in (signal.ring, signal.other_ring))
+        yield f"tap{tap} = {own}{plus(signal.factor, f' * {other}').replace(' 1 * ', ' ')}"
+    yield f"x0 = {' + '.join(f'tap{tap}' for tap in _TAPS)}"
 
 
 def _signals(jobs: Sequence[int]) -> Iterator[_Signal]:

@@ -4,6 +4,7 @@
 """
 
 import pytest
+from helihubot.shared.perceptron_window import NEWEST, OLDEST
 
 from helihubot.model.inputs import KINDS
 from helihubot.model.kind import Job, Kind, Routine, Scale
@@ -19,9 +20,8 @@ def rise(window: "ptr32", jobs: "ptr32", values: "ptr32") -> int:  # noqa: F821
     """The newest reading less the oldest. A job is a column and a ring."""
     job = 1
     while job < 2 * jobs[0]:
-        first = 6 + jobs[job + 1] * window[0]
-        newest = (window[3] if window[3] else window[0]) - 1
-        values[jobs[job]] = window[first + newest] - window[first + window[3]]
+        ring = jobs[job + 1]
+        values[jobs[job]] = window[window[NEWEST] + ring] - window[window[OLDEST] + ring]
         job += 2
     return 0
 

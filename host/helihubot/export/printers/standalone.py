@@ -84,9 +84,9 @@ def _shared_functions(program: Program, model: Model) -> list[ast.FunctionDef]:
     """Those that the program calls, and theirs, but none that this model never reaches."""
     lone = len(model.weights) == 1
     unused = {"winner" if lone else "step", "" if model.units else "add_units"}
-    called = [function for name, function in program.shared.items() if name not in program.hot]
-    reached = with_callees(called, unused).items()
+    reached = with_callees(program.shared.values(), unused).items()
     found = {name: definition(function, documented=True) for name, function in reached}
+    found = {name: function for name, function in found.items() if name not in program.hot}
     if "decide" in found and not model.min_margin:
         found["decide"].body = ast.parse("return step(z[0])" if lone else "return winner(z)").body
     for function in found.values():

@@ -6,7 +6,13 @@ from textwrap import indent
 
 from helihubot.export.inlining import inline_hot_calls, with_scores
 from helihubot.export.printers import viper_readings
-from helihubot.export.sources import literal, native_source, substitute
+from helihubot.export.sources import (
+    literal,
+    native_source,
+    substitute,
+    through_pointers,
+    with_callees,
+)
 from helihubot.model.model import Model
 from helihubot.model.program import Program
 
@@ -61,7 +67,7 @@ def viper_source(program: Program, model: Model) -> str:
     """One function serves `classify` and `classify_fixed`, to spare a call and the heap."""
     front_end, scales = viper_readings.front_end(model.sensors)
     buffers = (*viper_readings.BUFFERS, *program.buffers)
-    called = [function for name, function in program.shared.items() if name not in program.hot]
+    called = [f for x, f in with_callees(program.shared.values()).items() if x not in program.hot]
     head = _HEAD.format(buffers=literal(buffers), scales=literal(scales), count=len(model.sensors))
     exactly = ast.unparse(_Negation().visit(viper_readings.exactly()))
     parts = [head, exactly, *map(native_source, called)]
@@ -85,10 +91,13 @@ def viper_source(program: Program, model: Model) -> str:
 
 def _inner_source(function: ast.FunctionDef, addresses: Mapping[str, str]) -> str:
     """Only the first two locals get registers, so `state` comes in that of the busiest buffer."""
-    busiest = max(addresses, key=_indexed(function).count)
-    head = f"def {function.name}({busiest}_: ptr32) -> int:"
-    start = f"x0 = 0; state_ = {busiest}_; state = ()"  # The last only lends its type to casts.
-    body = _ViperIdioms().visit(ast.Module(_with_pointers(function.body, addresses), []))
+    used = [x for x in dict.fromkeys(_indexed(function)) if x in addresses]
+    pointers = ast.parse("; ".join(f"{x}_ = ptr32({addresses[x]})" for x in used)).body
+    body = _ViperIdioms().visit(ast.Module(function.body, []))
+    body = through_pointers(ast.Module(pointers + body.body, []), [f"{x}_" for x in used])
+    busiest = max(_indexed(body), key=_indexed(body).count, default="state_")
+    head = f"def {function.name}({busiest}: ptr32) -> int:"
+    start = f"x0 = 0; state_ = {busiest}; state = ()"  # The last only lends its type to casts.
     return f"@micropython.viper\n{head}\n    {start}\n{indent(ast.unparse(body), 4 * ' ')}\n"
 
 

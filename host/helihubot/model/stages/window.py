@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from inspect import isfunction
 from typing import Any
 
 from helihubot import limits
@@ -18,9 +19,9 @@ from helihubot.sections import counted
 from helihubot.shared.perceptron_window import RINGS, new_window, push
 
 # As measured on the emulated Cortex-M0. The base is the runtime, and `classify` on floats.
-_BASE = Cost(each_reading=1350, when_due=3500, heap_bytes=18_300)
-_SENSOR = Cost(each_reading=170, heap_bytes=530)
-_RING = Cost(each_reading=110, heap_bytes=240)
+_BASE = Cost(each_reading=1200, when_due=3500, heap_bytes=16_500)
+_SENSOR = Cost(each_reading=120, heap_bytes=400)
+_RING = Cost(each_reading=60, heap_bytes=150)
 _CALL_INSTRUCTIONS = 1000
 _INPUT = Cost(when_due=45, heap_bytes=16)
 _WEIGHT = Cost(when_due=33, heap_bytes=5)  # In a table.
@@ -64,9 +65,8 @@ class SlidingWindow(Stage):
         for step in self.steps():
             number, lines_of = unrolled.get(step.calls[0], (0, None))
             if program.unrolled and lines_of and (jobs := program.offered.get(f"jobs{number}")):
-                lines = lines_of(
-                    jobs.start, program.use(f"state{number}"), "rings", self.window.size
-                )
+                shape = self.window.size, len(self.model.used_sensors)
+                lines = lines_of(jobs.start, program.use(f"state{number}"), "rings", *shape)
                 program.define(f"each_reading{number}", "rings", lines)
                 step = Step(step.moment, step.arrays, (f"each_reading{number}(window)",))
             program.take(step)
@@ -126,7 +126,9 @@ def routine_step(moment: Moment, number: int, function: Callable[..., int]) -> S
     """A call of a routine's function, with the arrays that it names. Jobs and state are its own."""
     names = [x if x in ("window", "values") else f"{x}{number}" for x in argument_names(function)]
     line = f"{function.__name__}({', '.join(names)})"
-    return Step(moment, tuple(dict.fromkeys(["window", *names])), (line,), (function,))
+    # Viper can hand an array on to a callee only where the program names it, so a caller is hot.
+    hot = any(isfunction(function.__globals__.get(x)) for x in function.__code__.co_names)
+    return Step(moment, tuple(dict.fromkeys(["window", *names])), (line,), (function,), hot)
 
 
 def kinds_kept(inputs: Sequence[Input]) -> str:
