@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     ptr32 = Buffer
 
 UNKNOWN = -1
+# A ramp unit keeps the upper half of its bits, which leaves the others to its weights.
+RAMP_SHIFT = 14
 
 # The parts of a net.
 GATES = 0
@@ -168,3 +170,30 @@ def weigh(table: "ptr32", x: "ptr32", values: "ptr32", z: "ptr32") -> int:
         at += inputs
         k += 1
     return 0
+
+
+def estimate(table: "ptr32", z: "ptr32", answer: int, numbers: "ptr32") -> int:
+    """Adaline without the step. Returns 0 or, with zeros in `numbers`, the UNKNOWN in `answer`.
+
+    z holds the outputs' net inputs, then the ramp units', which count where they are above zero.
+    The table: how many of each; then for each output its shift, centre, low, high and weights.
+    """
+    outputs = table[0]
+    at = 2
+    k = 0
+    while k < outputs:
+        y = z[k]
+        j = 0
+        while j < table[1]:
+            if z[outputs + j] > 0:
+                y += table[at + 4 + j] * (z[outputs + j] >> RAMP_SHIFT)
+            j += 1
+        y = (y >> table[at]) + table[at + 1]
+        if y < table[at + 2]:
+            y = table[at + 2]
+        if y > table[at + 3]:
+            y = table[at + 3]
+        numbers[k] = y if answer >= 0 else 0
+        at += 4 + j
+        k += 1
+    return 0 if answer >= 0 else answer

@@ -41,7 +41,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("learning (by default chosen by cross-validation)").add_argument
     add("--rule", choices=("auto", "rosenblatt", "averaged", "adaline"), help="the learning rule")
-    add("--units", type=auto_or_number, metavar="auto|N", help="the number of step units")
+    add("--units", type=auto_or_number, metavar="auto|N", help="the number of step or ramp units")
     add("--epochs", type=int, metavar="N", help="passes over the rows (default: up to 20)")
     add("--eta", type=float, metavar="X", help="the learning rate, above 0 and at most 1")
     add("--seed", type=int, metavar="N", help="for the order of rows and the search (default: 0)")
@@ -51,6 +51,12 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
     add("--window", type=auto_or_number, metavar="auto|N", help="classify by the last N readings")
     add("--hop", type=int, metavar="N", help="answer every N readings (default: window / 4)")
     add("--tilt", type=auto_or_number, metavar="auto|DEGREES", help="how far x, y and z may turn")
+    add(
+        "--estimate",
+        metavar="COLUMN",
+        action="append",
+        help="answer with this column's number, not with a class; may be repeated",
+    )
     add("--teachable", action="store_true", help="let it go on learning on the board")
     add("--events", action="store_true", help="answer once for each gesture, between pauses")
     add("--heap-kb", type=int, metavar="N", help="a window's most heap (default: 64; events 80)")
@@ -118,7 +124,8 @@ def run_train(args: argparse.Namespace) -> None:
         raise UsageError(str(error)) from None
     import_module("helihubot.data.reading")  # Imports take turns; only reading runs alongside.
     with loading_meanwhile():
-        table = read_data(args, labelled=task.needs_labels or bool(args.label_from))
+        labelled = task.needs_labels or bool(args.label_from or args.estimate)
+        table = read_data(args, labelled=labelled, estimate=args.estimate or ())
     if table.wants_window and args.window is None and "window" not in task.refuses:
         say("Each recording is one example, so this is --window auto. --window 1 fits single rows.")
         options = replace(options, window="auto")
@@ -148,6 +155,7 @@ def _options(args: argparse.Namespace) -> "Options":
 
     found = {x.name: getattr(args, x.name, None) for x in fields(Options)}
     given = {name: x for name, x in found.items() if x is not None and x is not False}
+    given["estimate"] = bool(args.estimate)
     if given.get("window") == 1:
         del given["window"]
     for name, value in given.items():

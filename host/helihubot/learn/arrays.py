@@ -1,5 +1,6 @@
 """Readings and labels as arrays: taking them from lists or data frames, and slicing them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from helihubot.data.names import default_names, listing
 from helihubot.data.table import Table
 from helihubot.errors import DataError
+from helihubot.limits import MAX_OUTPUTS
 from helihubot.model.parameters import Label
 
 
@@ -84,6 +86,24 @@ def as_table(
     classes = tuple(map(str, labels))
     table = Table(values, names, classes, targets, numbers, rate_hz=rate_hz, joined_takes=joined)
     return table, labels
+
+
+def with_numbers(table: Table, y: Any) -> Table:
+    """A data frame's columns, or a series's name, name the numbers."""
+    try:
+        numbers = np.asarray(y, np.float64).reshape(len(y), -1)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"to estimate, y must be numbers, in one column or more: {error}") from None
+    rows, count = numbers.shape
+    if rows != len(table.values) or not 1 <= count <= MAX_OUTPUTS:
+        raise DataError(
+            f"y must have the {len(table.values)} rows of X and from 1 to {MAX_OUTPUTS} columns, "
+            f"but its shape is {numbers.shape}."
+        )
+    names = tuple(getattr(y, "columns", [getattr(y, "name", None)]))
+    if len({name for name in names if name and isinstance(name, str)}) < count:
+        names = tuple(f"y{k + 1}" for k in range(count)) if count > 1 else ("y",)
+    return replace(table, numbers=numbers, number_names=names)
 
 
 def _numbered(items: NDArray[Any]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:

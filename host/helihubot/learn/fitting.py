@@ -29,7 +29,6 @@ from helihubot.learn.rules import (
     squared_norms,
 )
 from helihubot.limits import MAX_UNITS
-from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.inference import leads
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Label, neuron_count
@@ -217,12 +216,7 @@ def to_model(
         rate_hz=examples.table.rate_hz,
         inputs=neurons.features,
     )
-    if not examples.window:
-        return model
-    seen = ~examples.padding
-    if held is not None:
-        seen[examples.rows_of(held)] = False
-    return with_run_limits(model, examples.fixed, examples.table.takes, seen)
+    return examples.with_run_limits(model, held)
 
 
 def _oversampled(targets: Indices, classes: int) -> Indices:

@@ -32,6 +32,7 @@ class Options:
     teachable: bool = False
     seed: int = 0
     textbook: bool = False
+    estimate: bool = False
     anomaly: bool = False
     false_alarms: float | None = None
     recall: Mapping[Label, float] | None = None

@@ -11,10 +11,11 @@ from threadpoolctl import threadpool_limits
 from helihubot.data.rates import at_one_rate
 from helihubot.data.table import Table
 from helihubot.errors import DataError
-from helihubot.learn.arrays import as_table, complete_rows
+from helihubot.learn.arrays import as_table, complete_rows, with_numbers
 from helihubot.learn.options import Options
 from helihubot.learn.tasks.anomaly import ANOMALY, HEALTHY
 from helihubot.learn.tasks.classify import CLASSIFY
+from helihubot.learn.tasks.estimate import ESTIMATE
 from helihubot.learn.tasks.events import EVENTS
 from helihubot.learn.tasks.task import Scores, Task, Training
 from helihubot.learn.tasks.textbook import TEXTBOOK
@@ -23,7 +24,7 @@ from helihubot.model.model import Model
 from helihubot.model.parameters import Label
 
 # By the option that asks for each. With none of them, the task is to classify.
-TASKS = {"textbook": TEXTBOOK, "anomaly": ANOMALY, "events": EVENTS}
+TASKS = {"estimate": ESTIMATE, "textbook": TEXTBOOK, "anomaly": ANOMALY, "events": EVENTS}
 
 
 def task_for(options: Options) -> Task:
@@ -55,7 +56,7 @@ def train(
     for each row. Rows with the same value in `takes` are one recording. The options are the fields
     of `Options`: `ranges` is {sensor: (low, high)}, and `recall` is {label: share}.
     `textbook=True` is the plain rule on the raw rows. `anomaly=True` learns from healthy rows
-    alone, and needs no `y`.
+    alone, and needs no `y`. With `estimate=True`, `y` is one column of numbers or several.
     """
     return _train_arrays(X, y, takes, rate_hz, Options(**options), scored=False).model
 
@@ -80,11 +81,12 @@ def _train_arrays(
     options: Options,
     scored: bool,
 ) -> Training:
-    if y is None:
-        if task_for(options).needs_labels:
-            raise DataError("training needs `y`, a label for each row, unless anomaly=True.")
-        y = np.full(len(X), HEALTHY)  # type: ignore[arg-type]
-    table, labels = as_table(X, y, takes, rate_hz)
+    if y is None and not options.anomaly:
+        raise DataError("training needs `y`, an answer for each row, unless anomaly=True.")
+    one_class = np.full(len(X), HEALTHY)  # type: ignore[arg-type]
+    table, labels = as_table(X, one_class if y is None or options.estimate else y, takes, rate_hz)
+    if options.estimate:
+        table = with_numbers(table, y)
     if lacking := np.count_nonzero((table.targets < 0) | ~complete_rows(table.values)):
         warnings.warn(f"left out {lacking:,} rows that lack a reading or a label", stacklevel=3)
     training = train_table(table, options, labels=labels, scored=scored)

@@ -15,7 +15,7 @@ from helihubot.errors import DataError
 from helihubot.jit import calling, compiled_in_place
 from helihubot.model.features import encode_row, scaling, steps_of
 from helihubot.model.loop import integers, loop_of
-from helihubot.model.parameters import Label, Parameters
+from helihubot.model.parameters import Label, Output, Parameters
 from helihubot.model.program import Buffer, is_constant
 from helihubot.model.stages.novelty import watched_names
 from helihubot.model.stages.order import STAGES, arrays_of, model_cost
@@ -40,7 +40,8 @@ _take_row = _LOOPS[False].take_row
 class Answers(NamedTuple):
     # For each row: an index into the labels, -1 for unknown or -2 for wait.
     classes: NDArray[np.int8]
-    # Rows × neurons, zero where the neurons did not run. No rows unless they were asked for.
+    # Rows × neurons, or × outputs in fixed point; zero where the neurons did not run. No rows
+    # unless they were asked for.
     scores: NDArray[np.int32]
 
     def labels(self, labels: Sequence[Label]) -> NDArray[Any]:
@@ -49,6 +50,12 @@ class Answers(NamedTuple):
             choices += NO_CLASS_WORDS
         mixed = len(set(map(type, choices))) > 1
         return np.array(choices, object if mixed else None).take(self.classes)
+
+    def numbers(self, outputs: Sequence[Output]) -> NDArray[np.float64]:
+        """Rows × outputs, NaN where there is no answer. It needs the scores."""
+        numbers = self.scores / [10.0**output.places for output in outputs]
+        numbers[self.classes < 0] = np.nan
+        return numbers
 
 
 def leads(z: NDArray[Any]) -> NDArray[np.float64]:
@@ -97,7 +104,7 @@ class Stream:
         self, X: ArrayLike, takes: ArrayLike | None = None, *, scores: bool = False
     ) -> Answers:
         values = as_rows(self._model, X)
-        neurons = len(self._model.weights)
+        neurons = len(self._model.outputs or self._model.weights)
         answers = Answers(
             np.empty(len(values), np.int8), np.zeros((scores * len(values), neurons), np.int32)
         )
@@ -134,7 +141,7 @@ class Stream:
     def _answer(self, values: Any, answers: Answers, rows: Sequence[int], workspace: Any) -> None:
         block, arrays = workspace
         run = (_COMPILED if self._spent > _WORTH_COMPILING else _PLAIN)[self._remembers]
-        work = block, tuple(arrays.values()), arrays["scores"]
+        work = block, tuple(arrays.values()), arrays["numbers" if self._model.outputs else "scores"]
         for first in range(rows[0], rows[1], _ROWS_PER_THREAD):
             piece = slice(first, min(first + _ROWS_PER_THREAD, rows[1]))
             readings = np.ascontiguousarray(values[piece]).ravel()  # A data frame's are by column.

@@ -55,7 +55,13 @@ class Model(Parameters):
         return self.stream().answers(X, takes, scores=scores)
 
     def predict(self, X: ArrayLike, takes: ArrayLike | None = None) -> NDArray[Any]:
-        """A label for each row of readings, or "unknown", or "wait" while a window is not due."""
+        """A label for each row of readings, or "unknown", or "wait" while a window is not due.
+
+        A model that estimates gives a number, or a row of them, and NaN in place of those words.
+        """
+        if self.outputs:
+            numbers = self.answers(X, takes, scores=True).numbers(self.outputs)
+            return numbers if len(self.outputs) > 1 else numbers[:, 0]
         return self.answers(X, takes).labels(self.labels)
 
     def predict_proba(self, X: ArrayLike, takes: ArrayLike | None = None) -> NDArray[Any]:

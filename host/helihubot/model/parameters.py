@@ -143,6 +143,16 @@ class Novelty:
     alarm: bool = False
 
 
+class Output(NamedTuple):
+    """A number that is estimated, × 10 ** places: (net input >> shift) + centre, within bounds."""
+
+    places: int
+    shift: int
+    centre: int
+    low: int
+    high: int
+
+
 class Entry(NamedTuple):
     name: str
     value: str
@@ -198,6 +208,10 @@ class Parameters:
     events: Events | None = None
     novelty: Novelty | None = None
     teaching: Teaching | None = None
+    # With these, the answers are numbers, and `labels` names them. The first neurons are theirs.
+    outputs: tuple[Output, ...] = ()
+    # A row for each further neuron, which is a ramp unit: its weight in each output.
+    ramp_weights: tuple[tuple[int, ...], ...] = ()
     # What is not compared is no part of the checksum either.
     provenance: Provenance | None = field(default=None, compare=False)
     # Each such lead doubles a class's odds. 0 if that is not known.
@@ -213,6 +227,14 @@ class Parameters:
     def label_texts(self) -> tuple[str, ...]:
         """The labels as files and the board spell them."""
         return tuple(map(str, self.labels))
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return () if self.outputs else self.label_texts
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return self.label_texts if self.outputs else ()
 
     @property
     def neuron_labels(self) -> tuple[str, ...]:

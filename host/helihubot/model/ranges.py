@@ -18,6 +18,7 @@ _SAMPLE_ROWS = 4096  # Enough to hold a few of the outliers at each end, and qui
 _ROWS_TO_TELL_GLITCHES = 100  # Among fewer, the furthest reading is too large a share to clamp.
 _FURTHEST_UNCLAMPED = 2000  # In spans of the usual readings, which must keep some steps too.
 _ENOUGH_STEPS = 1000  # Across a sensor's whole span: as fine as a 10-bit converter.
+_SMOOTH_STEPS = 12_000  # Between the clamps, of which the readings may span a third.
 _ENOUGH_IQR_STEPS = 100  # Across its interquartile range, however far the outliers lie.
 _WIDEST_WHOLE_SPAN = 2**16  # Whole numbers up to a 16-bit ADC's keep their values.
 _WIDEST_SPAN = 2**22  # Any wider leaves too few bits for the weights.
@@ -75,6 +76,16 @@ def widened(sensor: Sensor, reach: float, span: int) -> Sensor:
     low, clamp_low = (max(x - steps, -MAX_FIXED) for x in (sensor.low, sensor.clamp_low))
     high, clamp_high = (min(x + steps, MAX_FIXED) for x in (sensor.high, sensor.clamp_high))
     return replace(sensor, low=low, high=high, clamp_low=clamp_low, clamp_high=clamp_high)
+
+
+def finer(sensor: Sensor) -> Sensor:
+    """With steps so fine that a number which follows the sensor shows no stairs."""
+    bounds = {x: getattr(sensor, x) for x in ("low", "high", "clamp_low", "clamp_high")}
+    smooth = sensor.clamp_high - sensor.clamp_low >= _SMOOTH_STEPS or sensor.places == MAX_PLACES
+    if smooth or 10 * max(map(abs, bounds.values())) > _EXACT_IN_SINGLE:
+        return sensor
+    tenfold = {name: 10 * bound for name, bound in bounds.items()}
+    return finer(replace(sensor, places=sensor.places + 1, **tenfold))
 
 
 def _fits(reading: float, sensor: Sensor) -> bool:

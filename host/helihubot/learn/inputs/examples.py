@@ -16,8 +16,10 @@ from helihubot.learn.inputs.glitches import sound_readings
 from helihubot.learn.inputs.padding import padded
 from helihubot.learn.options import Options
 from helihubot.model.features import encode, refused, window_features
+from helihubot.model.frozen_sensors import with_run_limits
+from helihubot.model.model import Model
 from helihubot.model.parameters import Sensor, Window
-from helihubot.model.ranges import steps_lost_in_single
+from helihubot.model.ranges import finer, steps_lost_in_single
 from helihubot.shared.perceptron_fixed import NO_READING
 
 Rows = NDArray[np.signedinteger[Any]]
@@ -64,6 +66,15 @@ class Examples:
     def share_left_out(self) -> float:
         return len(self.left_out) / (len(self.left_out) + len(self))
 
+    def with_run_limits(self, model: Model, held: Rows | None = None) -> Model:
+        """With limits for frozen sensors, in which the `held` examples have no part."""
+        if not self.window:
+            return model
+        seen = ~self.padding
+        if held is not None:
+            seen[self.rows_of(held)] = False
+        return with_run_limits(model, self.fixed, self.table.takes, seen)
+
     def takes_of(self, chosen: Rows | slice) -> NDArray[np.int32]:
         """The take of each chosen example. The parts of a take that was interrupted are one."""
         return self.table.groups[self.ends[chosen]]
@@ -81,9 +92,9 @@ class Examples:
 
 
 def examples_of(table: Table, options: Options) -> Examples:
-    check_limits(table, one_class=options.anomaly)
+    check_limits(table, one_class=options.anomaly or options.estimate)
     window = options.sliding_window
-    table, padding, filled = padded(table, window.size if window else 1)
+    table, padding, filled = padded(table, window.size if window and not options.estimate else 1)
     usable = table.targets >= 0
     usable &= complete_rows(table.values)
     _check_classes(table, table.targets[usable], "has no row with all its readings. Mend its rows")
@@ -93,6 +104,8 @@ def examples_of(table: Table, options: Options) -> Examples:
     _check_classes(
         table, table.targets[usable], "has no row without a dropout or glitch. Mend its rows"
     )
+    if options.estimate:
+        sensors = tuple(map(finer, sensors))
     cautions += _too_fine_for_floats(table, sensors)
     fixed = encode(table.values, sensors)
     notes = [*filled, *cautions]
@@ -182,6 +195,8 @@ def check_limits(table: Table, *, one_class: bool = False) -> None:
 
 def _check_classes(table: Table, targets: NDArray[np.int32], problem: str) -> None:
     counts = np.bincount(targets, minlength=len(table.classes))
+    if len(counts) == 1 and not len(targets):
+        raise DataError(f"the data {problem}.")
     if not counts.all():
         raise DataError(f"the class {table.classes[counts.argmin()]!r} {problem}, or remove it.")
 

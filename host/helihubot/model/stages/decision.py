@@ -18,6 +18,9 @@ class Decision(Stage):
 
     name = "decision"
 
+    def is_present(self) -> bool:
+        return not self.model.outputs
+
     def check(self) -> None:
         model, labels = self.model, self.model.label_texts
         within(len(labels), 2, limits.MAX_CLASSES, "classes")

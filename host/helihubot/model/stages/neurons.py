@@ -112,7 +112,8 @@ class Neurons(Stage):
                     yield f"{z} = {z if first else bias}{''.join(terms)}"
 
     def sections(self, brief: bool) -> Iterable[Section]:
-        return [] if self.model.alarms else [Section("Weights", list(self._weights(brief)))]
+        decides = self.model.classes and not self.model.alarms
+        return [Section("Weights", list(self._weights(brief)))] if decides else []
 
     def _weights(self, brief: bool) -> Iterator[Block]:
         model = self.model
@@ -147,6 +148,8 @@ class Neurons(Stage):
             yield f"Left out: {counted(left_out, 'input')} with smaller weights. --details has all."
 
     def facts(self) -> dict[str, object]:
+        if not self.model.classes:
+            return {}
         return {
             "neurons": list(self.model.neuron_labels),
             "bias": _biases(self.model),
@@ -156,16 +159,20 @@ class Neurons(Stage):
 
 
 def largest_intermediate(model: Parameters) -> int:
-    """A bound on every product and partial sum, in any order, for any accepted readings."""
+    return model.min_margin + max(net_input_bounds(model))
+
+
+def net_input_bounds(model: Parameters) -> list[int]:
+    """For each neuron: on every product and partial sum, in any order, for any accepted reading."""
     reaches = [1]
     for input_ in model.inputs:
         low, high = kinds.input_bounds(input_, model.sensors, model.window)
         reaches.append(max(abs(low - input_.centre), abs(high - input_.centre), 1))
-    return model.min_margin + max(
+    return [
         sum(abs(weight) * reach for weight, reach in zip(row, reaches, strict=True))
         + sum(abs(unit[neuron]) for unit in model.unit_weights) * model.unit_level
         for neuron, row in enumerate(model.weights)
-    )
+    ]
 
 
 def _biases(model: Parameters) -> list[float]:

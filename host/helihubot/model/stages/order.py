@@ -7,6 +7,7 @@ from helihubot.model.parameters import Parameters
 from helihubot.model.program import Moment, Program, in_order
 from helihubot.model.stages.decision import Decision
 from helihubot.model.stages.detector import Detector
+from helihubot.model.stages.estimate import Estimate
 from helihubot.model.stages.frozen_sensors import FrozenSensors
 from helihubot.model.stages.neurons import Neurons
 from helihubot.model.stages.novelty import NoveltyCheck
@@ -25,6 +26,7 @@ STAGES: list[type[Stage]] = [
     Units,
     Teachable,
     Decision,
+    Estimate,
     NoveltyCheck,
 ]
 
@@ -71,7 +73,8 @@ def write_program(
 def worth_unrolling(model: Parameters) -> bool:
     """Whether the model is small enough for straight-line bytecode."""
     terms = 8 * (len(model.sensors) + len(model.units) + sum(bool(x.taps) for x in model.inputs))
-    return terms + len(model.weights) * (len(model.inputs) + len(model.units)) <= _MOST_TERMS
+    weights = sum(weight != 0 for row in model.weights for weight in row[1:])
+    return terms + weights + len(model.weights) * len(model.units) <= _MOST_TERMS
 
 
 def board_bytes(model: Parameters) -> int:
