@@ -30,7 +30,7 @@ TRUE = 13
 EXACTLY = 14
 
 TAKES_FIXED = 15
-DECIDES = 16  # If 0, the entry point only fills `encoded`.
+DECIDES = 16  # If 0, the entry point only fills `encoded`. If 2, it gives numbers.
 # The addresses of the form's BUFFERS, then those buffers as objects, then the answers from "wait".
 ADDRESSES = 17
 
@@ -77,7 +77,13 @@ def link(form: "Any", model: "Any", layout: "tuple[int, ...]") -> None:
         return array("i", words + common + list(map(word, answers)))
 
     indices = range(-2, len(model.labels))
-    form.classify = form.entry(state(carefully, [model.answers[k] for k in indices]))
-    form.index_of = form.entry(state(carefully, indices))
+    form.index_of = index_of = form.entry(state(carefully, indices))
+    answers = model.answers
+    if not model.outputs:
+        form.classify = form.entry(state(carefully, [answers[k] for k in indices]))
+    elif layout == NO_LAYOUT:  # Viper cannot make an object of an integer then.
+        form.classify = lambda readings: answers[index_of(readings)]
+    else:
+        form.classify = form.entry(state(carefully, (answers[-2], None, answers.divisors), 2))
     form.encoder = form.entry(state(carefully, (None,) * 3, 0))
     form.score = form.entry(state(copy, indices))

@@ -64,6 +64,7 @@ class Model:
     name = ""
     sensors: "tuple[str, ...]"
     labels: "tuple[str, ...]"
+    outputs: "tuple[tuple[int, int, int], ...]"  # Each number's places, least and most.
     checksum: str
     stages: "tuple[str, ...]"
     rate_hz: "Any"
@@ -74,7 +75,7 @@ class Model:
     min_margin: int
     calibration: "tuple[int, ...]"
     gates: "Any"
-    answers: "tuple[Any, ...]" = (PENDING, None)
+    answers: "Any" = (PENDING, None)
     kernel = "bytecode"
     lesson_file: "Any" = None  # Of a teachable model.
     scales: "list[tuple[int, int, int]]"
@@ -97,6 +98,10 @@ class Model:
         """The label for one reading of each sensor, None for unknown, or PENDING."""
         self.encoder(readings)
         return self.answers[self.classify_fixed(self.encoded)]
+
+    def estimate(self, readings: "Sequence[float | None]") -> "Any":
+        """A number, or a tuple of several; None for unknown, or PENDING. `load` puts it here."""
+        raise ValueError("this model gives labels: call classify, or train it with --estimate")
 
     def index_of(self, readings: "Sequence[float | None]") -> int:
         """As `score`, for readings, which it leaves in `encoded` in fixed point."""

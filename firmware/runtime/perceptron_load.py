@@ -35,6 +35,9 @@ def fill(model: "Model", imported: "Any", viper: bool, native_stays: bool, roomy
     except ImportError:
         return False
     tables = describe(model, facts)
+    if model.outputs:
+        model.answers = model.bound["answers"] = facts.Numbers(model)
+        del facts.TABLES  # That class keeps the facts in the heap.
     # The forms lie beside the facts, and each other folder costs a million instructions to search.
     sys.path.insert(0, facts.__file__.rpartition(stem)[0][:-1])
     # Missing emitters, other architectures and full heaps all raise their own errors.
@@ -52,6 +55,8 @@ def fill(model: "Model", imported: "Any", viper: bool, native_stays: bool, roomy
     finally:
         del sys.path[0]
     model.restart()
+    if model.outputs:
+        model.estimate = model.classify  # type: ignore[method-assign]
     if "teachable" in model.stages:
         model.lesson_file = imported("perceptron_lesson_file").LessonFile(model, facts)
     return True
@@ -82,7 +87,8 @@ def describe(model: "Model", facts: "Any") -> "dict[str, Any]":
     model.bound = bound = {name: _integers(size) for name, size, _ in model.buffers}
     bound.update(facts.JOBS, answers=model.answers, classify_carefully=model.classify)
     bound["encoded"] = model.encoded
-    model.scores, model.window, model.runs = bound["scores"], bound.get("window"), bound.get("runs")
+    model.outputs, model.window, model.runs = facts.OUTPUTS, bound.get("window"), bound.get("runs")
+    model.scores = bound["numbers" if model.outputs else "scores"]
     if "teachable" in model.stages:
         _unpack_jobs(bound)
     return tables

@@ -46,7 +46,7 @@ def _template(model: "Model") -> str:
         (name[0] if name[0].isalpha() else _percent(name[0])) + _escaped(name[1:])
         for name in model.sensors
     ]
-    names += ["model.z." + _escaped(label) for label in model.labels]
+    names += [("model.y." if model.outputs else "model.z.") + _escaped(x) for x in model.labels]
     fields = [name.replace("%", "%%") + ":%s" for name in names]
     if len(model.scores) < len(model.labels):  # The first class has no neuron: it is below 0.
         fields[-2] = "model.threshold." + _escaped(model.labels[0]).replace("%", "%%") + ":0"
@@ -74,7 +74,7 @@ class Reporter:
         self._last = array("i", [0] * (3 if model.window is None else 4))
 
         self._template = template = _template(model)
-        (self._fill,) = model.native("fill_report") or (None,)
+        (self._fill,) = (not model.outputs and model.native("fill_report")) or (None,)
         if self._fill:
             marks = "\1" * len(model.sensors) + "\2" * len(model.scores) + "\3" * len(self._last)
             self._marked = (template % tuple(marks) + "\0").encode()
@@ -91,6 +91,7 @@ class Reporter:
         if model.window is not None:
             classify = self._classify_events if self._has_events else self._classify_in_window
             self.classify = classify  # type: ignore[method-assign]
+        self.estimate = self.classify if model.outputs else model.estimate
 
     def classify(self, readings: "Readings") -> "Any":
         """The label, None for unknown, or PENDING."""
@@ -187,7 +188,8 @@ class Reporter:
         """Fixed point may not hold a refused reading."""
         # Adding 0 spells True as 1.
         values: "list[object]" = ["None" if value is None else value + 0 for value in readings]
-        values += [z if ran else 0 for z in self.model.scores] + list(self._last)
+        scores = self._answers.texts() if self.model.outputs else self.model.scores
+        values += [z if ran else 0 for z in scores] + list(self._last)
         line = (self._template % tuple(values)).encode()
         comma = line.rfind(b",")
         return line[:comma] + b" " * (-len(line) & mask) + line[comma:]

@@ -157,6 +157,7 @@ class Requests:
                 "count": len(model.sensors),
                 "sensors": model.sensors[first:end],
                 "labels": model.labels,
+                "outputs": model.outputs,
                 "places": model.places[first:end],
                 "ranges": [gate[:3] for gate in model.gates if first <= gate[0] < end],
                 "unused": [j for j in model.unused if first <= j < end],

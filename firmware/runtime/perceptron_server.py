@@ -53,7 +53,8 @@ class Responder:
         self.parse = parse
         self.places = array("i", (len(model.places),) + model.places)
         self.fixed = model.encoded[:]
-        self.texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
+        texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
+        self.texts: "Any" = model.answers.lines(texts) if model.outputs else texts
         self.expected = 0  # The next frame's number.
         self.requests: "Any" = None
         self.speller: "Any" = None
@@ -131,7 +132,8 @@ class Server:
     ) -> None:
         self.model = model
         self._uart, self._on_change = uart, on_change
-        self._debouncer = debouncer(1 if "detector" in model.stages else debounce, on_change)
+        repeats = not (model.outputs or "detector" in model.stages)  # Numbers and events do not.
+        self._debouncer = debouncer(debounce if repeats else 1, on_change)
         rx_bytes = rx_bytes or (_UART_RX_BYTES if uart else _USB_RX_BYTES)
         self._responder = Responder(model, imported, rx_bytes - 1)
         self._poller: "Any" = None

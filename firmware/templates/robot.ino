@@ -46,7 +46,16 @@ void loop() {
 
     float readings[CLASSIFIER_SENSORS];
     read_sensors(readings);
+#if CLASSIFIER_OUTPUTS
+    float numbers[CLASSIFIER_OUTPUTS];
+    int answer = classifier_estimate(readings, numbers);
+    if (answer == 0) {
+        latest = answer;
+        Serial.println(numbers[0], 4); // Steer by them here.
+    }
+#else
     int answer = classifier_classify(readings);
+#endif
     if (answer != CLASSIFIER_WAIT && answer != latest) {
         latest = answer;
         act(answer);

@@ -50,6 +50,16 @@ class Description:
     window: tuple[int, int] | None  # Size and hop.
     rate_hz: float | None
     unused: tuple[int, ...] = ()  # Sensors that reach no neuron.
+    # If it estimates: for each of `labels`, its places, and its least and most in fixed point.
+    outputs: tuple[tuple[int, int, int], ...] = ()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return () if self.outputs else self.labels
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return self.labels if self.outputs else ()
 
     @property
     def window_hz(self) -> float | None:
@@ -167,6 +177,7 @@ class Channel:
             window=facts["window"] and tuple(facts["window"]),
             rate_hz=facts["rate_hz"],
             unused=tuple(facts["unused"]),
+            outputs=tuple(map(tuple, facts.get("outputs", ()))),
         )
 
     def _ask(self, question: bytes, patience_s: float) -> bytes:

@@ -25,6 +25,7 @@ _NINE_DIGITS = Context(prec=9, rounding=ROUND_DOWN)
 _MISSING = "9e99"
 # What a damaged frame looks like, in either direction.
 _DAMAGED = re.compile(rb"^error:|^N\d+ |\*[0-9A-F]{5}$|" + PROMPT)
+_NUMBERS = re.compile(rb"[-\d.,]+").fullmatch
 # Bytes that the receivers of real boards hold.
 _USB_ROOM, _UART_ROOM, _SMALLEST_ROOM = 255, 63, 31
 _BITS_A_BYTE = 10  # With the start and stop bits.
@@ -38,7 +39,7 @@ _FAULTS_TO_GIVE_UP = 40
 
 
 class Answer(NamedTuple):
-    label: str  # A class, UNKNOWN, WAIT, or a text that starts with "error".
+    label: str  # A class, numbers between commas, UNKNOWN, WAIT, or a text that starts "error".
     scores: tuple[int, ...] = ()  # Each neuron's net input.
 
 
@@ -128,7 +129,7 @@ class Link:
         self.board = self._channel.describe(self._patience_s())
         self._room = max(_SMALLEST_ROOM, self.greeting.room)
         self._labels = {wire_text(label): label for label in self.board.labels}
-        self._neurons = neuron_count(len(self.board.labels))
+        self._neurons = len(self.board.outputs) or neuron_count(len(self.board.labels))
 
         self._queue: deque[_Request] = deque()
         self._framed = 0  # Bytes of the queue's first reading that are in frames already.
@@ -258,7 +259,7 @@ class Link:
 
     def _decode(self, text: bytes, scored: bool) -> Answer:
         label, *scores = text.rsplit(b",", self._neurons) if scored else [text]
-        if label in self._labels or label in (UNKNOWN.encode(), WAIT.encode()):
+        if label in self._labels or label.decode("latin-1") in (UNKNOWN, WAIT) or _NUMBERS(label):
             return Answer(self._labels.get(label) or label.decode(), tuple(map(int, scores)))
         return Answer(text.decode(errors="replace") or "error: no readings")
 

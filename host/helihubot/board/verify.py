@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.board.link import Answer, Link, reading_line
-from helihubot.model.inference import NO_CLASS_WORDS, leads
+from helihubot.model.inference import leads
 from helihubot.model.kind import Rows
 from helihubot.model.model import Model
 
@@ -19,10 +19,10 @@ def differences(
     link: Link, model: Model, values: NDArray[Any], takes: NDArray[Any]
 ) -> Iterator[tuple[int, str, Answer, Answer]]:
     """The row's index and line, the laptop's answer and the board's, wherever these differ."""
-    words = (*model.label_texts, *NO_CLASS_WORDS)
-    classes, scores = model.answers(values, takes, scores=True)
+    answers = model.answers(values, takes, scores=True)
+    texts = answers.texts(model.label_texts, model.outputs)
     for row, answer in enumerate(link.classify(map(reading_line, values), True, takes)):
-        expected = Answer(words[classes[row]], tuple(scores[row].tolist()))
+        expected = Answer(texts[row], tuple(answers.scores[row].tolist()))
         if answer != expected:
             yield row, reading_line(values[row]), expected, answer
 

@@ -20,6 +20,7 @@ from helihubot.text import printable
 
 if TYPE_CHECKING:
     from helihubot.model.inference import Answers
+    from helihubot.model.model import Model
 
 _DIFFERENCES_SHOWN = 5
 _ROWS_AT_ONCE = 65536
@@ -33,22 +34,21 @@ def configure_predict(parser: argparse.ArgumentParser) -> None:
 
 
 def run_predict(args: argparse.Namespace) -> None:
-    from helihubot.model.inference import NO_CLASS_WORDS
     from helihubot.model.model import load
 
     model = load(args.model)
     table = read_data(
         args,
         sensors=model.sensor_names,
-        classes=model.label_texts,
+        classes=model.classes,
+        estimate=model.output_names,
         labelled=False,
         window_hz=model.window_hz,
     )
-    answers = model.answers(table.values, table.takes, scores=args.scores)
+    answers = model.answers(table.values, table.takes, scores=args.scores or bool(model.outputs))
     if (order := table.file_order) is not None:
-        scores = answers.scores[order] if args.scores else answers.scores
-        answers = answers._replace(classes=answers.classes[order], scores=scores)
-    sys.stdout.writelines(_answer_blocks(answers, (*model.label_texts, *NO_CLASS_WORDS)))
+        answers = answers.select(order)
+    sys.stdout.writelines(_answer_blocks(answers, model, args.scores))
 
 
 def configure_classify(parser: argparse.ArgumentParser) -> None:
@@ -87,7 +87,8 @@ def run_classify(args: argparse.Namespace) -> int:
             table = read_data(
                 args,
                 sensors=board.sensors,
-                classes=board.labels,
+                classes=board.classes,
+                estimate=board.output_names,
                 labelled=False,
                 window_hz=board.window_hz,
             )
@@ -96,7 +97,7 @@ def run_classify(args: argparse.Namespace) -> int:
                 answers = map(list(answers).__getitem__, table.file_order)
         failed = False
         for answer in answers:
-            print(_answer_line(answer.label, answer.scores), flush=live)
+            print(_answer_line(*answer, link.board.classes), flush=live)
             failed |= link.is_error(answer)
     return int(failed)
 
@@ -125,7 +126,11 @@ def run_verify(args: argparse.Namespace) -> int:
     batches = {"generated ties and range limits": probes(model)}
     if args.data:
         table = read_data(
-            args, sensors=model.sensor_names, classes=model.label_texts, labelled=False
+            args,
+            sensors=model.sensor_names,
+            classes=model.classes,
+            estimate=model.output_names,
+            labelled=False,
         )
         batches["rows of data"] = table.values, table.takes
     different = 0
@@ -137,8 +142,8 @@ def run_verify(args: argparse.Namespace) -> int:
                 different += 1
                 if different <= _DIFFERENCES_SHOWN:
                     print(f"Number {row + 1:,} of the {name} differs: {line}")
-                    print(f"  laptop: {_answer_line(laptop.label, laptop.scores)}")
-                    print(f"  board:  {_answer_line(board.label, board.scores)}")
+                    print(f"  laptop: {_answer_line(*laptop, model.classes)}")
+                    print(f"  board:  {_answer_line(*board, model.classes)}")
     counts = " and ".join(f"{len(values):,} {name}" for name, (values, _) in batches.items())
     if different:
         print(f"Different: {different:,} of {counts} ({link.greeting.kernel} kernel).")
@@ -151,25 +156,25 @@ def run_verify(args: argparse.Namespace) -> int:
     return 0
 
 
-def _answer_line(label: str, scores: Sequence[int] = ()) -> str:
+def _answer_line(text: str, scores: Sequence[int], classes: Sequence[str]) -> str:
     """As CSV where net inputs follow."""
-    return ",".join([_cell(label), *map(str, scores)]) if scores else printable(label)
+    cell = _cell(text) if scores and text in classes else printable(text)
+    return ",".join([cell, *map(str, scores)])
 
 
-def _answer_blocks(answers: "Answers", words: Sequence[str]) -> Iterator[str]:
-    """`_answer_line` for every row, many lines at a time. `words` are what the classes index."""
+def _answer_blocks(answers: "Answers", model: "Model", scores: bool) -> Iterator[str]:
+    """`_answer_line` for every row, many lines at a time."""
     import numpy as np
 
-    neurons = answers.scores.shape[1] if len(answers.scores) else 0
-    texts = np.array([_cell(word) if neurons else printable(word) for word in words], object)
+    words = [*map(_cell if scores else printable, model.label_texts)]
     for start in range(0, len(answers.classes), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        labels = texts.take(answers.classes[rows])
-        if neurons:
-            cells = np.column_stack([labels, answers.scores[rows]]).ravel().tolist()
-            yield ("%s" + ",%d" * neurons + "\n") * len(labels) % tuple(cells)
+        block = answers.select(slice(start, start + _ROWS_AT_ONCE))
+        texts = block.texts(words, model.outputs)
+        if scores:
+            cells = np.column_stack([texts, block.scores]).ravel().tolist()
+            yield ("%s" + ",%d" * block.scores.shape[1] + "\n") * len(texts) % tuple(cells)
         else:
-            yield "\n".join(labels.tolist()) + "\n"
+            yield "\n".join(texts.tolist()) + "\n"
 
 
 def _cell(label: str) -> str:

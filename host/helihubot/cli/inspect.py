@@ -74,7 +74,11 @@ def run_evaluate(args: argparse.Namespace) -> None:
 
     model = load(args.model)
     table = read_data(
-        args, sensors=model.sensor_names, classes=model.label_texts, window_hz=model.window_hz
+        args,
+        sensors=model.sensor_names,
+        classes=model.classes,
+        estimate=model.output_names,
+        window_hz=model.window_hz,
     )
     evaluation = evaluate(model, table)
     for note in evaluation.notes:

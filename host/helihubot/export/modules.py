@@ -71,6 +71,7 @@ def model_files(model: Model) -> dict[str, str]:
         "CHECKSUM": model.checksum[:BOARD_CHECKSUM_DIGITS],
         "SENSORS": model.sensor_names,
         "LABELS": model.label_texts,
+        "OUTPUTS": tuple((x.places, x.low, x.high) for x in model.outputs),
         "PLACES": tuple(sensor.places for sensor in model.sensors),
         "UNUSED": bytes(model.unused_sensors),
         "RATE_HZ": model.rate_hz,
@@ -86,6 +87,8 @@ def model_files(model: Model) -> dict[str, str]:
     looped_source = bytecode_source(looped, model)
     facts["FINGERPRINT"] = _fingerprint(facts, looped_source)
     assignments = "".join(f"{name} = {literal(value)}\n" for name, value in facts.items())
+    if model.outputs:
+        assignments += linked((FIRMWARE / "estimating/perceptron_numbers.py").read_text("utf-8"))
     files = {
         # Apart from any function, which would keep all its literals in the heap.
         "perceptron_model.py": f"from array import array\n\n{assignments}",

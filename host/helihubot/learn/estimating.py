@@ -98,7 +98,7 @@ class Estimation:
         return examples.with_run_limits(model, held)
 
     def _candidates(self, fold: int) -> list[Net]:
-        self._progress(f"Fold {fold + 1} of {self.folds.count}")
+        self._progress("Comparing straight and bent lines")
         return list(self._fits(self.folds.training(fold), _ROWS_IN_A_FOLD))
 
     def _fits(self, rows: Rows, most_for_ramps: int) -> Iterator[Net]:

@@ -51,6 +51,19 @@ class Answers(NamedTuple):
         mixed = len(set(map(type, choices))) > 1
         return np.array(choices, object if mixed else None).take(self.classes)
 
+    def select(self, rows: NDArray[np.intp] | slice) -> "Answers":
+        return Answers(self.classes[rows], self.scores[rows if len(self.scores) else slice(0)])
+
+    def texts(self, labels: Sequence[str], outputs: Sequence[Output]) -> NDArray[np.object_]:
+        """As the board spells them. Numbers need the scores."""
+        texts = np.array([*labels, *NO_CLASS_WORDS], object).take(self.classes)
+        if outputs:
+            answered = self.classes == 0
+            form = ",".join(f"%.{output.places}f" for output in outputs)
+            numbers = self.numbers(outputs)[answered]
+            texts[answered] = (f"{form} " * len(numbers) % tuple(numbers.ravel().tolist())).split()
+        return texts
+
     def numbers(self, outputs: Sequence[Output]) -> NDArray[np.float64]:
         """Rows × outputs, NaN where there is no answer. It needs the scores."""
         numbers = self.scores / [10.0**output.places for output in outputs]

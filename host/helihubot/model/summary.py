@@ -24,7 +24,8 @@ def print_model(model: Model, as_json: bool, details: bool = False) -> None:
         size = {"board_bytes": board_bytes(model), "checksum": model.checksum}
         print(json.dumps(_ABSENT | facts | size | {"provenance": provenance_of(model)}))
         return
-    overview = f"{size_sentence(model)} Its classes are {', '.join(model.label_texts)}."
+    answers = "Its classes are" if model.classes else "It estimates"
+    overview = f"{size_sentence(model)} {answers} {', '.join(model.label_texts)}."
     heading = Section("Model", [overview, order_sentence(model)])
     print_sections(
         [heading, origin_section(model, details), *model_sections(model, brief=not details)]

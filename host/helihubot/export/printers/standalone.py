@@ -19,7 +19,7 @@ from helihubot.shared.perceptron_fixed import NO_READING, encode, scale_for
 _MICROBIT_LOOPED, _MICROBIT_UNROLLED = 1420, 1550
 _LETTERS_A_TOKEN = 3  # Of names and docstrings, which the parser keeps beside the tokens.
 _PROSE = r'#.*|"""[^"]*"""'
-_HEADING = "# classify(readings) gives a label, or None for unknown.\n"
+_HEADING = "# {}(readings) gives {}, or None for unknown.\n"
 _LOOPED = """\
 def classify(readings):
     {check}
@@ -37,7 +37,11 @@ def standalone_source(model: Model) -> str:
     sizes += [(short := _shortened(code), _tokens(short), most) for code, most in forms]
     code = next((code for code, size, most in sizes if size <= most), forms[0][0])
     pending = "PENDING = 'wait'\n" * bool(model.window)
-    return f"{_HEADING}LABELS = {literal(model.label_texts)}\n{pending}{code}"
+    heading = _HEADING.format("classify", "a label")
+    if model.outputs:
+        heading = _HEADING.format("estimate", "a number for each of LABELS")
+        code = code.replace("def classify(", "def estimate(")
+    return f"{heading}LABELS = {literal(model.label_texts)}\n{pending}{code}"
 
 
 def _tokens(code: str) -> int:
@@ -52,6 +56,10 @@ def _letters(code: str) -> int:
 
 def _source(program: Program, model: Model) -> str:
     classify = _front_end(program, model)
+    if model.outputs:
+        numbers = (f"numbers[{k}] / {10**x.places}" for k, x in enumerate(model.outputs))
+        ending = f"answer = \\1\n    return answers[answer] if answer else ({', '.join(numbers)})"
+        classify = re.sub(r"return answers\[(.*)\]", ending, classify)
     own = [with_scores(inline_hot_calls(f, program), False) for f in program.functions]
     functions = "".join(f"{ast.unparse(x)}\n\n" for x in [*_shared_functions(program, model), *own])
     data = "".join(f"{line}\n" for line in _data(program, functions + classify))

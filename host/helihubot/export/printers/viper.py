@@ -1,7 +1,7 @@
 """Prints an unrolled program as viper, MicroPython's native code on machine integers."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from textwrap import indent
 
 from helihubot.export.inlining import inline_hot_calls, with_scores
@@ -84,9 +84,22 @@ def viper_source(program: Program, model: Model) -> str:
     word = f"state_[answer + {_ADDRESSES + 2 * len(buffers) + 2}]"
     body = front_end + ast.parse(f"answer = 0; decides = state_[{_DECIDES}]").body
     body += _only_if("decides", kernel)
-    body += ast.parse(f"readings = {word} if True else readings; return readings").body
+    ending = [f"readings = {word} if True else readings", *_numbers(model, addresses)]
+    body += ast.parse("\n".join([*ending, "return readings"])).body
     lines = indent(ast.unparse(ast.Module(body, [])), 8 * " ")
     return "\n".join([*parts, _ENTRY.format(lines)])
+
+
+def _numbers(model: Model, addresses: Mapping[str, str]) -> Iterator[str]:
+    """`readings` holds the divisors by now. The word of a small integer n is 2n + 1."""
+    count = len(model.outputs)
+    quotients = [
+        f"(ptr32({addresses['numbers']})[{k}] << 1 | 1 if True else readings) / readings"
+        + f"[{k}]" * (count > 1)
+        for k in range(count)
+    ]
+    if quotients:
+        yield f"if decides + answer == 2: return {', '.join(quotients)}"
 
 
 def _inner_source(function: ast.FunctionDef, addresses: Mapping[str, str]) -> str:

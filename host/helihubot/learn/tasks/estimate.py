@@ -65,8 +65,7 @@ class Errors:
             about += f" {percent(self.unknown)} were answered unknown, which counts as the mean."
         header = ["Column", "RMS error", "Mean error", "R²", "Always the mean: RMS error"]
         rows = [
-            [name, f"{x['rmse']:.4g}", f"{x['mae']:.4g}", f"{x['r2']:.3f}"]
-            + [f"{x['rmse_of_mean']:.4g}"]
+            [name, *(format(value, ".3f" if key == "r2" else ".4g") for key, value in x.items())]
             for name, x in self.figures().items()
         ]
         yield Section("Error", [about, Grid(header, rows)])

@@ -11,6 +11,8 @@ $sensor_table
 #define CLASSIFIER_SENSORS $sensors
 #define CLASSIFIER_CLASSES $classes
 #define CLASSIFIER_NEURONS $neurons
+// How many numbers it estimates, or 0 if it classifies. `classifier_labels` names either.
+#define CLASSIFIER_OUTPUTS $outputs
 // Microseconds between the readings that the model was trained on, or 0 if that is not known.
 #define CLASSIFIER_INTERVAL_US ${interval_us}UL
 #define CLASSIFIER_UNKNOWN (-1)
@@ -32,6 +34,13 @@ int classifier_classify_fixed(const int32_t *fixed);
 // Forget the readings so far, as after a gap in them.
 void classifier_restart(void);
 
+#if CLASSIFIER_OUTPUTS
+// Returns 0 and fills `numbers`; or CLASSIFIER_UNKNOWN or CLASSIFIER_WAIT, and leaves them alone.
+int classifier_estimate(const float *readings, float *numbers);
+// The numbers behind the latest answer of 0, in fixed point.
+extern int32_t classifier_numbers[CLASSIFIER_OUTPUTS];
+#endif
+
 #ifndef CLASSIFIER_DECLARATIONS_ONLY
 
 #ifndef CLASSIFIER_KEEP_SCORES
@@ -42,6 +51,9 @@ const char *const classifier_labels[CLASSIFIER_CLASSES] = {
     $labels
 };
 int32_t classifier_scores[CLASSIFIER_NEURONS];
+#if CLASSIFIER_OUTPUTS
+int32_t classifier_numbers[CLASSIFIER_OUTPUTS];
+#endif
 
 $prelude
 $program
@@ -65,6 +77,17 @@ int classifier_classify(const float *readings) {
     classifier_encode_1(readings);
     return classifier_classify_fixed(classifier_encoded);
 }
+
+#if CLASSIFIER_OUTPUTS
+int classifier_estimate(const float *readings, float *numbers) {
+    const float divisors[] = {$divisors};
+    int answer = classifier_classify(readings);
+    for (int k = 0; answer == 0 && k < CLASSIFIER_OUTPUTS; k++) {
+        numbers[k] = (float)classifier_numbers[k] / divisors[k];
+    }
+    return answer;
+}
+#endif
 
 #endif // CLASSIFIER_DECLARATIONS_ONLY
 

@@ -45,6 +45,8 @@ def c_header(model: Model, name: str = "", *, unrolled: bool | None = None) -> H
         sensors=len(model.sensors),
         classes=len(model.labels),
         neurons=len(model.weights),
+        outputs=len(model.outputs),
+        divisors=", ".join(f"1e{output.places}f" for output in model.outputs),
         interval_us=round(1e6 / model.rate_hz) if model.rate_hz else 0,
         labels=",\n    ".join(map(_string, model.label_texts)),
         prelude=renamed((_FOLDER / "prelude.h").read_text("utf-8"), name),
@@ -85,7 +87,9 @@ def _program(model: Model, unrolled: bool) -> tuple[str, int]:
     translator.call(names["encode"], [Array("readings", (count,), "float", view=True)])
     translator.call(names["restart"], [])
     arrays: list[Array] = [names[name] for name in variables]
-    private = [array for array in arrays if array.name != "classifier_scores"]
+    private = [
+        array for array in arrays if array.name not in ("classifier_scores", "classifier_numbers")
+    ]
     data = [f"#define CLASSIFIER_HAS_STATE {int(bool(state))}"]
     data += [f"static {array.item} {array.name}[{array.shape[0]}];" for array in private]
     source = "\n\n".join(["\n".join(data), *translator.tables.values(), *translator.functions])
