@@ -7,7 +7,7 @@ A frame is `N<number> <text>*<check>`. The same source runs as bytecode, as vipe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import MutableSequence
+    from collections.abc import MutableSequence, Sequence
 
     ptr8 = bytearray
     ptr16 = MutableSequence[int]
@@ -33,6 +33,12 @@ TOO_FEW = 2
 TOO_MANY = 3
 EMPTY = 4
 NOT_A_NUMBER = 5
+
+# The layout of a line: how many values, their separator and decimal mark, where the names start
+# or 0, and each value's decimal places. A name is its bytes, then ~sensor or ~PASSED_OVER.
+NAMES_AT = 3
+PLACES_AT = 4
+PASSED_OVER = 256
 
 # `fill_report`'s table starts with these, and then has a mask.
 POWERS = tuple(10**digits for digits in range(10))
@@ -60,14 +66,20 @@ _LOWER_CASE_BIT = 32
 _NINE_TO_A = 7  # The characters between them.
 
 
-def parse(line: "ptr8", at: int, c: int, end: int, places: "ptr32", fixed: "ptr32") -> int:
+def plain_layout(places: "Sequence[int]") -> "list[int]":
+    return [len(places), _COMMA, _POINT, 0] + list(places)
+
+
+def parse(line: "ptr8", at: int, c: int, end: int, layout: "ptr32", fixed: "ptr32") -> int:
     """Read the values in line[at:end] into `fixed`. line[end] is a line's end or a star.
 
     LF after a value also ends the line, so `end` may lie beyond it.
     `c` stands for line[at], so a first byte that was read apart can be given with an `at` of -1.
-    `places` holds the number of values, then the decimal places of each.
     """
-    count = places[0]
+    count = layout[0]
+    separator = layout[1]
+    point = layout[2] ^ _ZERO
+    name = layout[NAMES_AT]
     result = GOOD
     found = 0
     while c == _SPACE or c == _TAB:
@@ -76,6 +88,19 @@ def parse(line: "ptr8", at: int, c: int, end: int, places: "ptr32", fixed: "ptr3
     while at < end:
         if found == count:
             return TOO_MANY + SLOT * found
+        sensor = found
+        if name:
+            while c == layout[name]:
+                name += 1
+                at += 1
+                c = line[at]
+            sensor = -1 - layout[name]
+            if sensor < 0:
+                return NOT_A_NUMBER + SLOT * found
+            name += 1
+            while c == _SPACE or c == _TAB:
+                at += 1
+                c = line[at]
         sign = 1
         if c < _POINT:
             if c == _COMMA:
@@ -87,7 +112,7 @@ def parse(line: "ptr8", at: int, c: int, end: int, places: "ptr32", fixed: "ptr3
 
         # The value is digits * 10**shift. A tenth digit cannot change how eight are rounded.
         digits = 0
-        shift = places[found + 1]
+        shift = layout[found + PLACES_AT]
         first = at
         digit = c ^ _ZERO  # Below 10 for a digit only, which saves a comparison.
         while digit < 10:
@@ -97,7 +122,7 @@ def parse(line: "ptr8", at: int, c: int, end: int, places: "ptr32", fixed: "ptr3
                 shift += 1
             at += 1
             digit = line[at] ^ _ZERO
-        if digit == _POINT ^ _ZERO:
+        if digit == point:
             first += 1
             at += 1
             digit = line[at] ^ _ZERO
@@ -144,12 +169,13 @@ def parse(line: "ptr8", at: int, c: int, end: int, places: "ptr32", fixed: "ptr3
                 while shift and digits < _NINE_DIGITS:
                     digits *= 10
                     shift -= 1
-        if digits >> _FEW_BITS and digits >= _NINE_DIGITS:
-            result = OVERSIZED
-        fixed[found] = digits * sign
+        if sensor != PASSED_OVER:
+            if digits >> _FEW_BITS and digits >= _NINE_DIGITS:
+                result = OVERSIZED
+            fixed[sensor] = digits * sign
         found += 1
 
-        if c != _COMMA:
+        if c != separator:
             first = at
             while c == _SPACE or c == _TAB:
                 at += 1
@@ -158,7 +184,7 @@ def parse(line: "ptr8", at: int, c: int, end: int, places: "ptr32", fixed: "ptr3
                 end = at
             elif at == first and at < end:
                 return NOT_A_NUMBER + SLOT * (found - 1)
-            if c != _COMMA:
+            if c != separator:
                 continue
         at += 1
         c = line[at]

@@ -44,7 +44,7 @@ class Requests:
         self._responder = responder
         # What `answer_text` uses for good readings: the call would cost as much as the neurons.
         classify = responder.model.classify_fixed
-        self._direct = responder.parse, responder.places, responder.fixed, classify, responder.texts
+        self._direct = responder.parse, responder.plain, responder.fixed, classify, responder.texts
         self._parts = b""
         # Answers are kept in case they get lost.
         self._kept = [b""] * _KEPT_SLOTS
@@ -63,11 +63,11 @@ class Requests:
             text = self._answer_out_of_turn(number, line[start:end])
         else:
             responder.expected = 0  # Should Ctrl-C strike in here, the sender must start a new run.
-            parse, places, fixed, classify, texts = self._direct
+            parse, plain, fixed, classify, texts = self._direct
             if (
                 number & _UNTIMED
                 and not (self._parts or responder.listener)
-                and not parse(line, start, line[start], end, places, fixed)
+                and not parse(line, start, line[start], end, plain, fixed)
             ):
                 text = texts[classify(fixed)]
             else:

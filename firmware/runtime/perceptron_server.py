@@ -8,7 +8,15 @@ import time
 from array import array
 
 from helihubot.shared.perceptron_fixed import refuse
-from helihubot.shared.perceptron_line import MAX_LINE, NO_MEMORY, NOISE, OVERSIZED, parse, wire_text
+from helihubot.shared.perceptron_line import (
+    MAX_LINE,
+    NO_MEMORY,
+    NOISE,
+    OVERSIZED,
+    parse,
+    plain_layout,
+    wire_text,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +29,7 @@ const = int  # MicroPython's compiler writes out the value wherever such a const
 
 _UART_RX_BYTES = const(64)
 _USB_RX_BYTES = const(256)
-_BYTES_A_VALUE = const(12)
+_BYTES_A_VALUE = const(11)
 _NO_END = const(9999)
 
 _LF = const(10)
@@ -51,7 +59,9 @@ class Responder:
         self.model, self.imported, self.room = model, imported, room
         self.listener: "Callable[[Any], object] | None" = None
         self.parse = parse
-        self.places = array("i", (len(model.places),) + model.places)
+        self.plain = array("i", plain_layout(model.places))
+        # A sender keeps to its spelling, so that of the latest readings is tried first.
+        self.layout, self.lead = self.plain, -1  # `lead` is the first byte of its first name.
         self.fixed = model.encoded[:]
         texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
         self.texts: "Any" = model.answers.lines(texts) if model.outputs else texts
@@ -72,7 +82,7 @@ class Responder:
         return text
 
     def answer_text(self, line: "Any", start: int, end: int) -> bytes:
-        if (self.parse)(line, start, line[start], end, self.places, self.fixed):
+        if (self.parse)(line, start, line[start], end, self.layout, self.fixed):
             text = (b"" + line[start:end]).strip()  # Far quicker than bytes().
             if not text:
                 return text
@@ -93,11 +103,12 @@ class Responder:
     def problem_in(self, text: bytes) -> int:
         """`parse`, into `fixed`."""
         line: "Any" = text + b"\n"
-        return self.parse(line, 0, line[0], len(text), self.places, self.fixed)
+        return self.parse(line, 0, line[0], len(text), self.plain, self.fixed)
 
     def read(self, text: bytes) -> bytes:
         """Readings in any spelling into `fixed`. Returns the error, if there is one."""
         problem = self.problem_in(text)
+        self.layout, self.lead = self.plain, -1
         if problem > OVERSIZED:
             self.speller = self.speller or self.imported("perceptron_spellings").Speller(self)
             try:
@@ -165,18 +176,23 @@ class Server:
         self._debouncer.update(None)
 
 
+def _limit(layout: "array[int]") -> int:
+    """How many bytes of a line to read at once. Room for more would take longer to find."""
+    return min(MAX_LINE - 2, max(_USB_RX_BYTES, _BYTES_A_VALUE * layout[0] + len(layout)))
+
+
 def _serve_usb(responder: Responder) -> None:
     """One long loop over locals, since a call or an attribute costs as much as reading a value."""
     stdin = unbuffered(sys.stdin)
     readinto, read_frame = stdin.readinto, stdin.readline
     write = unbuffered(sys.stdout).write
-    parse, places, fixed = responder.parse, responder.places, responder.fixed
+    parse, fixed = responder.parse, responder.fixed
     classify, texts = responder.model.classify_fixed, responder.texts
     is_native = responder.is_native
     # A board's text stdin is the one quick reader that stops at CR as well as LF. A PC's does
     # not. It loses all that it read if that is not UTF-8, so noise is kept away from it.
     read_text: "Any" = None if hasattr(sys.stdin, "fileno") else sys.stdin.readline
-    limit = min(MAX_LINE - 2, max(_USB_RX_BYTES, _BYTES_A_VALUE * len(fixed)))
+    layout, lead, limit = responder.layout, responder.lead, _limit(responder.layout)
     # One buffer serves every line: finding room for a new one can take as long as parsing.
     line, byte = bytearray(1), bytearray(1)
     gatherer = None
@@ -184,11 +200,11 @@ def _serve_usb(responder: Responder) -> None:
     while readinto(line):
         first = line[0]
         try:
-            if _PLUS <= first <= _NINE and read_text:  # The start of a number.
+            if (_PLUS <= first <= _NINE or first == lead) and read_text:  # The start of readings.
                 rest = read_text(limit)
                 # Room for a line is sought from the heap's first gap on, however small that is.
                 _ = (rest,)  # This fills one, so the search is sooner short after a collection.
-                if is_native and not parse(rest, -1, first, _NO_END, places, fixed):
+                if is_native and not parse(rest, -1, first, _NO_END, layout, fixed):
                     if may_be_in_run:  # A plain reading ends a numbered run.
                         responder.expected = 0
                         may_be_in_run = False
@@ -206,8 +222,6 @@ def _serve_usb(responder: Responder) -> None:
                         line[1:] = b""
                         may_be_in_run = True
                         continue
-            elif responder.speller and first == responder.speller.lead and read_text:
-                line += read_text(min(MAX_LINE - 2, responder.speller.length + limit))
             if line[-1] == _LF and line[-2] != _CR:
                 write(responder.answer(line))
             else:
@@ -218,5 +232,6 @@ def _serve_usb(responder: Responder) -> None:
             write(NOISE)
         except MemoryError:  # Frames may add up to a long line.
             write(NO_MEMORY)
+        layout, lead, limit = responder.layout, responder.lead, _limit(responder.layout)
         line[1:] = b""
         may_be_in_run = True

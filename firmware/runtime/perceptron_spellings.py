@@ -1,12 +1,18 @@
 """Lines that are not plain: readings with names, semicolons or missing values, and mistakes."""
 
+from array import array
+
 from helihubot.shared.perceptron_line import (
     EMPTY,
+    NAMES_AT,
     NOISE,
     OVERSIZED,
+    PASSED_OVER,
+    PLACES_AT,
     SLOT,
     TOO_FEW,
     TOO_MANY,
+    plain_layout,
     wire_text,
 )
 
@@ -27,52 +33,59 @@ _OVERSIZED = b"9e99"  # For any sensor, so the answer is unknown.
 
 
 class Speller:
+    """Reads a line the slow way, and leaves a layout by which `parse` reads the next alone."""
+
     def __init__(self, responder: "Responder") -> None:
-        self._problem_in, self._sensors = responder.problem_in, responder.model.sensors
-        # The first byte and the length of the latest readings.
-        self.lead, self.length = -1, 0
-        # A sketch prints the same names each time, so they are matched once.
-        self._names: "list[bytes]" = []
-        self._columns: "list[int]" = []
+        self._responder, self._sensors = responder, responder.model.sensors
+        # Lines with words for values come here each time, so their names are matched only once.
+        self._spelling: "list[bytes]" = []
+        self._columns: "Sequence[int]" = ()
+        self._layout = responder.plain
 
     def read(self, text: bytes) -> int:
         """As `parse`, into the responder's `fixed`. Raises ValueError with the cause."""
-        problem = self._problem_in(self._plain(text))
+        marks, colon = b",.", b"=" if b"=" in text else b":"
+        if b";" in text:  # Then a comma can only be a decimal one.
+            if b"." in text and b"," in text:
+                raise ValueError("commas and points between semicolons: use one decimal mark")
+            marks = b";," if b"," in text else b";."
+            text = text.replace(b",", b".").replace(b";", b",")
+        names, values = _split(text.replace(b"=", b":").split(b":"))
+        if (spelling := names + [marks, colon]) != self._spelling:
+            columns = self._match([name.strip() for name in names]) if names else []
+            self._layout = self._layout_of(
+                [name.lstrip() + colon for name in names], marks, columns
+            )
+            self._spelling, self._columns = spelling, columns
+        if names:
+            text = b",".join([values[column] for column in self._columns]) + b","
+        text = text.lower()
+        if b"n" in text or b"f" in text:
+            for word in _MISSING:
+                text = text.replace(word, _OVERSIZED)
+        responder = self._responder
+        problem = responder.problem_in(text)
         if problem > OVERSIZED:
             raise ValueError(_cause(problem, len(self._sensors)))
-        self.lead, self.length = text[0], len(text)
+        responder.layout = self._layout
+        if names and b"!" <= names[0] < b"\x80":  # The rest of a line must be UTF-8 by itself.
+            responder.lead = names[0][0]
         return problem
 
     def error(self, text: bytes, cause: str) -> bytes:
         return NOISE if text and _is_noise(text) else ("error: %s\r\n" % cause).encode()
 
-    def _plain(self, text: bytes) -> bytes:
-        """Raises ValueError if the line has names, and they are not the sensors'."""
-        if b";" in text:  # Then a comma can only be a decimal one.
-            if b"." in text and b"," in text:
-                raise ValueError("commas and points between semicolons: use one decimal mark")
-            text = text.replace(b",", b".").replace(b";", b",")
-        pieces = text.replace(b"=", b":").split(b":")
-        text = (self._in_order(pieces) if len(pieces) > 1 else text).lower()
-        if b"n" in text or b"f" in text:
-            for word in _MISSING:
-                text = text.replace(word, _OVERSIZED)
-        return text
-
-    def _in_order(self, pieces: "list[bytes]") -> bytes:
-        """Between two colons stand a value and the next name."""
-        names, values = [pieces[0]], []
-        for piece in pieces[1:-1]:
-            parts = piece.split(b",", 1) if b"," in piece else piece.split(None, 1)
-            if len(parts) < 2:
-                raise ValueError("value %d is empty, or the next has no name" % len(names))
-            values.append(parts[0])
-            names.append(parts[1])
-        values.append(pieces[-1].rstrip(b","))
-        if names != self._names:
-            self._columns = self._match([name.strip() for name in names])
-            self._names = names
-        return b",".join([values[column] for column in self._columns]) + b","
+    def _layout_of(self, names: "list[bytes]", marks: bytes, columns: "list[int]") -> "array[int]":
+        places = self._responder.model.places
+        layout = array("i", plain_layout([0] * len(names) or places))
+        layout[1], layout[2], layout[NAMES_AT] = marks[0], marks[1], len(layout) if names else 0
+        for column, name in enumerate(names):
+            sensor = PASSED_OVER
+            if column in columns:
+                sensor = columns.index(column)
+                layout[PLACES_AT + column] = places[sensor]
+            layout.extend(array("i", list(name) + [~sensor]))
+        return layout
 
     def _match(self, names: "list[bytes]") -> "list[int]":
         """Where each sensor stands: by name, or in order if the model's have no names."""
@@ -98,6 +111,18 @@ class Speller:
                     "%s value is named %s" % (count, wire_text(name.decode()).decode())
                 )
         return columns
+
+
+def _split(pieces: "list[bytes]") -> "tuple[list[bytes], list[bytes]]":
+    """Names and values. Between two colons stand a value and the next name."""
+    names, values = pieces[:-1][:1], []
+    for piece in pieces[1:-1]:
+        parts = piece.split(b",", 1) if b"," in piece else piece.split(None, 1)
+        if len(parts) < 2:
+            raise ValueError("value %d is empty, or the next has no name" % len(names))
+        values.append(parts[0])
+        names.append(parts[1])
+    return names, values + [pieces[-1].rstrip(b",")]
 
 
 def _cause(problem: int, count: int) -> str:

@@ -76,8 +76,8 @@ def serial_lines():
     cases = [
         ("Plain", OUR_LOOP, plain, 40_000),
         ("With number and CRC", OUR_LOOP, [frame(*item) for item in enumerate(texts)], 52_000),
-        ("With semicolons", OUR_LOOP, [line.replace(b",", b";") for line in plain[:200]], None),
-        ("With names", OUR_LOOP, [",".join(row).encode() + b"\n" for row in pairs], None),
+        ("With semicolons", OUR_LOOP, [line.replace(b",", b";") for line in plain[:200]], 50_000),
+        ("With names", OUR_LOOP, [",".join(row).encode() + b"\n" for row in pairs], 80_000),
         ("Plain, to `float` and m2cgen", USUAL_LOOP, plain[:200], None),
     ]
     table = []

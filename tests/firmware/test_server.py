@@ -14,7 +14,7 @@ from helihubot.export.modules import runtime_files
 from tests.emulator.boards import CortexM0, CortexM0Fat, UnixMicroPython
 from tests.emulator.fixtures import start_or_skip
 from tests.host.board.flash_support import flash_board
-from tests.models import install, made_up_model, reference_lines
+from tests.models import fixed_rows, install, made_up_model, reference_lines
 
 UNNAMED = made_up_model(3, 3, labels=["wall", "Tür, links", "two\nlines"])
 
@@ -85,6 +85,27 @@ def test_what_a_sketch_prints_is_read_as_the_plain_line(terminal, text):
         assert ask(terminal, text.encode() + ending) == ANSWER
     assert ask(terminal, b"?" + text.encode() + b"\n") == SCORED
     assert unframe(ask(terminal, frame(0, b"?" + text.encode()))) == (0, SCORED)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "{0};{1};{2}",
+        "ms:123456789012,Höhe:{2},left:{0},right:{1},spare:-1",
+        "Höhe = {2}  right = {1}  left = {0}",
+        "N=7;right={1};left={0};Höhe={2};",
+    ],
+)
+def test_a_run_of_lines_in_one_spelling_is_read_as_the_plain_lines(terminal, spelling):
+    rows = fixed_rows(MODEL, 24, strays=0.1)
+    expected = [line.replace("\n", "\\x0a").encode() for line in reference_lines(MODEL, rows)]
+    lines = [spelling.format(*(f"{x / 1000:.3f}" for x in row)) for row in rows]
+    lines[12:] = [line.replace(".", "," if ";" in line else ".") for line in lines[12:]]
+    assert [ask(terminal, line.encode() + b"\n") for line in lines] == expected
+    assert len(set(expected)) > 2
+    assert b"error" in ask(terminal, lines[-1].replace("t", "x").encode() + b" 1\n")
+    assert ask(terminal, spelling.format(1, "nan", 1).encode() + b"\n") == b"unknown"
+    assert unframe(ask(terminal, frame(0, GOOD))) == (0, ANSWER)
 
 
 @pytest.mark.parametrize(

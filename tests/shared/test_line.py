@@ -24,7 +24,7 @@ PLACES = st.integers(-8, 12)
 def parse(text, *places):
     line = bytearray(text if isinstance(text, bytes) else text.encode()) + b"\n"
     fixed = array("i", [0] * len(places))
-    result = protocol.parse(line, 0, line[0], len(line) - 1, [len(places), *places], fixed)
+    result = protocol.parse(line, 0, line[0], len(line) - 1, protocol.plain_layout(places), fixed)
     return result or list(fixed)
 
 
