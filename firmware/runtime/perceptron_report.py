@@ -50,6 +50,12 @@ def _template(model: "Model") -> str:
     fields = [name.replace("%", "%%") + ":%s" for name in names]
     if len(model.scores) < len(model.labels):  # The first class has no neuron: it is below 0.
         fields[-2] = "model.threshold." + _escaped(model.labels[0]).replace("%", "%%") + ":0"
+    if model.name:
+        fields.append("model.name.%s:0" % model.name)
+    if model.calibration:  # Working out the confidence here would double a report's cost.
+        fields.append("model.calibration.%s:0" % ".".join(map(str, model.calibration)))
+    if model.window and model.rate_hz:
+        fields.append("model.hz:%.4g" % model.rate_hz)
     fields.append("model.class:%s,model.outside:%s,model.us:%s")
     return ",".join(fields) + ("\r\n" if model.window is None else ",model.skipped:%s\r\n")
 
@@ -64,6 +70,7 @@ class Reporter:
         # The explainer takes heap only once an answer needs it.
         self._explainer: "Any" = None
         self._ran, self._outside = True, -1
+        self._most_off: "str | None" = None  # As a field. None until a report needs it.
         self._outbox = usb_outbox()
         self._printed_ms = ticks_add(ticks_ms(), -interval_ms)
         # Between these times there is nothing to print or to send.
@@ -159,6 +166,7 @@ class Reporter:
             self._explainer = Explainer(self.model)
         reason = self._explainer.why(self._answers[self._refusal], readings)
         self._ran = reason in ("too close", "unfamiliar")
+        self._most_off = None
         self._outside = -1 if reason == "frozen" else self._explainer.index
 
     def _print_window(self, readings: "Readings") -> None:
@@ -174,7 +182,11 @@ class Reporter:
         last[1] = self._outside if refused else -1
         mask = 0 if outbox.paced else PACKET_BYTES - 1
         ran = not refused and (index != WAIT or self._has_events)
-        if ran and self._fill:
+        if ran and index == self._refusal and model.watched:
+            if not self._most_off:
+                self._most_off = ",model.most_off.%s:0" % _escaped(self._explainer.most_off())
+            outbox.send(self._line_as_given(readings, ran, mask, self._most_off))
+        elif ran and self._fill:
             self._table[MASK_AT] = mask
             line = self._buffer
             end = (self._fill)(line, self._marked, model.encoded, model.scores, last, self._table)
@@ -184,7 +196,7 @@ class Reporter:
         if not outbox.waiting:
             self._keep_quiet(self._quiet_us)
 
-    def _line_as_given(self, readings: "Readings", ran: bool, mask: int) -> bytes:
+    def _line_as_given(self, readings: "Readings", ran: bool, mask: int, more: str = "") -> bytes:
         """Fixed point may not hold a refused reading."""
         # Adding 0 spells True as 1.
         values: "list[object]" = ["None" if value is None else value + 0 for value in readings]
@@ -192,4 +204,5 @@ class Reporter:
         values += [z if ran else 0 for z in scores] + list(self._last)
         line = (self._template % tuple(values)).encode()
         comma = line.rfind(b",")
-        return line[:comma] + b" " * (-len(line) & mask) + line[comma:]
+        head = line[:comma] + more.encode()
+        return head + b" " * ((comma - len(line) - len(head)) & mask) + line[comma:]

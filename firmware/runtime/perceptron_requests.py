@@ -163,5 +163,6 @@ class Requests:
                 "unused": [j for j in model.unused if first <= j < end],
                 "window": None if model.window is None else list(model.window[:2]),
                 "rate_hz": model.rate_hz,
+                "calibration": model.calibration,
             }
         )

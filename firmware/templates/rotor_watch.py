@@ -48,6 +48,8 @@ def main() -> None:
         if label is not perceptron.PENDING:
             # "unfamiliar" is the rotor. "missing", "out of range" and "frozen" are the sensor.
             trouble = explainer.why(label, readings)
+            if trouble == "unfamiliar" and in_a_row == ANSWERS_TO_ALARM - 1:
+                print("Alarm:", explainer.most_off())
             in_a_row = min(in_a_row + 1, ANSWERS_TO_ALARM) if trouble else 0
             act(trouble if in_a_row == ANSWERS_TO_ALARM else None)
 

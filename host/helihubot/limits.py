@@ -8,6 +8,7 @@ MAX_WINDOW = 512
 MAX_WINDOW_INPUTS = 256  # Beyond the five statistics of each sensor.
 MAX_TEACHABLE_WEIGHTS = 4096  # Classes × (inputs + step units).
 MAX_WIDTH = 2**23  # Of a prototype, in an input's own integers.
+MAX_MODELS = 8  # On a board. The switch's name, which lists them, has at most 255 characters.
 MAX_ROWS = 10_000_000
 RATE_TOLERANCE = 0.1  # How far readings may come off the rate that a window was trained at.
 

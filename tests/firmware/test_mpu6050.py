@@ -7,8 +7,11 @@ import pytest
 
 import helihubot
 from helihubot.cli.init import program_source
+from helihubot.monitor.classifier import LaptopClassifier
+from helihubot.monitor.events import Reading
 from tests.emulator.boards import RemoteError
 from tests.firmware.test_examples import FAKE_MACHINE
+from tests.firmware.test_report import as_monitor_reads
 from tests.host.board.flash_support import flash_board
 from tests.support import cli
 
@@ -84,11 +87,18 @@ def test_the_rotor_watch_warns_of_a_new_tone_and_of_a_dead_chip(m0, tmp_path):
         g = np.sin(0.6 * time + [0, 1, 2]) + whine * np.sin(2.4 * time) + STILL
         return (g + random.normal(0, 0.05, g.shape)).round(3)
 
-    flash_board(m0, helihubot.train((2048 * rotor(8000)).round(), anomaly=True, window=32))
+    model = helihubot.train((2048 * rotor(8000)).round(), anomaly=True, window=32)
+    flash_board(m0, model)
     knock = rotor(100)
     knock[50] += 0.9
     events = [*map(tuple, np.vstack([knock, rotor(80, 0.3), rotor(60)]).tolist())]
+    counts = (2048 * np.array(events)).round()
     events += ["unplugged"] * 7 + [*map(tuple, rotor(50).tolist())]
     signals, printed = run(m0, tmp_path, "rotor", events)
     assert signals == [0, 1, 0, 1, 0, 1]  # The last is the program's end.
-    assert any("model.z.anomaly:" in line for line in printed)
+    reports = as_monitor_reads(printed)
+    assert any(line.startswith("Alarm: ") and line.endswith(" is high") for line in printed)
+    # The laptop names the same inputs, for those answers that the board had time to report.
+    readings = [Reading(0, model.sensor_names, tuple(map(str, x))) for x in counts.tolist()]
+    ours = {x.answer.most_off for x in LaptopClassifier(model)(readings) if isinstance(x, Reading)}
+    assert {""} < {x.answer.most_off for x in reports} <= ours

@@ -52,6 +52,7 @@ class Description:
     unused: tuple[int, ...] = ()  # Sensors that reach no neuron.
     # If it estimates: for each of `labels`, its places, and its least and most in fixed point.
     outputs: tuple[tuple[int, int, int], ...] = ()
+    calibration: tuple[int, ...] = ()
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -178,6 +179,7 @@ class Channel:
             rate_hz=facts["rate_hz"],
             unused=tuple(facts["unused"]),
             outputs=tuple(map(tuple, facts.get("outputs", ()))),
+            calibration=tuple(facts.get("calibration", ())),
         )
 
     def _ask(self, question: bytes, patience_s: float) -> bytes:

@@ -78,7 +78,7 @@ def run_monitor(args: argparse.Namespace) -> None:
         log.keep_off = [*labeller.keep_off, labelled]
         labeller.keep_off.append(args.log)
     for file in filter(None, (log, args.output and labeller)):
-        file.check()
+        file.check(file.path)
 
     def make_classifier() -> Stage:
         from helihubot.model.model import load
@@ -96,7 +96,7 @@ def run_monitor(args: argparse.Namespace) -> None:
         else:
             show_screen(session, axis=args.axis)
     if log and log.rows:
-        say(f"Logged {log.rows:,} readings in {log.path}.")
+        say(f"Logged {log.summary()}.")
 
 
 def _is_port(source: str) -> bool:
@@ -152,8 +152,8 @@ def show_screen(
         screen.run()
         if screen.return_code:
             raise SystemExit(screen.return_code)
-    if rows := session.labeller.rows:
-        say(f"Labelled {rows:,} readings in {session.labeller.path}, which `train` reads.")
+    if session.labeller.rows:
+        say(f"Labelled {session.labeller.summary()}, which `train` reads.")
 
 
 def _print_lines(session: Session) -> None:

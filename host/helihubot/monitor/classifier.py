@@ -1,12 +1,13 @@
 """Classifying live readings on the laptop, and finding the sensor behind a refusal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from helihubot.board.channel import Description
 from helihubot.board.link import UNKNOWN, WAIT
 from helihubot.data.names import columns_for, default_names, listing
 from helihubot.errors import DataError
+from helihubot.limits import ANOMALY
 from helihubot.model.features import steps_of
 from helihubot.model.model import Model
 from helihubot.monitor.events import Answer, Break, Complaint, Event, Reading
@@ -36,7 +37,8 @@ class Explainer:
     ) -> Answer:
         """`sensors` name the values of `row`, which stand in the model's order."""
         model = self._model
-        answer = Answer(label, model.labels, windowed=bool(model.window)).with_scores(scores)
+        answer = Answer(label, model.labels, (), bool(model.window), None, model.calibration)
+        answer = answer.with_scores(scores)
         self._readings_left -= 1
         if not answer.refused:
             return answer
@@ -48,7 +50,8 @@ class Explainer:
 
 class LaptopClassifier:
     def __init__(self, model: Model) -> None:
-        self._stream = model.stream()
+        self._stream, self._alarms = model.stream(), model.alarms
+        self._heard: str | None = None  # The name that its readings come under.
         self._model = Description(
             model.sensor_names,
             model.label_texts,
@@ -57,6 +60,7 @@ class LaptopClassifier:
             (model.span, model.hop) if model.window else None,
             model.rate_hz,
             model.unused_sensors,
+            calibration=model.calibration,
         )
         self._explainer = Explainer(self._model)
 
@@ -64,32 +68,44 @@ class LaptopClassifier:
         result: list[Event] = []
         for kind, group in groupby(events, _kind):
             run = list(group)
-            if any(isinstance(event, Break) for event in run):
+            if any(isinstance(x, Break) and x.model in (None, self._heard) for x in run):
                 self._stream.restart()
+                self._heard = None
             result += self._classify([x for x in run if isinstance(x, Reading)]) if kind else run
         return result
 
     def _classify(self, readings: list[Reading]) -> list[Event]:
-        model, sensors, rate_hz = self._model, readings[0].sensors, self._model.rate_hz
-        if model.window and readings[0].skipped != 0:
-            self._stream.restart()
-            return [_NO_WINDOW, *readings]
+        model, first, sensors = self._model, readings[0], readings[0].sensors
         try:
             columns = columns_for(model.sensors, sensors)
         except DataError as error:
             return [Complaint(f"Not classifying: {error}"), *readings]
+        self._heard = first.model if self._heard is None else self._heard
+        if first.model != self._heard:
+            return [*readings]
+        if model.window and first.skipped != 0:
+            self._stream.restart()
+            return [_NO_WINDOW, *readings]
         if sensors == default_names(len(model.sensors)):
             sensors = tuple(model.sensors[columns.index(j)] for j in range(len(sensors)))
         names, words = [sensors[j] for j in columns], (*model.labels, WAIT, UNKNOWN)
         rows = [[values[j] for j in columns] for values in (each.values for each in readings)]
-        classes, scores = (x.tolist() for x in self._stream.answers(rows, scores=True))
-        result: list[Event] = [_NOT_THE_BOARDS] if readings[0].answer else []
+        result: list[Event] = [_NOT_THE_BOARDS] if first.answer else []
         result += self._explainer.remarks
-        for reading, row, index, z in zip(readings, rows, classes, scores, strict=True):
+        rate_hz = None if first.skipped is None else model.rate_hz
+        for reading, row, (index, z) in zip(readings, rows, self._answers(rows), strict=True):
             answer = self._explainer.answer(words[index], z, names, row)
+            if answer.label == ANOMALY and answer.scores and self._alarms:
+                answer = answer._replace(most_off=self._stream.most_off(row))
             result.append(reading._replace(sensors=sensors, answer=answer, trained_hz=rate_hz))
         return result
 
+    def _answers(self, rows: list[list[float]]) -> Iterator[tuple[int, list[int]]]:
+        """An alarm's stream goes row by row, since it can explain only its latest answer."""
+        for batch in ([row] for row in rows) if self._alarms else [rows]:
+            classes, scores = self._stream.answers(batch, scores=True)
+            yield from zip(classes.tolist(), scores.tolist(), strict=True)
 
-def _kind(event: Event) -> tuple[tuple[str, ...], bool] | None:
-    return (event.sensors, event.skipped == 0) if isinstance(event, Reading) else None
+
+def _kind(event: Event) -> object:
+    return (event.model, event.sensors, event.skipped == 0) if isinstance(event, Reading) else None

@@ -8,6 +8,7 @@ from helihubot.board.link import UNKNOWN, WAIT, Health
 from helihubot.data.formats.cells import to_float
 from helihubot.limits import ANOMALY
 from helihubot.model.parameters import neuron_labels
+from helihubot.shared.perceptron_net import confidence_in
 
 
 class Answer(NamedTuple):
@@ -17,6 +18,8 @@ class Answer(NamedTuple):
     # Only then can unknown also mean a frozen sensor, or an unfamiliar movement.
     windowed: bool = False
     outside: str | None = None  # The sensor whose reading is out of range.
+    calibration: tuple[int, ...] = ()  # The model's, if it has one.
+    most_off: str = ""  # For an anomaly, such as "spread(az) is high".
 
     @property
     def neurons(self) -> tuple[str, ...]:
@@ -27,6 +30,13 @@ class Answer(NamedTuple):
     def refused(self) -> bool:
         """Whether a sensor, and not what it measured, is the cause of this answer."""
         return self.label in (UNKNOWN, ANOMALY) and not any(self.scores)
+
+    @property
+    def confidence(self) -> int | None:
+        """The chance in percent that the label is right."""
+        if not (self.calibration and self.scores and self.label in self.classes):
+            return None
+        return confidence_in(self.classes.index(self.label), self.scores, self.calibration)
 
     def with_scores(self, scores: Sequence[int]) -> "Answer":
         """From those of a model, which are 0 where the neurons did not run."""
@@ -43,6 +53,7 @@ class Reading(NamedTuple):
     # How many readings a board's reports left out before this one. None if they do not say.
     skipped: int | None = 0
     trained_hz: float | None = None  # The rate that live readings should come at.
+    model: str = ""  # The name of the model that reported it.
 
     @property
     def values(self) -> list[float]:
@@ -50,17 +61,24 @@ class Reading(NamedTuple):
 
     @property
     def fault(self) -> str:
-        """What is wrong with the sensors, if the model refused them."""
+        """What is wrong with the readings, if the model refused them."""
         answer = self.answer
         if answer and answer.outside:
             lacks = (answer.outside, "nan") in zip(self.sensors, self.cells, strict=True)
             return f"{answer.outside} {'has no reading' if lacks else 'is out of range'}"
-        return "a sensor is frozen" if answer and answer.windowed and answer.refused else ""
+        if answer and answer.windowed and answer.refused:
+            return "a sensor is frozen"
+        return answer.most_off if answer else ""
 
     def as_line(self) -> str:
         line = " ".join(map("=".join, zip(self.sensors, self.cells, strict=True)))
+        line = titled(self.model, line)
         line += f" -> {self.answer.label}" if self.answer else ""
         return f"{line} ({fault})" if (fault := self.fault) else line
+
+
+def titled(model: str, text: str) -> str:
+    return f"{model}: {text}" if model else text
 
 
 class Line(NamedTuple):
@@ -88,6 +106,8 @@ class Complaint(Notice):
 
 class Break(NamedTuple):
     """The readings before and after this are not one recording."""
+
+    model: str | None = None  # If only that one's are meant.
 
 
 class Mark(NamedTuple):

@@ -1,71 +1,83 @@
 """The monitor's two files: the log of everything, and the readings that the user labels."""
 
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import count
+from contextlib import ExitStack, suppress
+from itertools import zip_longest
 from pathlib import Path
 
 from helihubot.data.live.recording import Recording, check_label, recorded_sensors, takes_by_class
 from helihubot.data.names import MODEL_PREFIX
 from helihubot.errors import DataError, HelihubotError
-from helihubot.monitor.events import Answer, Break, Event, Mark, Notice, Reading
+from helihubot.limits import ANOMALY
+from helihubot.monitor.events import Break, Complaint, Event, Mark, Notice, Reading, titled
 
 LABELLED_FILE = Path("labelled.csv")
 
 
 class _File:
-    """A recording that moves on to a numbered neighbour when its columns no longer fit."""
+    """A recording for each model. It moves on to a numbered neighbour if its columns do not fit."""
 
     def __init__(self, path: Path) -> None:
-        self.path = self._wanted = path
+        self.path = path
         # Files that the command reads, or writes for another purpose.
         self.keep_off: list[Path] = []
-        self.rows = 0
-        self._recording: Recording | None = None
-        self._columns: object = None
+        self.rows: Counter[Path] = Counter()
+        self._wanted: dict[str, Path] = {}
+        self._open: dict[str, tuple[object, Recording]] = {}  # By model, with its columns.
 
-    def check(self) -> None:
+    def check(self, path: Path) -> None:
         """Refuse a file of another kind, or a missing folder, before anything is at stake."""
-        if self._is_barred():
-            raise DataError(f"{self.path} is in use by this command already. Name another file.")
-        recorded_sensors(self.path)
+        if self._is_barred(path):
+            raise DataError(f"{path} is in use by this command already. Name another file.")
+        recorded_sensors(path)
 
     def close(self) -> None:
-        recording, self._recording, self._columns = self._recording, None, None
-        if recording:
-            recording.close()
+        with ExitStack() as stack:
+            while self._open:
+                stack.push(self._open.popitem()[1][1])
+
+    def summary(self) -> str:
+        return " and ".join(f"{rows:,} readings in {path}" for path, rows in self.rows.items())
+
+    def _recordings(self, model: str | None = None) -> list[Recording]:
+        return [x for name, (_, x) in self._open.items() if model in (None, name)]
 
     def _flush(self) -> None:
-        if self._recording:
-            self._recording.flush()
+        for recording in self._recordings():
+            recording.flush()
 
     def _add(self, reading: Reading, label: str, extras: dict[str, str]) -> list[Event]:
-        notices = []
-        if self._columns != (columns := (reading.sensors, tuple(extras))):
-            notices = self._open(*columns)
-            self._columns = columns
-        assert self._recording
-        self._recording.add(reading.cells, label, extras, reading.time)
-        self.rows += 1
-        return notices
+        model, columns, notices = reading.model, (reading.sensors, tuple(extras)), []
+        if model in self._open and self._open[model][0] != columns:
+            self._open.pop(model)[1].close()
+        if model not in self._open:
+            self._open[model] = columns, self._recording(model, *columns)
+            if (path := self._open[model][1].path) != self.path:
+                moved = f"{self.path} is not for such readings, so they go to {path}."
+                notices = [Complaint(titled(model, moved))]
+        recording = self._open[model][1]
+        recording.add(reading.cells, label, extras, reading.time)
+        self.rows[recording.path] += 1
+        return [*notices]
 
-    def _open(self, sensors: Sequence[str], extras: Sequence[str]) -> list[Event]:
-        self.close()
-        wanted, before = self._wanted, self.path
-        for copy in count(1):
-            self.path = wanted if copy == 1 else wanted.with_stem(f"{wanted.stem}.{copy}")
+    def _recording(self, model: str, sensors: Sequence[str], extras: Sequence[str]) -> Recording:
+        """The first model gets the file itself, unless it had one of its own before."""
+        own = self.path.with_stem(f"{self.path.stem}.{model or 'unnamed'}")
+        is_first = self.path not in self._wanted.values() and not own.exists()
+        path = wanted = self._wanted.setdefault(model, self.path if is_first else own)
+        copy = 1
+        while True:
             try:
-                self.check()
-                self._recording = Recording(self.path, sensors, extras)
-                break
+                self.check(path)
+                return Recording(path, sensors, extras)
             except DataError:
-                if not self.path.exists() and not self._is_barred():
+                if not path.exists() and not self._is_barred(path):
                     raise
-        moved = Notice(f"{wanted} is not for such readings, so they go to {self.path}.")
-        return [] if self.path in (wanted, before) else [moved]
+            path = wanted.with_stem(f"{wanted.stem}.{(copy := copy + 1)}")
 
-    def _is_barred(self) -> bool:
-        return any(_is_same_file(self.path, other) for other in self.keep_off)
+    def _is_barred(self, path: Path) -> bool:
+        return any(_is_same_file(path, other) for other in self.keep_off)
 
 
 def _is_same_file(one: Path, other: Path) -> bool:
@@ -77,29 +89,35 @@ def _is_same_file(one: Path, other: Path) -> bool:
 class Log(_File):
     """Its answers stand in `model.` columns, which no command reads as labels or sensors."""
 
-    def check(self) -> None:
-        super().check()
-        if takes_by_class(self.path):
-            raise DataError(f"{self.path} holds labelled takes, and is no log. Name another file.")
+    def check(self, path: Path) -> None:
+        super().check(path)
+        if takes_by_class(path):
+            raise DataError(f"{path} holds labelled takes, and is no log. Name another file.")
 
     def write(self, events: list[Event]) -> list[Event]:
         notices = []
         for event in events:
             if isinstance(event, Reading):
-                notices += self._add(event, "", _columns(event.answer) if event.answer else {})
-            elif isinstance(event, Break) and self._recording:
-                self._recording.new_take()
+                notices += self._add(event, "", _columns(event))
+            elif isinstance(event, Break):
+                for recording in self._recordings(event.model):
+                    recording.new_take()
         self._flush()
         return notices
 
 
-def _columns(answer: Answer) -> dict[str, str]:
-    scores = list(map(str, answer.scores)) or [""] * len(answer.neurons)
-    return {
-        f"{MODEL_PREFIX}answer": answer.label,
-        **{f"{MODEL_PREFIX}z.{name}": z for name, z in zip(answer.neurons, scores, strict=True)},
-        f"{MODEL_PREFIX}outside": answer.outside or "",
-    }
+def _columns(reading: Reading) -> dict[str, str]:
+    if not (answer := reading.answer):
+        return {}
+    scores = zip_longest((f"z.{name}" for name in answer.neurons), answer.scores, fillvalue="")
+    columns = {"answer": answer.label, **dict(scores), "outside": answer.outside or ""}
+    if answer.calibration:
+        columns["confidence"] = answer.confidence or ""
+    if ANOMALY in answer.classes:
+        columns["most_off"] = answer.most_off
+    if reading.model:
+        columns["name"] = reading.model
+    return {MODEL_PREFIX + name: str(value) for name, value in columns.items()}
 
 
 class Labeller(_File):
@@ -134,8 +152,9 @@ class Labeller(_File):
             if isinstance(event, Mark):
                 self.close()  # Between takes the file is free, for `record --undo` too.
                 self.label = event.label
-            elif isinstance(event, Break) and self._recording:
-                self._recording.interrupt()
+            elif isinstance(event, Break):
+                for recording in self._recordings(event.model):
+                    recording.interrupt()
             elif isinstance(event, Reading) and self.label is not None:
                 if event.skipped:
                     self.label = None

@@ -9,7 +9,7 @@ import gc
 import sys
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
@@ -46,7 +46,7 @@ class Session:
         self.labeller = labeller or Labeller()
         self.failure: Exception | None = None
         self.finished = False
-        self.pace = Pace()
+        self.paces: defaultdict[str, Pace] = defaultdict(Pace)  # By model.
         self._said: set[Complaint] = set()
         self._files: list[Log | Labeller] = [log, self.labeller] if log else [self.labeller]
         self._make_classifier = make_classifier
@@ -140,9 +140,10 @@ class Session:
         events = [notice for file in self._files for notice in file.write(batch)]
         for event in batch:
             if isinstance(event, Reading):
-                events += self.pace.count(event)
+                events += self.paces[event.model].count(event)
             elif isinstance(event, Break):
-                self.pace.restart()
+                for model in list(self.paces) if event.model is None else [event.model]:
+                    self.paces[model].restart()
             elif isinstance(event, Complaint):
                 if event in self._said:
                     continue

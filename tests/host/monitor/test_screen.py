@@ -10,6 +10,7 @@ from functools import wraps
 import pytest
 
 from helihubot.board.ports import Port
+from helihubot.export.model_names import named_modules
 from helihubot.export.modules import model_files, runtime_files
 from helihubot.monitor.classifier import LaptopClassifier
 from helihubot.monitor.log import Labeller, Log
@@ -21,7 +22,7 @@ from helihubot.monitor.ui.drawing import large
 from helihubot.monitor.ui.screen import MonitorScreen
 from helihubot.simulation.robot import Robot
 from helihubot.simulation.virtual_board import VirtualBoard
-from tests.host.monitor.support import Device, nearest_model, rows_of
+from tests.host.monitor.support import Device, nearest_model, rows_of, shaking_model
 from tests.support import cli
 
 
@@ -123,7 +124,7 @@ async def test_labelled_readings_train_a_new_model(wire, tmp_path):
         await drive(1, "unlabelled")
         await user.press("3")
         await drive(0.5, "first")
-        await user.sees("labelling as starboard: 40 rows")
+        await user.sees("labelling as starboard: 40 readings")
         await user.press("4", *"unknown", "enter")
         await user.sees("cannot be a label")
         await user.press("4", *"sq1", "enter")
@@ -181,6 +182,37 @@ for step in range(10**9):
             assert "KeyboardInterrupt" not in await user.sees("lap", "Answer: starboard")
     answers = {(row["model.answer"], row["model.z.port"]) for row in rows_of(tmp_path / "log.csv")}
     assert answers == {("starboard", "-100"), ("unknown", "")}
+
+
+@asynchronous
+async def test_two_models_are_shown_and_logged_each_under_its_name(m0, tmp_path):
+    program = """import perceptron, time
+walls, shake = (perceptron.reporter(perceptron.load(name), 50) for name in ("walls", "shake"))
+while True:
+    walls.classify([3, 2, 1])
+    shake.classify([1])
+    shake.classify([3])
+    time.sleep_ms(10)
+"""
+    walls = named_modules(model_files(nearest_model(doubling_lead=50)), "walls")
+    shake = named_modules(model_files(shaking_model(rate_hz=900.0)), "shake")
+    m0.put(runtime_files() | walls | shake | {"main.py": program})
+    m0.restart()
+    with Port(m0.port) as port:
+        async with looking_at(Listening(port), tmp_path, size=(110, 30)) as user:
+            # Net inputs of -100, 0 and 100 are odds of 1, 4 and 16.
+            await user.sees("walls: starboard · 76% sure", "shake: shaking", "shake: tilt")
+            await user.press("l")
+            screen = await user.sees(
+                "such", "readings/s, trained at 900", "shake: The sample rate is"
+            )
+    assert screen.count("such") == 1
+    logs = [rows_of(path) for path in tmp_path.glob("log*.csv")]
+    columns = "take", "model.name", "model.answer", "model.confidence"
+    assert sorted([*{tuple(map(row.get, columns)) for row in rows[1:]}] for rows in logs) == [
+        [("1", "shake", "shaking", None)],
+        [("1", "walls", "starboard", "76")],
+    ]
 
 
 @asynchronous

@@ -52,12 +52,23 @@ def test_a_slow_stream_is_read():
         ("class:1", "class:-3"),
         ("outside:-1", "outside:2"),
         ("near:5", "near:x"),
+        ("model.class", "model.name.a/b:0,model.class"),
+        ("model.class", "model.calibration.0.0.0:0,model.class"),
+        ("model.class", "model.calibration.9.0:0,model.class"),
         ("model.threshold.far:0", "model.z.far:0"),
     ],
 )
 def test_a_damaged_report_is_no_reading(good, bad):
     damaged = REPORT.replace(good, bad)
     assert sort([REPORT, damaged, REPORT]) == (["1,2", "1,2"], [damaged], 1)
+
+
+def test_two_models_report_side_by_side_and_messages_stay_messages():
+    slow = "c:3," + REPORT.replace("model.class", "model.name.slow:0,model.class")
+    quick = REPORT.replace("model.class", "model.name.quick:0,model.class")
+    cells, printed, errors = sort(([quick] * 7 + [slow, "battery: 7.4"]) * 6)
+    assert sorted(cells) == ["1,2"] * 42 + ["3,1,2"] * 6
+    assert (printed, errors) == (["battery: 7.4"] * 6, 0)
 
 
 def test_a_pause_ends_a_recording():
@@ -73,8 +84,8 @@ def notices(pace, rate_hz, start=0, bunch=1):
 
 
 @pytest.mark.parametrize("bunch", [1, 16])
-@pytest.mark.parametrize(("rate", "count"), [(39, 1), (41, 0), (50, 0), (59, 0), (61, 1)])
-def test_a_rate_more_than_a_fifth_off_is_reported_once(rate, count, bunch):
+@pytest.mark.parametrize(("rate", "count"), [(44, 1), (46, 0), (50, 0), (54, 0), (56, 1)])
+def test_a_rate_more_than_a_tenth_off_is_reported_once(rate, count, bunch):
     assert len(notices(pace := Pace(), rate, bunch=bunch)) == count
     assert pace.hz == pytest.approx(rate)
 

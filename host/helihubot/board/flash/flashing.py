@@ -16,13 +16,14 @@ from helihubot.board.flash.calls import Caller
 from helihubot.board.flash.entry_points import SERVER, MainFile, Owner, loaders
 from helihubot.board.flash.filesystem import Filesystem, NoRoom, Refusal
 from helihubot.board.flash.lessons import remove_lesson, save_lesson
-from helihubot.board.flash.store import MAX_MODELS, Store
+from helihubot.board.flash.store import Store
 from helihubot.board.link import Link
 from helihubot.board.ports import Port
 from helihubot.board.repl import PROMPT, Repl, exception_on, ignore
 from helihubot.data.names import listing
 from helihubot.errors import BoardError, DataError
 from helihubot.export.model_names import in_words
+from helihubot.limits import MAX_MODELS
 from helihubot.model.model import Model
 
 BACKUPS = Path("helihubot-backups")

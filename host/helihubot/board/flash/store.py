@@ -33,7 +33,6 @@ from helihubot.export.model_names import flash_command, in_words, name_among, na
 from helihubot.export.modules import model_files, runtime_files
 from helihubot.model.model import Model, load
 
-MAX_MODELS = 8  # The switch's name, which lists them, has at most 255 characters.
 _RUNTIME, _MODEL = "r", "m"
 _SWITCH = "use"
 _NO_HEAP = "the board has too little memory for it"

@@ -13,7 +13,9 @@ from helihubot.data.formats.text_fields import is_noise
 from helihubot.data.formats.text_rows import LineParser, ParsedLine
 from helihubot.data.live.lines import Listener
 from helihubot.data.names import MODEL_PREFIX
+from helihubot.export.model_names import NAME
 from helihubot.limits import MAX_SENSORS
+from helihubot.model.parameters import neuron_labels
 from helihubot.monitor.events import (
     Answer,
     Break,
@@ -35,8 +37,6 @@ _TAKEOVER_LINES = 3
 _TAKEOVER_S = 2.0
 # A gap this many times the one before, and of a second at least, is a pause.
 _PAUSE_GAPS = 10
-_SCORE = "model.z."
-_THRESHOLD = "model.threshold."
 
 
 class Listening(Source):
@@ -71,21 +71,16 @@ class Listening(Source):
 
 
 class LineSorter:
-    """Turns each `Line` into a `Reading` or a `Printed`. Other events keep their place.
-
-    Its sensors tell a board's stream from stray lines, such as a cut one or `battery: 7.4`. Lines
-    of other sensors are held until the stream goes on, or until they take its place.
-    """
+    """Turns each `Line` into a `Reading` or a `Printed`. Other events keep their place."""
 
     def __init__(self, health: Health, names: Sequence[str] = ()) -> None:
         self._health = health
         self._names = tuple(names)
         self._parser = LineParser(self._names)
         self._doubts: dict[str, str] = {}  # The first about each sensor.
-        self._sensors: tuple[str, ...] = ()
-        self._held: list[tuple[Reading, str]] = []
-        self._counts: Counter[tuple[str, ...]] = Counter()
-        self._last_s = self._gap_s = math.inf
+        # One for each model that reports. Bare readings vie with the one that was heard last.
+        self._latest = _Stream(health)
+        self._streams = {"": self._latest}
 
     def sort(self, events: list[Event]) -> list[Event]:
         result: list[Event] = []
@@ -93,8 +88,11 @@ class LineSorter:
             if isinstance(event, Line):
                 result += self._settle(event.time) + self._sort_line(event)
             else:
-                result += [*self._settle(), event]
+                result += [*self._settle(math.inf), event]
         return result if events else self._settle(time.time())
+
+    def _settle(self, now_s: float) -> list[Event]:
+        return [event for stream in self._streams.values() for event in stream.settle(now_s)]
 
     def _sort_line(self, line: Line) -> list[Event]:
         parsed = self._parser.parse(line.text)
@@ -104,13 +102,9 @@ class LineSorter:
             is_garbled = bool(parsed and parsed.unread) or is_noise(line.text)
             self._health.errors += is_garbled or MODEL_PREFIX + "class" in line.text
             return [*events, _printed(line.text)] if line.text.strip() else events
-        sensors = reading.sensors
-        self._held.append((reading, line.text))
-        self._counts[sensors] += 1
-        if sensors == self._sensors:
-            return events + self._release()
-        outnumbers = len(sensors) > len(self._sensors) and self._counts[sensors] >= _TAKEOVER_LINES
-        return events + self._settle() if outnumbers else events
+        if reading.answer:
+            self._latest = self._streams.setdefault(reading.model, _Stream(self._health))
+        return events + self._latest.add(reading, line.text)
 
     def _read(self, line: Line, parsed: ParsedLine) -> Reading | None:
         is_sound = "" not in parsed.doubts and (parsed.is_row or parsed.model)
@@ -120,7 +114,30 @@ class LineSorter:
         reading = Reading(line.time, self._names if is_bare else parsed.names, parsed.cells)
         return _with_report(reading, parsed.model) if parsed.model else reading
 
-    def _settle(self, now_s: float = math.inf) -> list[Event]:
+
+class _Stream:
+    """Its sensors tell a board's stream from stray lines, such as a cut one or `battery: 7.4`.
+
+    Lines of other sensors are held until the stream goes on, or until they take its place.
+    """
+
+    def __init__(self, health: Health) -> None:
+        self._health = health
+        self._sensors: tuple[str, ...] = ()
+        self._held: list[tuple[Reading, str]] = []
+        self._counts: Counter[tuple[str, ...]] = Counter()
+        self._last_s = self._gap_s = math.inf
+
+    def add(self, reading: Reading, text: str) -> list[Event]:
+        sensors = reading.sensors
+        self._held.append((reading, text))
+        self._counts[sensors] += 1
+        if sensors == self._sensors:
+            return self._release()
+        outnumbers = len(sensors) > len(self._sensors) and self._counts[sensors] >= _TAKEOVER_LINES
+        return self.settle(math.inf) if outnumbers else []
+
+    def settle(self, now_s: float) -> list[Event]:
         """Of lines held for long, those with the most values become the stream, if frequent."""
         if not self._held or now_s - (since_s := self._held[0][0].time) <= _TAKEOVER_S:
             return []
@@ -130,7 +147,7 @@ class LineSorter:
         if self._sensors and self._counts[likeliest] < _TAKEOVER_LINES and not long_gone:
             return self._release()
         self._sensors = likeliest
-        return [Break(), *self._release()]
+        return [Break(self._held[-1][0].model), *self._release()]
 
     def _release(self) -> list[Event]:
         events: list[Event] = []
@@ -140,7 +157,7 @@ class LineSorter:
                 gap_s, self._last_s = reading.time - self._last_s, reading.time
                 paused = gap_s > max(_PAUSE_GAPS * self._gap_s, 1)
                 self._gap_s = gap_s if gap_s > 0 else self._gap_s
-                events += [Break(), reading] if paused else [reading]
+                events += [Break(reading.model), reading] if paused else [reading]
             else:
                 # Sharing a sensor with the stream, it is a damaged reading and not a message.
                 self._health.errors += not set(reading.sensors).isdisjoint(self._sensors)
@@ -169,19 +186,30 @@ def _printed(text: str) -> Printed:
 
 def _with_report(reading: Reading, fields: dict[str, str]) -> Reading | None:
     """The reading with the answer in its line's `model.` fields, or None if they are damaged."""
+
+    def after(*kinds: str) -> list[str]:
+        """A plotter takes only numbers, so text stands in the name of a field."""
+        starts = tuple(f"{MODEL_PREFIX}{kind}." for kind in kinds)
+        return [name.split(".", 2)[2] for name in fields if name.startswith(starts)]
+
     try:
-        numbers = {name: int(value) for name, value in fields.items()}
-        index, outside, took_us = (numbers[f"model.{name}"] for name in ("class", "outside", "us"))
+        index, outside, took_us = (int(fields[f"model.{x}"]) for x in ("class", "outside", "us"))
+        scores = [int(fields[f"model.z.{label}"]) for label in after("z")]
+        calibration = tuple(int(x) for text in after("calibration") for x in text.split("."))
+        skipped = int(fields["model.skipped"]) if "model.skipped" in fields else None
+        trained_hz = float(fields.get("model.hz", 0))
     except (KeyError, ValueError):
         return None
-    scores = tuple(value for name, value in numbers.items() if name.startswith(_SCORE))
-    classes = tuple(
-        name.split(".", 2)[2] for name in numbers if name.startswith((_SCORE, _THRESHOLD))
-    )
-    if not (-2 <= index < len(classes) and -1 <= outside < len(reading.sensors)):
+    classes, name = tuple(after("z", "threshold")), "".join(after("name"))
+    if not (
+        -2 <= index < len(classes)
+        and -1 <= outside < len(reading.sensors)
+        and len(scores) == len(neuron_labels(classes))
+        and (not calibration or (len(calibration) == 1 + len(classes) and calibration[0] > 1))
+        and (not name or NAME.fullmatch(name))
+    ):
         return None
-    label, skipped = (*classes, WAIT, UNKNOWN)[index], numbers.get("model.skipped")
-    answer = Answer(label, classes, (), skipped is not None, (*reading.sensors, None)[outside])
-    if len(scores) != len(answer.neurons):
-        return None
-    return reading._replace(answer=answer.with_scores(scores), board_us=took_us, skipped=skipped)
+    label, sensor = (*classes, WAIT, UNKNOWN)[index], (*reading.sensors, None)[outside]
+    most_off = "".join(after("most_off"))
+    answer = Answer(label, classes, (), skipped is not None, sensor, calibration, most_off)
+    return Reading(*reading[:3], answer.with_scores(scores), took_us, skipped, trained_hz, name)

@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,9 @@ from rich.text import Text
 from textual.widgets import RichLog, Static
 
 from helihubot.board.link import UNKNOWN
-from helihubot.monitor.events import Answer, Notice, Printed
+from helihubot.monitor.events import Notice, Printed, Reading, titled
 from helihubot.monitor.log import Labeller
+from helihubot.monitor.pace import Pace
 from helihubot.monitor.session import Session
 from helihubot.monitor.ui.drawing import (
     ALARM,
@@ -29,7 +31,7 @@ from helihubot.monitor.ui.drawing import (
     fitted,
     large,
 )
-from helihubot.monitor.ui.state import State
+from helihubot.monitor.ui.state import State, Watched
 from helihubot.sections import counted
 from helihubot.simulation.robot import DEPTH, WALLS, WIDTH, Robot
 from helihubot.text import printable
@@ -58,41 +60,49 @@ class Panel(Static):
 
 class HealthBar(Panel):
     def show(self, state: State, session: Session) -> None:
-        health, rate = session.source.health, session.pace.hz
+        health = session.source.health
+        parts = [_status(x.reading, session.paces[name]) for name, x in state.models.items()]
         if session.finished:
-            status = ("■ ended", DIM)
+            parts = [("■ ended", DIM)]
         elif not health.connected:
-            status = ("○ reconnecting", ALARM)
-        elif state.silence() > _SILENT_SECONDS:
-            status = (f"○ silent for {state.silence():.0f} s", WARNING)
-        else:
-            status = (f"● {rate:,.{int(0 < rate < 10)}f} readings/s", GOOD)
-        parts = [
-            status,
+            parts = [("○ reconnecting", ALARM)]
+        parts += [
             (counted(health.errors, "error"), ALARM if health.errors else ""),
             (counted(health.resends, "resend"), WARNING if health.resends else ""),
         ]
-        if state.reading and state.reading.board_us:
-            parts.append((f"{state.reading.board_us:,} µs/answer", ""))
+        if times := [f"{us:,}" for x in state.models.values() if (us := x.reading.board_us)]:
+            parts.append((f"{', '.join(times)} µs/answer", ""))
         parts.append((printable(session.source.name), DIM))
         self.draw([Text("   ").join(Text(*part) for part in parts)])
 
 
+def _status(reading: Reading, pace: Pace) -> tuple[str, str]:
+    if (silence := time.time() - reading.time) > _SILENT_SECONDS:
+        return "○ " + titled(reading.model, f"silent for {silence:.0f} s"), WARNING
+    unit = "reports" if reading.skipped is None else "readings"
+    text = f"{pace.hz:,.{int(0 < pace.hz < 10)}f} {unit}/s"
+    text += f", trained at {reading.trained_hz:.4g}" if reading.trained_hz else ""
+    return "● " + titled(reading.model, text), ALARM if pace.is_off else GOOD
+
+
 class CurrentClass(Panel):
-    def show(self, state: State, labeller: Labeller) -> None:
-        answer, label, banner = state.answer, labeller.label, Text()
-        if label is not None:
-            text = f" ● labelling as {label}: {labeller.rows:,} rows in {labeller.path.name} "
-            banner = Text(printable(text), f"bold {INK} on {ALARM}")
-        if answer is None:
-            hint = "\nBare readings: --model MODEL classifies them here." if state.reading else ""
-            self.draw([Text(hint, DIM)], "Answer", banner)
+    def show(self, watched: Watched | None, labeller: Labeller) -> None:
+        footer, hint = Text(), "\nBare readings: --model MODEL classifies them here."
+        if labeller.label is not None:
+            text = f" ● labelling as {labeller.label}: {labeller.summary() or 'none yet'} "
+            footer = Text(printable(text), f"bold {INK} on {ALARM}")
+        if not (watched and (answer := watched.answer)):
+            self.draw([Text(hint if watched else "", DIM)], "Answer", footer)
             return
         colour = class_colour(answer.label, answer.classes)
         title = Text.assemble(
-            "Answer: ", (printable(answer.label), f"bold {colour}"), (_cause(state), ALARM)
+            f"{watched.reading.model or 'Answer'}: ",
+            (printable(answer.label), f"bold {colour}"),
+            "" if answer.confidence is None else f" · {answer.confidence}% sure",
         )
-        self.draw(self._large(answer.label, colour), title, banner)
+        cause = Text(_cause(watched), ALARM)
+        (title if footer or len(title + cause) < self.size.width - 4 else footer).append(cause)
+        self.draw(self._large(answer.label, colour), title, footer)
 
     def _large(self, label: str, colour: str) -> list[Text]:
         """In large letters, or on a large patch of colour where those would not do."""
@@ -104,9 +114,9 @@ class CurrentClass(Panel):
         return [Text("▄" * cells, colour), patch, Text("▀" * cells, colour)]
 
 
-def _cause(state: State) -> str:
+def _cause(watched: Watched) -> str:
     """Why the answer is `unknown`, or was a moment ago."""
-    refusal, answer = state.refusal, state.answer
+    refusal, answer = watched.refusal, watched.answer
     if answer and answer.label == UNKNOWN and answer.scores:
         return " · too close, or unfamiliar" if answer.windowed else " · too close to call"
     if refusal and refusal.answer is answer:
@@ -121,13 +131,16 @@ class NetInputs(Panel):
 
     _scale = 1.0
 
-    def show(self, answer: Answer | None, keys: list[str]) -> None:
+    def show(self, watched: Watched | None, keys: list[str], others: Sequence[str]) -> None:
+        """`others` are the classes that other panels show."""
+        answer = watched.answer if watched else None
         classes = answer.classes if answer else ()
         scores = dict(zip(answer.neurons, answer.scores, strict=False)) if answer else {}
         # The scale jumps up and sinks slowly, so that bars can be compared from frame to frame.
         self._scale = max(self._scale * 0.99, 1, *map(abs, scores.values()))
         width, height = self.size
-        labels = list(dict.fromkeys([*keys, *classes]))
+        own_keys = [label for label in keys if label in classes or label not in others]
+        labels = list(dict.fromkeys([*own_keys, *classes]))
         strongest = sorted(labels, key=lambda label: -scores.get(label, -self._scale))[:height]
         longest = max(map(cell_len, labels), default=0)
         # Long names get a line of their own where there is room.
@@ -147,6 +160,7 @@ class NetInputs(Panel):
         title = "Net inputs" if classes else "Labels"
         if len(strongest) < len(labels):
             title = f"Top {len(strongest)} of {len(labels)}"
+        title = titled(watched.reading.model if watched else "", title)
         self.draw(lines or [Text("Press 1 to name a class.", DIM)], title)
 
     def _bar(self, z: int | str | None, cells: int, colour: str) -> Text:

@@ -5,6 +5,8 @@ from itertools import groupby
 import numpy as np
 from rich.text import Text
 
+from helihubot.data.formats.cells import to_float
+from helihubot.monitor.events import titled
 from helihubot.monitor.ui.drawing import (
     ALARM,
     CURVE,
@@ -19,7 +21,7 @@ from helihubot.monitor.ui.drawing import (
     number,
 )
 from helihubot.monitor.ui.panels import Panel
-from helihubot.monitor.ui.state import SECONDS, History, State, Trace
+from helihubot.monitor.ui.state import SECONDS, History, State, Trace, Watched
 
 Axis = tuple[float, float]
 
@@ -35,11 +37,12 @@ class Plots(Panel):
     def __init__(self, axis: Axis | None = None) -> None:
         super().__init__()
         self.seconds = 15
-        self.ago = 0.0
-        self.paused: History | None = None
+        self.ago = self._end = 0.0
+        self.paused: dict[str, Watched] | None = None
         self.fixed = axis is not None
         self.chosen: set[str] = set()
         self.shown: list[str] = []
+        self.strips: dict[str, tuple[Watched, int]] = {}  # Each with its place in the history.
         self._given_axis = axis
         self._axes: dict[str, Axis] = {}
 
@@ -52,40 +55,48 @@ class Plots(Panel):
         self.ago = min(max(self.ago + spans * self.seconds, 0), SECONDS - self.seconds)
 
     def show(self, state: State) -> None:
-        history = self.paused or state.history
-        if history is None or state.reading is None:
+        if not (models := self.paused or state.models):
             self.draw([Text(_NOTHING_YET, DIM)], "Sensors")
             return
-        width, height = self.size.width, max(self.size.height - 1, 1)
-        chosen = [name for name in history.sensors if name in self.chosen]
-        self.shown = chosen[:height] or list(history.sensors[: max(height // 2, 1)])
+        self._end = max(watched.history.end for watched in models.values())
+        self.strips = {
+            titled(model if len(models) > 1 else "", name): (watched, j)
+            for model, watched in models.items()
+            for j, name in enumerate(watched.history.sensors)
+        }
+        width, height = self.size.width, max(self.size.height - len(models), 1)
+        # Where not all fit, each model gets its share.
+        firsts = sorted(self.strips, key=lambda name: self.strips[name][1])[: max(height // 2, 1)]
+        wanted = self.chosen & self.strips.keys() or firsts
+        self.shown = [name for name in self.strips if name in wanted][:height]
         rows, spare = divmod(height, len(self.shown))
         name_cells = min(max(_AXIS_CELLS, *map(len, self.shown)), width // 4) + 1
         columns = max(width - name_cells - _AXIS_CELLS - 1, 1)
-        values = state.reading.values if not self.paused else []
-        current = dict(zip(history.sensors, map(_figure, values), strict=False))
-        outside = state.answer.outside if state.answer and not self.paused else None
 
         lines = []
         for place, name in enumerate(self.shown):
-            axis, strip = self._curve(history, name, rows + (place < spare), columns)
-            colour = ALARM if name == outside else CURVE
-            margins = _margins(fitted(name, name_cells, colour), current.get(name, ""), axis, strip)
+            watched, j = self.strips[name]
+            axis, strip = self._curve(name, rows + (place < spare), columns)
+            outside = watched.answer and watched.answer.outside
+            colour = ALARM if watched.history.sensors[j] == outside else CURVE
+            value = "" if self.paused else _figure(to_float(watched.reading.cells[j]))
+            margins = _margins(fitted(name, name_cells, colour), value, axis, strip)
             stripe = f"on {STRIPE}" if place % 2 else ""
             for margin, dots in zip(margins, strip, strict=True):
                 lines.append(Text.assemble(margin, (dots, colour), style=stripe))
-        if state.answer:
-            timeline = self._timeline(history, columns, state.answer.classes)
-            lines.append(Text.assemble(fitted("answers", width - columns, DIM), timeline))
-        self.draw(
-            lines, self._title(len(history.sensors)), self._time_axis(columns - _CORNER_CELLS)
-        )
+        for model, watched in models.items():
+            if watched.answer:
+                timeline = self._timeline(watched.history, columns, watched.answer.classes)
+                lines.append(Text() + fitted(model or "answers", width - columns, DIM) + timeline)
+        self.draw(lines, self._title(len(self.strips)), self._time_axis(columns - _CORNER_CELLS))
 
-    def _curve(
-        self, history: History, name: str, rows: int, columns: int
-    ) -> tuple[Axis, list[str]]:
-        dots = columns * DOTS_ACROSS
-        trace = history.trace(history.sensors.index(name), dots, self.seconds, self.ago)
+    def _ago(self, history: History) -> float:
+        """All models share one time axis, also if one has fallen silent."""
+        return self.ago - (self._end - history.end)
+
+    def _curve(self, name: str, rows: int, columns: int) -> tuple[Axis, list[str]]:
+        (watched, j), dots = self.strips[name], columns * DOTS_ACROSS
+        trace = watched.history.trace(j, dots, self.seconds, self._ago(watched.history))
         axis = self._axis(name, trace)
         longest_gap = int(dots * _LONGEST_GAP_SECONDS / self.seconds) + 1
         return axis, curve(trace, axis, rows, longest_gap)
@@ -99,7 +110,7 @@ class Plots(Panel):
 
     def _timeline(self, history: History, columns: int, classes: tuple[str, ...]) -> Text:
         """Runs of one answer in its colour, each with its name or its initial."""
-        labels = history.timeline(columns, self.seconds, self.ago)
+        labels = history.timeline(columns, self.seconds, self._ago(history))
         held, longest_gap = None, columns * _LONGEST_GAP_SECONDS / self.seconds
         for column, label in enumerate(labels):  # An answer stands until the next.
             if label is not None:

@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import ClassVar
 
 from rich.text import Text
@@ -13,6 +14,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Footer, Input, SelectionList
 
 from helihubot.errors import HelihubotError
+from helihubot.limits import MAX_MODELS
 from helihubot.monitor.events import Notice
 from helihubot.monitor.session import Session
 from helihubot.monitor.ui.panels import CurrentClass, HealthBar, LogPane, NetInputs, RoomMap
@@ -38,7 +40,8 @@ CurrentClass, Plots, NetInputs, RoomMap, RichLog, RichLog:focus {
 }
 
 HealthBar { height: 1; padding: 0 1; text-overflow: ellipsis; }
-CurrentClass { height: 5; text-align: center; }
+#answers { height: 5; }
+CurrentClass { width: 1fr; height: 5; text-align: center; }
 #main { width: 1fr; }
 #side { width: 33%; max-width: 56; }
 Plots, NetInputs, RoomMap { height: 1fr; }
@@ -122,24 +125,23 @@ class MonitorScreen(App[None]):
         self.state = State()
         self.plots = Plots(axis)
         self._health = HealthBar()
-        self._current = CurrentClass()
-        self._net_inputs = NetInputs()
+        self._panels = [(CurrentClass(), NetInputs()) for _ in range(MAX_MODELS)]
         self._room = RoomMap(robot) if robot else None
         if robot:
-            self._net_inputs.styles.height = len(MOVES) + 2
+            self._panels[0][1].styles.height = len(MOVES) + 2
         self._messages = LogPane()
         self._drawn_at = self._spent = 0.0
 
     def compose(self) -> ComposeResult:
         yield self._health
-        yield self._current
+        yield Horizontal(*(answer for answer, _ in self._panels), id="answers")
         with Horizontal():
             with Vertical(id="main"):
                 yield self.plots
                 if self._room:  # The map needs the full height.
                     yield self._messages
             with Vertical(id="side"):
-                yield self._net_inputs
+                yield from (bars for _, bars in self._panels)
                 if self._room:
                     yield self._room
         if not self._room:
@@ -147,6 +149,7 @@ class MonitorScreen(App[None]):
         yield Footer()
 
     def on_mount(self) -> None:
+        self._draw()
         self.session.deliver_to(self.state.add)
         self.set_interval(_FRAME_SECONDS, self._draw_if_affordable)
 
@@ -166,18 +169,22 @@ class MonitorScreen(App[None]):
         state = self.state
         with state.lock:
             self._health.show(state, self.session)
-            self._current.show(state, self.session.labeller)
+            keys = self._keys()
+            for (answer, bars), watched in zip_longest(self._panels, state.models.values()):
+                answer.display = bars.display = bool(watched or answer is self._panels[0][0])
+                if answer.display:
+                    answer.show(watched, self.session.labeller)
+                    bars.show(watched, keys, state.classes)
             self.plots.show(state)
             messages = [state.messages.popleft() for _ in range(len(state.messages))]
-        self._net_inputs.show(state.answer, self._keys())
         if self._room:
             self._room.show()
         self._messages.show(messages)
 
     def _keys(self) -> list[str]:
-        """The class of each number key: those that the user named, then the model's."""
-        keys, answer = self.session.labeller.classes, self.state.answer
-        keys += [label for label in (answer.classes if answer else ()) if label not in keys]
+        """The class of each number key: those that the user named, then the models'."""
+        keys = self.session.labeller.classes
+        keys += [label for label in self.state.classes if label not in keys]
         return keys
 
     def action_label(self, key: int) -> None:
@@ -202,12 +209,12 @@ class MonitorScreen(App[None]):
         def choose(sensors: set[str] | None) -> None:
             self.plots.chosen = sensors or set()
 
-        if self.state.history:
-            self.push_screen(ChooseSensors(self.state.history.sensors, self.plots.shown), choose)
+        if self.plots.strips:
+            self.push_screen(ChooseSensors([*self.plots.strips], self.plots.shown), choose)
 
     def action_pause(self) -> None:
         with self.state.lock:
-            self.plots.paused = None if self.plots.paused else copy.deepcopy(self.state.history)
+            self.plots.paused = None if self.plots.paused else copy.deepcopy(self.state.models)
         self.plots.ago = 0
 
     def action_go_back(self, spans: float) -> None:

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections import deque
 from collections.abc import Sequence
 from itertools import groupby
@@ -12,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.board.link import UNKNOWN, WAIT
-from helihubot.monitor.events import Answer, Event, Notice, Printed, Reading
+from helihubot.limits import MAX_MODELS
+from helihubot.monitor.events import Event, Notice, Printed, Reading
 
 SECONDS = 120
 _SLOTS_A_SECOND = 50
@@ -59,6 +59,10 @@ class History:
             if answer and answer.label != WAIT and self._answers[slot] != self._codes[UNKNOWN]:
                 self._answers[slot] = self._codes.setdefault(answer.label, len(self._codes))
 
+    @property
+    def end(self) -> float:
+        return self._newest / _SLOTS_A_SECOND
+
     def trace(self, sensor: int, columns: int, seconds: float, ago: float = 0) -> Trace:
         slots, kept, starts = self._spread(columns, seconds, ago)
         return Trace(
@@ -90,32 +94,16 @@ class History:
         return slots % _SLOTS, kept, edges[:-1] - edges[0]
 
 
-class State:
-    """Fed by the session's thread, and read under `lock` by the screen's."""
+class Watched:
+    """One model's readings and answers, or the bare readings."""
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.history: History | None = None
-        self.reading: Reading | None = None
-        self.answer: Answer | None = None
+    def __init__(self, reading: Reading) -> None:
+        self.history = History(reading.sensors, reading.time)
+        self.reading, self.answer = reading, reading.answer
         # The last refusal stays on show for a while: it may last a single reading.
         self.refusal: Reading | None = None
-        self.messages: deque[Printed | Notice] = deque(maxlen=_UNSHOWN_MESSAGES)
 
-    def add(self, events: list[Event]) -> None:
-        readings = [event for event in events if isinstance(event, Reading)]
-        with self.lock:
-            self.messages.extend(event for event in events if isinstance(event, Printed | Notice))
-            for sensors, run in groupby(readings, lambda reading: reading.sensors):
-                self._add_readings(sensors, list(run))
-
-    def silence(self) -> float:
-        """Seconds since the last reading."""
-        return time.time() - self.reading.time if self.reading else 0.0
-
-    def _add_readings(self, sensors: tuple[str, ...], readings: list[Reading]) -> None:
-        if self.history is None or self.history.sensors != sensors:
-            self.history = History(sensors, readings[0].time)
+    def add(self, readings: list[Reading]) -> None:
         self.history.add(readings)
         self.reading = readings[-1]
         for reading in readings:
@@ -124,3 +112,30 @@ class State:
                 self.answer = answer
             if reading.fault:
                 self.refusal = reading
+
+
+class State:
+    """Fed by the session's thread, and read under `lock` by the screen's."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.models: dict[str, Watched] = {}  # In the order of their names.
+        self.messages: deque[Printed | Notice] = deque(maxlen=_UNSHOWN_MESSAGES)
+
+    @property
+    def classes(self) -> list[str]:
+        answers = filter(None, (watched.answer for watched in self.models.values()))
+        return [*dict.fromkeys(label for answer in answers for label in answer.classes)]
+
+    def add(self, events: list[Event]) -> None:
+        readings = sorted((x for x in events if isinstance(x, Reading)), key=lambda x: x.model)
+        with self.lock:
+            self.messages.extend(event for event in events if isinstance(event, Printed | Notice))
+            for (model, sensors), group in groupby(readings, lambda x: (x.model, x.sensors)):
+                run, models = list(group), dict(self.models)
+                if model not in models or models[model].history.sensors != sensors:
+                    models[model] = Watched(run[0])
+                models[model].add(run)
+                since = run[-1].time - SECONDS
+                recent = sorted(x for x in models if models[x].reading.time > since)
+                self.models = {x: models[x] for x in recent[:MAX_MODELS]}
