@@ -12,6 +12,7 @@ from helihubot.cli.options import (
     add_data_options,
     add_name_option,
     add_port_options,
+    columns_of,
     data_words,
     read_data,
 )
@@ -37,14 +38,7 @@ def run_predict(args: argparse.Namespace) -> None:
     from helihubot.model.model import load
 
     model = load(args.model)
-    table = read_data(
-        args,
-        sensors=model.sensor_names,
-        classes=model.classes,
-        estimate=model.output_names,
-        labelled=False,
-        window_hz=model.window_hz,
-    )
+    table = read_data(args, labelled=False, **columns_of(model))
     answers = model.answers(table.values, table.takes, scores=args.scores or bool(model.outputs))
     if (order := table.file_order) is not None:
         answers = answers.select(order)
@@ -125,13 +119,8 @@ def run_verify(args: argparse.Namespace) -> int:
     model = load(args.model)
     batches = {"generated ties and range limits": probes(model)}
     if args.data:
-        table = read_data(
-            args,
-            sensors=model.sensor_names,
-            classes=model.classes,
-            estimate=model.output_names,
-            labelled=False,
-        )
+        any_rate = columns_of(model) | {"window_hz": None}  # Exactness does not depend on it.
+        table = read_data(args, labelled=False, **any_rate)
         batches["rows of data"] = table.values, table.takes
     different = 0
     with Port(args.port, args.baud) as port:

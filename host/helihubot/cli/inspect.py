@@ -3,9 +3,10 @@
 import argparse
 import json
 import os
+from functools import cache, partial
 
 from helihubot.cli.console import say
-from helihubot.cli.options import add_data_options, read_data
+from helihubot.cli.options import add_data_options, columns_of, read_data
 from helihubot.data.names import is_model
 from helihubot.errors import UsageError
 from helihubot.files import check_writable
@@ -15,6 +16,7 @@ def configure_inspect(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA|MODEL", nargs="+", help="files, folders or a model")
     parser.add_argument("--details", action="store_true", help="list all takes, or all inputs")
     parser.add_argument("--report", metavar="FILE.html", help="also write a page that draws DATA")
+    parser.add_argument("--estimate", metavar="COLUMN", action="append", help="as for `train`")
     parser.add_argument("--events", action="store_true", help="mark the movements on that page")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_options(parser)
@@ -42,7 +44,7 @@ def _inspect_data(args: argparse.Namespace) -> None:
 
     if args.report:
         check_writable(args.report, is_report)
-    table = read_data(args, labelled=False)
+    table = read_data(args, labelled=bool(args.estimate), estimate=args.estimate or ())
     if args.report:  # First, so that a closed pipe cannot lose it.
         from helihubot.views.report.data_page import write_data_report
 
@@ -61,7 +63,9 @@ def _is_model(path: str) -> bool:
 
 
 def configure_evaluate(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model file from `train`")
+    parser.add_argument(
+        "model", metavar="MODEL", help="a model file from `train`, or several to compare"
+    )
     parser.add_argument("data", nargs="+", metavar="DATA", help="files or folders, with labels")
     parser.add_argument("--json", action="store_true", help="print the results as one JSON object")
     add_data_options(parser)
@@ -71,19 +75,20 @@ def run_evaluate(args: argparse.Namespace) -> None:
     from helihubot.learn.training import evaluate
     from helihubot.model.model import load
     from helihubot.sections import print_sections
+    from helihubot.views.comparison import Comparison, Entrant
 
-    model = load(args.model)
-    table = read_data(
-        args,
-        sensors=model.sensor_names,
-        classes=model.classes,
-        estimate=model.output_names,
-        window_hz=model.window_hz,
-    )
-    evaluation = evaluate(model, table)
-    for note in evaluation.notes:
-        say(note)
+    names = [args.model, *filter(_is_model, args.data)]
+    args.data = [name for name in args.data if name not in names[1:]]
+    if not args.data:
+        raise UsageError("those are all models. Name the labelled DATA after them.")
+    read, entrants = cache(partial(read_data, args)), []
+    for name, model in [(name, load(name)) for name in names]:
+        table = read(**columns_of(model))
+        entrants.append(Entrant(name, model, table, evaluate(model, table)))
+        for note in entrants[-1].scores.notes:
+            say(f"{name}: {note}" if names[1:] else note)
+    result = Comparison(entrants) if names[1:] else entrants[0].scores
     if args.json:
-        print(json.dumps(evaluation.as_json()))
+        print(json.dumps(result.as_json()))
     else:
-        print_sections(evaluation.sections())
+        print_sections(result.sections())

@@ -6,13 +6,14 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from helihubot.cli.console import say
 from helihubot.export.model_names import NAME
 
 if TYPE_CHECKING:
     from helihubot.data.table import Table
+    from helihubot.model.model import Model
 
 
 def name_list(text: str) -> tuple[str, ...]:
@@ -86,6 +87,16 @@ def data_words(args: argparse.Namespace) -> list[str]:
         *(("--rename", f"{old}={new}") for old, new in args.rename),
     ]
     return [word for option, value in given if value for word in (option, str(value))]
+
+
+def columns_of(model: "Model") -> dict[str, Any]:
+    """What `read_data` needs to know to read for a model."""
+    names = {
+        "sensors": model.sensor_names,
+        "classes": model.classes,
+        "estimate": model.output_names,
+    }
+    return names | {"window_hz": model.window_hz}
 
 
 def read_data(

@@ -28,7 +28,7 @@ NO_CLASS_WORDS = ("wait", "unknown")
 # Below this many multiplications, Python is done before Numba has loaded.
 _WORTH_COMPILING = 300_000
 # What else takes Python as long as a multiplication by a weight.
-_WORK_PER_SENSOR, _WORK_PER_UNIT, _BOARD_INSTRUCTIONS_PER_WORK = 8, 5, 25
+_WORK_PER_SENSOR, _WORK_PER_UNIT, _BOARD_INSTRUCTIONS_PER_WORK = 4, 4, 25
 _ROWS_PER_THREAD = 50_000
 _BLOCK_READINGS = 256
 

@@ -69,12 +69,11 @@ def size_sentence(model: Model) -> str:
 
 def _cost_words(model: Model) -> str:
     each_reading, when_due, heap_bytes = model_cost(model)
-    if not each_reading:
-        return "With its code it takes 10 KB of heap or more; `flash` measures that."
+    due = f" {round(each_reading + when_due, -3):,} when it answers," * (model.span > 1)
     return (
-        f"On a Cortex-M0 it takes about {round(each_reading, -2):,} instructions a reading, "
-        f"{round(each_reading + when_due, -3):,} when it answers, and {heap_bytes / 1024:.0f} KB "
-        "of heap with its code (more while it loads); `flash` measures that."
+        f"On a Cortex-M0 it takes about {round(each_reading, -2):,} instructions a reading,{due} "
+        f"and {heap_bytes / 1024:.0f} KB of heap with its code (more while it loads); `flash` "
+        "measures that."
     )
 
 

@@ -12,6 +12,7 @@ from helihubot.data.table import Table
 from helihubot.learn.arrays import runs_of
 from helihubot.learn.events.movements import Movements, find_movements, with_tails
 from helihubot.learn.validation.evaluation import confusion_of, refusals_of
+from helihubot.learn.validation.results import Merits
 from helihubot.learn.validation.scores import Evaluation
 from helihubot.model.model import Model
 from helihubot.sections import Listing, Section, counted, percent
@@ -65,6 +66,9 @@ class EventScores(Evaluation):
         events = {name: getattr(self, name) for name in (*counts, "untaught_refused")}
         events |= {"movements": self.rows, "missed": sum(self.missed)}
         return (super().as_json() if self.rows else {"accuracy": None}) | {"events": events}
+
+    def brief(self) -> dict[str, str]:
+        return (super().brief() if self.rows else {}) | {"False events": f"{self.false:,}"}
 
     def sections(self) -> Iterator[Section]:
         yield from super().sections()
@@ -179,11 +183,13 @@ class Tally:
     def scores(self) -> EventScores:
         targets, answers = self._targets[self._scored], self._answers[self._scored]
         taught, count = targets >= 0, len(self._labels)
+        rows = self._moves.firsts[self._scored].clip(max=len(self._table.takes) - 1)
         missed = np.bincount(targets[taught & (answers == WAIT)], minlength=count)
         return EventScores(
             self._labels,
             confusion_of(targets[taught], answers[taught], count),
             noun="movement",
+            merits=Merits("Accuracy", (answers == targets)[taught], rows[taught]),
             missed=tuple(missed.tolist()),
             false=self._false,
             readings=len(self._table.values),

@@ -14,7 +14,7 @@ from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats
 from helihubot.learn.tasks.task import Task, Training, all_options_but
 from helihubot.learn.validation.cross_validation import Progress
-from helihubot.learn.validation.results import Finding
+from helihubot.learn.validation.results import Finding, Merits
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label
 from helihubot.sections import Grid, Section, counted, percent
@@ -45,10 +45,27 @@ class Errors:
     def unknown(self) -> float:
         return float(np.isnan(self.estimates[:, 0]).mean())
 
-    def figures(self) -> dict[str, dict[str, float]]:
+    @property
+    def errors(self) -> Floats:
         """An unknown counts as the mean, so that refusing the hard rows flatters nothing."""
-        misses = self.truth.mean(axis=0) - self.truth
-        errors = np.where(np.isnan(self.estimates), misses, self.estimates - self.truth)
+        return np.where(np.isnan(self.estimates), self.truth.mean(0), self.estimates) - self.truth
+
+    @property
+    def merits(self) -> Merits:
+        spreads = self.truth.std(axis=0)
+        scaled = self.errors / np.where(spreads > 0, spreads, 1)
+        return Merits(f"R² of {', '.join(self.names)}", 1 - (scaled**2).mean(axis=1), self.rows)
+
+    def brief(self) -> dict[str, str]:
+        forms = {"rmse": ("RMS error", ".4g"), "r2": ("R²", ".3f")}
+        return {
+            f"{words} of {name}": format(x[key], form)
+            for name, x in self.figures().items()
+            for key, (words, form) in forms.items()
+        }
+
+    def figures(self) -> dict[str, dict[str, float]]:
+        errors, spreads = self.errors, self.truth.std(axis=0).tolist()
         return {
             name: {
                 "rmse": (rmse := float(np.sqrt(np.mean(own**2)))),
@@ -56,7 +73,7 @@ class Errors:
                 "r2": 1 - (rmse / spread) ** 2 if spread else 0.0,
                 "rmse_of_mean": spread,
             }
-            for name, own, spread in zip(self.names, errors.T, misses.std(0).tolist(), strict=True)
+            for name, own, spread in zip(self.names, errors.T, spreads, strict=True)
         }
 
     def sections(self) -> Iterator[Section]:
@@ -87,11 +104,8 @@ class Estimator(Training):
         yield Section("Held-out error", [self.holdout, *blocks])
 
     def headlines(self) -> list[tuple[str, str]]:
-        figures = self.held_out.figures() if self.held_out else {}
-        return [
-            (f"Held-out error of {name}", f"{x['rmse']:.4g} (R² {x['r2']:.3f})")
-            for name, x in figures.items()
-        ]
+        figures = self.held_out.brief() if self.held_out else {}
+        return [(f"Held-out {name}", x) for name, x in figures.items()]
 
     def as_json(self) -> dict[str, object]:
         return super().as_json() | {
@@ -111,7 +125,6 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, progress: Pro
     held_out = _held_out(estimation) if estimation.nets else None
     return Estimator(
         model=estimation.fit_all(choice),
-        examples=examples.table,
         decay=decay_of(choice),
         held_out=held_out,
         holdout=_holdout(estimation),

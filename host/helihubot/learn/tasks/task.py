@@ -9,7 +9,7 @@ from helihubot import __version__
 from helihubot.data.table import Table
 from helihubot.learn.options import Options
 from helihubot.learn.validation.cross_validation import Progress
-from helihubot.learn.validation.results import Curve, Finding
+from helihubot.learn.validation.results import Curve, Finding, Merits
 from helihubot.model.inputs import KINDS
 from helihubot.model.model import Model
 from helihubot.model.parameters import Entry, Label, Provenance
@@ -81,6 +81,12 @@ class Scores(Protocol):
 
     @property
     def notes(self) -> tuple[str, ...]: ...
+
+    @property
+    def merits(self) -> Merits | None: ...
+
+    def brief(self) -> dict[str, str]:
+        """The main figures by name, to stand beside another model's."""
 
     def sections(self) -> Iterator[Section]: ...
 

@@ -11,6 +11,7 @@ from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.inputs.examples import Rows, spans_labels, window_ends
 from helihubot.learn.inputs.padding import answers_despite_padding, padded
+from helihubot.learn.validation.results import Merits
 from helihubot.learn.validation.scores import Evaluation, Refusal, TakeResult
 from helihubot.model.features import encode, refused
 from helihubot.model.frozen_sensors import frozen_rows
@@ -68,7 +69,8 @@ def evaluate(model: Model, table: Table) -> Evaluation:
         for k, label in enumerate(table.classes if model.alarms else ())
         if len(own := answers[given == k])
     }
-    told = tuple(notes), takes, refusals, alarms
+    merits = Merits("Accuracy", answers == targets, (~padding).cumsum()[scored] - 1)
+    told = tuple(notes), takes, refusals, alarms, merits
     return Evaluation(labels, confusion, out_of_range, model.noun, *told)
 
 

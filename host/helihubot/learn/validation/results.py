@@ -1,7 +1,10 @@
 """What a training run finds out. Shares and accuracies run from 0 to 1."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from helihubot.learn.rules import Rule
 
@@ -50,6 +53,17 @@ class RecallTrade:
     # The share of the other classes' rows that get this label.
     false_alarms: float
     accuracy: float
+
+
+@dataclass(frozen=True)
+class Merits:
+    """How well each example was answered, so that models can be compared take by take."""
+
+    # What the mean of the `values` is, such as "Accuracy".
+    measure: str
+    values: NDArray[Any]
+    # For each example, a row of the table that lies in it.
+    rows: NDArray[np.signedinteger[Any]]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from helihubot.learn.validation.results import Merits
 from helihubot.sections import Block, Grid, Section, counted, narrowing, percent, take_name
 
 _MOST_TAKES = 30
@@ -59,6 +60,7 @@ class Evaluation:
     refusals: dict[str, Refusal] = field(default_factory=dict)
     # For a model with an alarm, by the data's own labels: how many raised it, and of how many.
     alarms: dict[str, tuple[int, int]] = field(default_factory=dict)
+    merits: Merits | None = None
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -125,6 +127,19 @@ class Evaluation:
             **(details if self.takes else {}),
             **(self._alarm_figures() if self.alarms else {}),
         }
+
+    def brief(self) -> dict[str, str]:
+        shares: dict[str, float | None] = {
+            "Accuracy": self.accuracy,
+            "Unknown": self.unknown / self.rows,
+        }
+        if self.alarms:
+            shares |= {
+                "Faults caught": self.recalls[self.labels[-1]],
+                "False alarms": self.false_alarms,
+            }
+        figures = {name: percent(share) for name, share in shares.items() if share is not None}
+        return figures | {"Scored": counted(self.rows, self.noun)}
 
     def sections(self) -> Iterator[Section]:
         if self.alarms:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from helihubot import limits
 from helihubot.model import inputs as kinds
-from helihubot.model.kind import SMALL_INT
+from helihubot.model.kind import SMALL_INT, Cost, total
 from helihubot.model.parameters import Parameters
 from helihubot.model.program import Buffer, Moment, Program, Step, plus
 from helihubot.model.stages.range_check import admit_one
@@ -21,6 +21,9 @@ from helihubot.shared.perceptron_net import respond, weigh
 _INPUTS_AT_ONCE = 8
 _MOST_DECIMALS = 6
 _MOST_OF_A_FAMILY = 10
+# `classify` on single rows of floats. Within 15% on the emulated Cortex-M0, for 2 to 60 sensors.
+_ROW, _SENSOR = Cost(1100, heap_bytes=16_700), Cost(100, heap_bytes=120)
+_WEIGHT, _UNIT = Cost(10, heap_bytes=25), Cost(21, heap_bytes=120)
 
 
 class Term(NamedTuple):
@@ -111,6 +114,15 @@ class Neurons(Stage):
                 if not first or any(terms):
                     yield f"{z} = {z if first else bias}{''.join(terms)}"
 
+    def cost(self) -> Cost:
+        model = self.model
+        if model.window:
+            return Cost()  # It prices the weights with its inputs, to choose among them.
+        weights = _WEIGHT.times(len(model.inputs) * len(model.weights))
+        return total(
+            [_ROW, _SENSOR.times(len(model.sensors)), weights, _UNIT.times(len(model.units))]
+        )
+
     def sections(self, brief: bool) -> Iterable[Section]:
         decides = self.model.classes and not self.model.alarms
         return [Section("Weights", list(self._weights(brief)))] if decides else []
@@ -119,8 +131,8 @@ class Neurons(Stage):
         model = self.model
         units = ", plus the weights of the step units that fire" * bool(model.units)
         whose = "The" if len(model.weights) == 1 else "A class's"
-        total = f"the bias, plus weight × (value − centre) for each input{units}"
-        yield f"{whose} net input is {total}."
+        terms_sum = f"the bias, plus weight × (value − centre) for each input{units}"
+        yield f"{whose} net input is {terms_sum}."
         if definitions := kinds.input_definitions(model):
             yield definitions
         terms, left_out = [Term("(bias)", None, _biases(model))], 0

@@ -45,7 +45,6 @@ def prove(model: Parameters) -> None:
 
 
 def model_cost(model: Parameters) -> Cost:
-    """Complete only for a model with a window. Any other is far within every budget."""
     return total(stage.cost() for stage in stages_of(model))
 
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from helihubot.learn.validation.results import Curve
-from helihubot.views.report.examples import Trace, Traces
+from helihubot.views.report.examples import Floats, Trace, Traces
 from helihubot.views.report.markup import COLOURS, UNKNOWN_COLOUR, colour, marker
 from helihubot.views.report.regions import Axis, Regions
 
@@ -99,6 +99,16 @@ def spectrum_svg(sensor: Traces) -> bytes:
     return _svg(axes)
 
 
+@style.context(_STYLE, after_reset=True)
+def scatter_svg(across: Floats, up: Floats, slope: float, height: float) -> bytes:
+    """Dots, and the line through 0 on which they would all lie if nothing were wrong."""
+    axes = _new_axes(height)
+    axes.plot(across, up, ".", color=COLOURS[0], markersize=3, alpha=0.4, rasterized=True)
+    axes.axline((across[0], slope * across[0]), slope=slope, color=_INK, linewidth=0.8)
+    axes.spines[["top", "right"]].set_visible(False)
+    return _svg(axes)
+
+
 def _draw_trace(axes: Axes, across: NDArray[np.float64], trace: Trace) -> None:
     ink = colour(trace.target)
     axes.fill_between(across, trace.low, trace.high, color=ink, alpha=_TINT, linewidth=0)
@@ -114,7 +124,7 @@ def _new_axes(height: float) -> Axes:
 def _svg(axes: Axes) -> bytes:
     figure, picture = axes.figure, io.BytesIO()
     assert isinstance(figure, Figure)
-    figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(picture, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return picture.getvalue()
 
 

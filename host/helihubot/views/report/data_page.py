@@ -111,11 +111,10 @@ def _lanes(table: Table, sound: NDArray[np.bool_]) -> Iterator[Lane]:
 def _takes_section(
     table: Table, takes: list[dict[str, Any]], lanes: list[Lane], marks: Marks
 ) -> str:
-    about = ["Each take is drawn from start to end, under the colour of its label."]
+    about = ["Each take is drawn from start to end, under the colour of any label."]
     if len(lanes) > _MOST_LANES:
-        about.append(
-            f"Of {len(lanes)} sensors, these differ most by class; --sensors picks others."
-        )
+        which = "differ most by class" if table.classes else "come first"
+        about.append(f"Of {len(lanes)} columns, these {which}; --sensors picks others.")
         alike = [-np.nanstd(x.steps(x.spreads), axis=0).sum() for x in lanes]
         lanes = [lanes[j] for j in np.sort(np.argsort(alike, kind="stable")[:_MOST_LANES])]
     about.append(f"From the top, on one scale in all takes: {', '.join(map(str, lanes))}.")

@@ -3,7 +3,11 @@
 import os
 from collections.abc import Iterator
 
+import numpy as np
+
 from helihubot.data.table import Table
+from helihubot.learn.arrays import thinned
+from helihubot.learn.tasks.estimate import Errors, Estimator
 from helihubot.learn.tasks.task import Training
 from helihubot.learn.validation.results import Curve
 from helihubot.model.inputs import input_definitions
@@ -22,6 +26,7 @@ from helihubot.views.report.examples import (
 from helihubot.views.report.regions import Regions, find_regions
 
 _TELLING = 0.5
+_MOST_ERRORS = 20_000
 
 
 def write_report(training: Training, table: Table, path: str | os.PathLike[str]) -> None:
@@ -32,6 +37,8 @@ def write_report(training: Training, table: Table, path: str | os.PathLike[str])
     if examples := training.examples:
         parts += _motion(model, draw_sample(model, examples)) if model.window else ()
         parts.append(_regions(model, find_regions(model, examples)))
+    if isinstance(training, Estimator) and training.held_out:
+        parts += _errors(training.held_out, table.rate_hz)
     if training.curve:
         parts.append(_learning(training.curve))
     parts += map(markup.section, [*model_sections(model), origin_section(model, details=True)])
@@ -45,7 +52,7 @@ def _headlines(training: Training) -> Listing:
     pairs = [
         *training.headlines(),
         ("Sensors used", f"{len(model.used_sensors)} of {len(model.sensors)}"),
-        ("Step units", str(len(model.units))),
+        ("Units", str(len(model.units) + len(model.ramp_weights))),
         ("Bytes, without code", f"{board_bytes(model):,}"),
     ]
     return Listing(pairs)
@@ -62,6 +69,29 @@ def _learning(curve: Curve) -> str:
     picture = markup.figure(charts.curve_svg(curve), about, "Epoch", what)
     explanation = "An epoch is one pass over the training data, so this is no measure of accuracy."
     return markup.section(Section(f"{what} per epoch", [f"{about} {explanation}"]), picture)
+
+
+def _errors(held: Errors, rate_hz: float | None) -> Iterator[str]:
+    shown = thinned(np.arange(len(held.rows)), _MOST_ERRORS)
+    times, time = held.rows[shown] / (rate_hz or 1), "Seconds" if rate_hz else "Row"
+    about = (
+        f"Each dot is a held-out {held.noun}, and would lie on the line if it were exact. A long "
+        "run of errors on one side is drift, or a situation that was seldom recorded."
+    )
+    for name, truth, given in zip(
+        held.names, held.truth[shown].T, held.estimates[shown].T, strict=True
+    ):
+        against, course = (
+            charts.scatter_svg(truth, given, 1, 4),
+            charts.scatter_svg(times, given - truth, 0, 2.4),
+        )
+        yield markup.section(
+            Section(f"Estimate and truth: {name}", [about]),
+            markup.figure(against, f"Estimate against true {name}", f"True {name}", "Estimate"),
+            markup.figure(
+                course, f"Error of {name} over time", f"{time}, take after take", "Estimate − truth"
+            ),
+        )
 
 
 def _motion(model: Model, sample: Sample) -> Iterator[str]:
