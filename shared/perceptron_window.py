@@ -25,6 +25,15 @@ NEWEST = 6
 END = 7
 RINGS = 8
 
+# The gaps: which of a window's readings were missing or impossible.
+LONGEST_GAP = 2  # Over more, a held reading would hide a turn of the signal.
+MOST_BRIDGED = 0
+COLUMNS = 1
+IN_A_ROW = 2
+IN_WINDOW = 3
+MARK_AT = 4
+MARKS = 5  # A ring of bits, 16 in a word. It stands still while all are clear.
+
 # A job of `statistics`. It starts with the column of `values` to write from.
 JOB_RING = 1
 JOB_SHIFT = 2
@@ -60,6 +69,42 @@ def restart(window: "Buffer") -> None:
     window[UNTIL_DUE] = window[SIZE]
     window[OLDEST] = window[NEWEST] = RINGS
     window[UNTIL_CLEAN] = 0
+
+
+def new_gaps(most: int, columns: int, size: int) -> "list[int]":
+    """It starts as after a long gap, since there is no good reading yet."""
+    return [most, columns, LONGEST_GAP] + [0] * (MARKS - IN_A_ROW + (size >> 4))
+
+
+def bridge(
+    gaps: "ptr32", fixed: "ptr32", held: "ptr32", x: "ptr32", window: "ptr32", admitted: int
+) -> int:
+    """Copy `fixed` to `held` or, to bridge it, repeat the last row in both `held` and x[1:].
+
+    Return whether the row now counts as admitted.
+    """
+    bridged = 0
+    if admitted:
+        gaps[IN_A_ROW] = 0
+    if gaps[IN_WINDOW] or not admitted:
+        j = gaps[MARK_AT] = (gaps[MARK_AT] if gaps[MARK_AT] else window[SIZE]) - 1
+        change = 1 - admitted - (gaps[MARKS + (j >> 4)] >> (j & 15) & 1)
+        gaps[MARKS + (j >> 4)] += change * (1 << (j & 15))
+        gaps[IN_WINDOW] += change
+        if not admitted and gaps[IN_A_ROW] < LONGEST_GAP:
+            gaps[IN_A_ROW] += 1
+            bridged = 1 if gaps[IN_WINDOW] <= gaps[MOST_BRIDGED] else 0
+    if bridged:
+        j = window[SENSORS]
+        while j:
+            x[j] = window[window[NEWEST] + j - 1]
+            j -= 1
+    else:
+        j = gaps[COLUMNS]
+        while j:
+            j -= 1
+            held[j] = fixed[j]
+    return admitted | bridged
 
 
 def push(window: "ptr32", x: "ptr32", admitted: int) -> int:

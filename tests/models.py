@@ -75,9 +75,9 @@ def motion_model(window=(40, 7), sensors=3, classes=3, further=24, **options):
     return made_up_model(sensors, classes, window=window, further=further, **options)
 
 
-def events_model(window=20, **options):
+def events_model(window=20, bridged=0, **options):
     """Its thresholds are so high that `fixed_rows` make a movement every dozen readings."""
-    model = motion_model((window, window), **options)
+    model = motion_model((window, window, bridged), **options)
     thresholds = tuple(1 + (s.clamp_high - s.clamp_low) * 2 // 3 for s in model.sensors)
     return replace(model, events=Events(thresholds, 3, 2, shortest=5, longest=24, weakest=2))
 
@@ -223,6 +223,9 @@ def reference_fixed(text, places):
 
 def reference_answers(model, rows):
     """(class, net inputs) for each row of fixed-point readings."""
+    if model.window and model.window.max_bridged:
+        strict = replace(model, window=replace(model.window, max_bridged=0))
+        return reference_answers(strict, reference_bridged(model, rows))
     if model.events:
         return _reference_events(model, rows)
     nothing = [0] * len(model.weights)
@@ -245,6 +248,15 @@ def reference_answers(model, rows):
     if model.novelty and model.novelty.alarm:
         return [(len(model.labels) - 1 if index == UNKNOWN else index, z) for index, z in answers]
     return answers
+
+
+def reference_bridged(model, rows):
+    """The rows, with the last good one in the place of each that is bridged."""
+    good, mended = [_accepted(model, row) for row in rows], []
+    for at, row in enumerate(rows):
+        rare = good[: at + 1][-model.window.size :].count(False) <= model.window.max_bridged
+        mended.append(mended[-1] if not good[at] and rare and any(good[:at][-2:]) else row)
+    return mended
 
 
 def _reference_events(model, rows):

@@ -9,10 +9,10 @@ from array import array
 
 from helihubot.shared.perceptron_entry import NO_LAYOUT, find_layout, link
 from helihubot.shared.perceptron_events import end_next
-from helihubot.shared.perceptron_fixed import scale_for
+from helihubot.shared.perceptron_fixed import NO_READING, scale_for
 from helihubot.shared.perceptron_net import GATES
 from helihubot.shared.perceptron_runs import MAX_ROW_RUN, forget_runs, near_limits
-from helihubot.shared.perceptron_window import HOP, SIZE, UNTIL_DUE, WAIT
+from helihubot.shared.perceptron_window import HOP, MOST_BRIDGED, SIZE, UNTIL_DUE, WAIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -154,6 +154,9 @@ def _window_probes(model: "Model") -> "Iterator[Fixed]":
         if n >= window[SIZE] - 1 and "detector" in model.stages:
             end_next(model.bound["detector"])
         yield fixed
+    if model.bound["gaps"][MOST_BRIDGED]:
+        yield array("i", [NO_READING] * len(fixed))
+        model.bound["gaps"][MOST_BRIDGED] = 0
     if runs:
         near_limits(runs)
     yield from (fixed, fixed, fixed)

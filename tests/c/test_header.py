@@ -34,13 +34,13 @@ MODELS = {
     "teachable": lambda: teachable(made_up_model(units=5, min_margin=0.2)),
     "one neuron": lambda: made_up_model(3, 2, min_margin=0.3),
     "units": lambda: guarded(made_up_model(9, 4, units=6, wild=True, seed=1, min_margin=0.2)),
-    "narrow window": lambda: guarded(made_up_model(2, 3, units=3, window=(6, 2))),
+    "narrow window": lambda: guarded(made_up_model(2, 3, units=3, window=(6, 2, 2))),
     "an anomaly": lambda: anomaly_model(sensors=5, wild=True),
     "an anomaly in a window": lambda: anomaly_model(2, window=(16, 3), further=6),
     "unfamiliar windows": lambda: with_prototypes(motion_model()),
     "wide window": lambda: made_up_model(3, 2, window=(5, 1), wild=True, seed=5),
     "events": events_model,
-    "parts, patterns and bands": lambda: motion_model(units=2),
+    "parts, patterns and bands": lambda: motion_model((40, 7, 4), units=2),
     "the same, of wild sensors": lambda: motion_model((33, 4), 2, 2, wild=True, seed=3),
 }
 

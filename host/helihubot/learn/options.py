@@ -10,6 +10,7 @@ from helihubot import limits
 from helihubot.errors import DataError
 from helihubot.learn.rules import Rule
 from helihubot.model.parameters import Label, Window
+from helihubot.shared.perceptron_window import LONGEST_GAP
 
 _HOPS_PER_WINDOW = 4
 
@@ -79,7 +80,10 @@ class Options:
         """None also while the length is still to be chosen."""
         if self.window is None or self.window == "auto":
             return None
-        return Window(int(self.window), int(self.hop or max(1, self.window // _HOPS_PER_WINDOW)))
+        size = int(self.window)
+        # A tenth of a window is rare; so is one whole gap, unless that is over a quarter of it.
+        bridged = 0 if self.anomaly else min(max(size // 10, LONGEST_GAP), size // 4)
+        return Window(size, int(self.hop or max(1, size // _HOPS_PER_WINDOW)), bridged)
 
 
 def check_eta(eta: object) -> None:

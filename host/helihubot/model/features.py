@@ -20,8 +20,9 @@ from helihubot.model.stages.window import SlidingWindow, window_arrays
 from helihubot.model.tables import plan_for, window_gates
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 from helihubot.shared.perceptron_patterns import NEWEST_TAP
-from helihubot.shared.perceptron_window import DUE, restart
+from helihubot.shared.perceptron_window import DUE, LONGEST_GAP, restart
 
+Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int32]
 
@@ -83,10 +84,25 @@ def encode(values: Floats, sensors: Sequence[Sensor]) -> Integers:
     return fixed
 
 
-def refused(fixed: Integers, sensors: Sequence[Sensor]) -> NDArray[np.bool_]:
+def refused(fixed: Integers, sensors: Sequence[Sensor]) -> Flags:
     """For each row, whether a reading lies outside its sensor's accepted range."""
     low, high = np.array([(sensor.low, sensor.high) for sensor in sensors]).T
     return np.asarray(((fixed < low) | (fixed > high)).any(axis=1))
+
+
+def bridged(bad: Flags, takes: NDArray[np.integer], window: Window) -> Flags:
+    """Those of the bad rows for which the board takes the last good one."""
+    rows, flags = np.flatnonzero(bad), np.zeros(len(bad), bool)
+    first = np.searchsorted(takes, takes[rows])
+    count = 1 + np.arange(len(rows)) - rows.searchsorted(np.maximum(rows + 1 - window.size, first))
+    good = last_good(bad)[rows]
+    flags[rows] = (good >= np.maximum(first, rows - LONGEST_GAP)) & (count <= window.max_bridged)
+    return flags
+
+
+def last_good(bad: Flags) -> NDArray[np.intp]:
+    """For each row: itself, the last good one before it, or -1."""
+    return np.maximum.accumulate(np.where(bad, -1, np.arange(len(bad))))
 
 
 def window_features(

@@ -43,6 +43,8 @@ class Window:
 
     size: int
     hop: int
+    # While at most so many of its readings are missing or impossible, the last good one stands in.
+    max_bridged: int = 0
 
     def shift(self, sensor: Sensor) -> int:
         widest_sum = (sensor.clamp_high - sensor.clamp_low) * self.size

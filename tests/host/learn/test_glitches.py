@@ -91,14 +91,14 @@ def test_python_warns_and_the_figure_counts_the_refused_rows():
     assert (training.held_out.rows, training.held_out.out_of_range) == (400, 10)
 
 
-def test_windows_that_hold_a_fault_are_left_out():
+def test_windows_that_hold_a_long_fault_are_left_out():
     y = np.arange(1200) // 600
     X = np.random.default_rng(0).normal(900, 10 + 40 * y)[:, None].round()
-    X[[100, 300], 0], X[900] = 0, 65535
+    X[[100, 300, 301, 302], 0], X[900:903] = 0, 65535
     found = examples(X, y, window=40, hop=10)
     assert not accepts(found.sensors[0], 0) and not accepts(found.sensors[0], 65535)
-    assert np.bincount(y[found.left_out]).tolist() == [8, 4]
-    assert len(found) == 2 * 57 - 12
+    assert np.bincount(y[found.left_out]).tolist() == [4, 4]
+    assert len(found) == 2 * 57 - 8
 
 
 def test_knocks_of_one_row_in_a_window_are_readings():

@@ -1,7 +1,7 @@
 """Turns a table into what the neurons learn from: integer inputs, with a class for each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from helihubot.learn.arrays import complete_rows
 from helihubot.learn.inputs.glitches import sound_readings
 from helihubot.learn.inputs.padding import padded
 from helihubot.learn.options import Options
-from helihubot.model.features import encode, refused, window_features
+from helihubot.model.features import bridged, encode, last_good, refused, window_features
 from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.model import Model
 from helihubot.model.parameters import Sensor, Window
@@ -29,7 +29,7 @@ Rows = NDArray[np.signedinteger[Any]]
 class Examples:
     """An example is a usable row of the table, or a usable window of rows."""
 
-    table: Table
+    table: Table  # Behind a window, with its gaps bridged.
     sensors: tuple[Sensor, ...]
     # The ranges that the user stated, by sensor name.
     stated: Mapping[str, tuple[float, float]]
@@ -109,6 +109,10 @@ def examples_of(table: Table, options: Options) -> Examples:
     cautions += _too_fine_for_floats(table, sensors)
     fixed = encode(table.values, sensors)
     notes = [*filled, *cautions]
+    if window and (gaps := bridged(refused(fixed, sensors), table.takes, window)).any():
+        rows = last_good(gaps)
+        table, fixed = replace(table, values=table.values[rows]), fixed[rows]
+        notes.append(f"In {gaps.sum():,} rows the last good reading stands in, as on the board.")
     # Otherwise only a reading too large for fixed point is refused.
     if ranges or glitches or fixed[:, 0][usable].max() == NO_READING:
         outside = usable & refused(fixed, sensors)

@@ -85,7 +85,9 @@ def sound_readings(
     if glitches:
         values, targets = table.values[sound], table.targets[sound]
         note = _glitch_note(table, glitches, int(usable.sum()) - len(values))
-        cautions.append(f"{'The model refuses' if as_given else 'Left out'} {note}")
+        cautions.append(
+            f"{'The model refuses' if as_given else 'Found' if window else 'Left out'} {note}"
+        )
     rare = np.bincount(targets) < _RARE_CLASS * len(targets)
     unclamped = values if as_given else values[rare[targets]]
     sensors = list(fit_sensors(values, table.sensors, ranges, window, unclamped))

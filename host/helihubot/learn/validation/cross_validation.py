@@ -25,7 +25,7 @@ from helihubot.learn.validation.folds import Folds
 from helihubot.learn.validation.results import MarginTrade
 from helihubot.learn.validation.scores import Evaluation
 from helihubot.learn.validation.selection import Score, Search, Split, select, select_features
-from helihubot.model.features import encode, refused
+from helihubot.model.features import bridged, encode, refused
 from helihubot.model.inference import Answers, leads
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label
@@ -238,7 +238,9 @@ def _answers_at(model: Model, examples: Examples, ends: Rows) -> Answers:
     rows = examples.rows_up_to(ends)
     # A window starts anew after each gap and with each take.
     stretches = rows - np.arange(len(rows)) + examples.table.takes[rows]
-    unguarded = replace(model, min_margin=0) if model.min_margin else model
+    # The table's gaps are bridged, so those that are left must stay.
+    window = model.window and replace(model.window, max_bridged=0)
+    unguarded = replace(model, min_margin=0, window=window) if window or model.min_margin else model
     values, padding = examples.table.values[rows], examples.padding[rows]
     given = answers_despite_padding(unguarded, values, stretches, padding, scores=True)
     due = np.searchsorted(rows, ends)
@@ -261,5 +263,8 @@ def _out_of_range(model: Model, examples: Examples, seen: Rows, held: Rows) -> N
     known = values[examples.rows_of(seen)].take(checked, axis=1)
     sensors = fit_sensors(known, [names[j] for j in checked], None, examples.window)
     rows = examples.rows_of(held)
-    outside = refused(encode(values[rows].take(checked, axis=1), sensors), sensors)
-    return any_in_window(outside, np.searchsorted(rows, examples.ends[held]), examples.span)
+    outside = np.zeros(len(values), bool)
+    outside[rows] = refused(encode(values[rows].take(checked, axis=1), sensors), sensors)
+    if examples.window:
+        outside &= ~bridged(outside, examples.table.takes, examples.window)
+    return any_in_window(outside, examples.ends[held], examples.span)

@@ -53,7 +53,7 @@ class Detector(Stage):
     def steps(cls) -> Iterator[Step]:
         arrays, begun = ("window", "detector"), f"if phase == {shared.BEGUN}:"
         follow = (
-            "strength = strength_of(detector, fixed, admitted)",
+            "strength = strength_of(detector, held, admitted)",
             "phase = follow(detector, strength)",
             f"window[{UNTIL_DUE}] = 1 if phase >= {shared.ENDED} else 2",
         )

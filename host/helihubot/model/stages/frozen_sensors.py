@@ -35,7 +35,7 @@ class FrozenSensors(Stage):
 
     @classmethod
     def steps(cls) -> Iterable[Step]:
-        lines = "moving = count_runs(runs, fixed)", "admitted &= moving"
+        lines = "moving = count_runs(runs, held)", "admitted &= moving"
         return [Step(Moment.READING, ("window", "runs"), lines, (count_runs,), hot=True)]
 
     def probes(self, takes: list[Rows], prober: Prober) -> list[Rows]:

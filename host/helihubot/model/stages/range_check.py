@@ -6,7 +6,7 @@ from typing import Any
 
 from helihubot import limits
 from helihubot.model.kind import Rows, decimal_text
-from helihubot.model.parameters import Sensor
+from helihubot.model.parameters import Parameters, Sensor
 from helihubot.model.program import Buffer, Moment, Program, Step, plus
 from helihubot.model.stages.stage import Prober, Stage, changed, require, some_of, within
 from helihubot.model.tables import Gate, entry_gates
@@ -17,7 +17,6 @@ from helihubot.shared.perceptron_net import admit
 # Powers of ten up to here are exact as doubles, which exact rounding on the laptop relies on.
 MAX_PLACES = 22
 WRAPS_TO_SMALL = 2**32 + 410  # A likely reading, to a board that keeps only 32 bits of it.
-_TOO_FEW_TO_FREEZE = 6
 _RANDOM_ROWS = 32
 
 
@@ -57,10 +56,8 @@ class RangeCheck(Stage):
 
     def probes(self, takes: list[Rows], prober: Prober) -> list[Rows]:
         rows, sensors = list(self._limits()), self.model.sensors
-        if window := self.model.window:
-            # While a window fills, each refusal shows by itself: it turns a wait into unknown.
-            few = min(window.size - 1, _TOO_FEW_TO_FREEZE)
-            return takes + [rows[at : at + few] for at in range(0, len(rows), few)]
+        if self.model.window:  # A first reading is never bridged: its refusal shows by itself.
+            return takes + [[row] for row in rows]
         ties = halfway_up(prober.scattered(_RANDOM_ROWS), sensors)
         return [*takes, [*rows, *clamp_rows(sensors), *ties]]
 
@@ -142,6 +139,10 @@ def clamp(gate: Gate, x: str, taken_off: int = 0) -> Iterator[str]:
 
 def clamp_rows(sensors: Sequence[Sensor]) -> Rows:
     return [[x.clamp_low for x in sensors], [x.clamp_high for x in sensors]]
+
+
+def refused_row(model: Parameters) -> list[float]:
+    return changed(clamp_rows(model.sensors)[0], model.used_sensors[0], WRAPS_TO_SMALL)
 
 
 def halfway_up(rows: Rows, sensors: Sequence[Sensor]) -> Rows:

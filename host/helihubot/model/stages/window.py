@@ -12,11 +12,11 @@ from helihubot.model.inputs import KINDS, families, look_up, routines
 from helihubot.model.kind import SMALL_INT, Cost, Rows, total
 from helihubot.model.parameters import Input, Sensor, Window, sensors_read
 from helihubot.model.program import Buffer, Moment, Program, Step, buffer_of
-from helihubot.model.stages.range_check import WRAPS_TO_SMALL, clamp_rows, halfway_up
-from helihubot.model.stages.stage import Prober, Stage, changed, require, within
+from helihubot.model.stages.range_check import clamp_rows, halfway_up, refused_row
+from helihubot.model.stages.stage import Prober, Stage, require, within
 from helihubot.model.tables import has_weight_table, plan_for
 from helihubot.sections import counted
-from helihubot.shared.perceptron_window import RINGS, new_window, push
+from helihubot.shared.perceptron_window import LONGEST_GAP, RINGS, new_window, push
 
 # As measured on the emulated Cortex-M0. The base is the runtime, and `classify` on floats.
 _BASE = Cost(each_reading=1200, when_due=3500, heap_bytes=16_500)
@@ -87,8 +87,9 @@ class SlidingWindow(Stage):
         takes.append(
             [[min(x + noise.randrange(3), top) for x, top in quiet] for _ in range(length)]
         )
-        refused = changed(low, self.model.used_sensors[0], WRAPS_TO_SMALL)
-        takes.append([*scattered(length), refused, *scattered(length)])
+        refused, bridges = [refused_row(self.model)], self.window.max_bridged
+        for gap in (LONGEST_GAP, LONGEST_GAP + 1) if bridges else (1,):
+            takes.append(scattered(length) + refused * gap + scattered(length))
         for routine in routines():
             if own := [x for x in self.model.inputs if KINDS[x.statistic].routine is routine]:
                 takes += routine.probes(own, sensors, lambda: scattered(self.window.size))
@@ -104,7 +105,7 @@ class SlidingWindow(Stage):
         return f"It answers {when}, from the last {size}{span}. Its inputs are {inputs}."
 
     def facts(self) -> dict[str, object]:
-        return {"window": vars(self.window)}
+        return {"window": {"size": self.window.size, "hop": self.window.hop}}
 
 
 def window_arrays(
