@@ -50,6 +50,11 @@ class Pin:
         self.value(0)
 
 
+class PWM:
+    def __init__(self, pin, freq, duty_u16):
+        self.duty_u16 = int
+
+
 class PicoADC:
     def __init__(self, pin):
         self.pin = pin

@@ -157,6 +157,7 @@ def test_each_program_keeps_to_pins_that_an_esp32_s3_and_c3_have(unix_micropytho
         names = {"__name__": "__main__", "sys": chip}
         try: exec(source, names)
         except KeyboardInterrupt: print("ran")
+        except ValueError as error: print("ran" if "--estimate" in str(error) else error)
         if "SENSORS" in names: names["read_sensors"]()
     """)
     assert ended.split()[-1] == "ran"

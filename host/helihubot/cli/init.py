@@ -12,6 +12,7 @@ from helihubot.text import printable
 # A template's first line says what it is and what to edit. Its docstring lists the next commands.
 TEMPLATES = {
     "robot": "robot.py",
+    "line": "line_follower.py",
     "wand": "gesture_wand.py",
     "rotor": "rotor_watch.py",
     "button": "button.py",
@@ -54,7 +55,9 @@ def program_source(file: str) -> str:
     part = program_source(f"{found[1]}.py")
     imports = "".join(sorted(set(_IMPORT.findall(head + part))))
     head = f"{_IMPORT.sub('', head).rstrip()}\n\n{imports}"
-    body = _IMPORT.split(part)[-1].strip()
+    constants, *functions = _IMPORT.split(part)[-1].strip().split("\n\n\ndef ")
+    wanted = (x for x in functions if x.partition("(")[0] in found[0].replace(",", "").split())
+    body = "\n\n\ndef ".join([constants, *wanted])
     if body.startswith("class "):  # A driver needs no edits, so it comes after what does.
         return head + rest.replace("\ndef main(", f"\n{body}\n\n\ndef main(")
     return f"{head}\n{body}\n\n\n{rest.lstrip()}"

@@ -129,7 +129,8 @@ def _bridge(args: argparse.Namespace, port: Port, stack: ExitStack) -> Source:
         table = read_data(
             args,
             sensors=board.sensors,
-            classes=board.labels,
+            classes=board.classes,
+            estimate=board.output_names,
             labelled=False,
             window_hz=None if args.rate else board.window_hz,
         )

@@ -32,6 +32,13 @@ def configure_record(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", required=True, help="the CSV file to append to")
     add("--label", metavar="NAME", help="the class of the readings in this take")
     add(
+        "--estimate",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="in place of a label, a number that the board prints beside its readings",
+    )
+    add(
         "--seconds", metavar="N", type=positive_float, help="stop N seconds after the first reading"
     )
     add("--rows", metavar="N", type=positive_int, help="stop after N readings (default: at Ctrl-C)")
@@ -48,8 +55,9 @@ def run_record(args: argparse.Namespace) -> None:
         say(f"Removed take {take.number} from {args.output}: {take.rows:,} rows of {take.label}.")
         _say_takes(args.output)
         return
-    if args.label is None:
-        raise UsageError("say what these readings are with --label NAME.")
+    if args.label is None and not args.estimate:
+        raise UsageError("say what these readings are with --label NAME, or give --estimate.")
+    args.label = args.label or "+".join(args.estimate)
     capture = Capture(args.output, args.label, args.names, args.rows, args.person)
     try:
         with capture, Port(args.port, args.baud) as port:
@@ -73,6 +81,11 @@ def run_record(args: argparse.Namespace) -> None:
             _say_takes(args.output)
     if not capture.rows or exception_on(port):
         raise BoardError(_why_nothing(listener, capture, port))
+    if capture.recording and (absent := {*args.estimate} - {*capture.recording.sensors}):
+        raise UsageError(
+            f"the take has no column {listing(sorted(absent))}. Take it back with --undo, and "
+            "make the board print that number, or name it with --names."
+        )
 
 
 def _say_takes(path: str) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from helihubot.board.channel import Description
-from helihubot.board.link import UNKNOWN, WAIT
 from helihubot.data.names import columns_for, default_names, listing
 from helihubot.errors import DataError
 from helihubot.limits import ANOMALY
@@ -26,6 +25,16 @@ class Explainer:
 
     def __init__(self, model: Description) -> None:
         self._model = model
+        self._blank = Answer(
+            "",
+            model.classes,
+            (),
+            bool(model.window),
+            None,
+            model.calibration,
+            "",
+            model.output_names,
+        )
         widest = -MAX_FIXED, MAX_FIXED
         self._gates = [(j, *model.ranges.get(j, widest)) for j in range(len(model.places))]
         self._outside, self._readings_left = "", 0
@@ -37,8 +46,7 @@ class Explainer:
     ) -> Answer:
         """`sensors` name the values of `row`, which stand in the model's order."""
         model = self._model
-        answer = Answer(label, model.labels, (), bool(model.window), None, model.calibration)
-        answer = answer.with_scores(scores)
+        answer = self._blank._replace(label=label).with_scores(scores)
         self._readings_left -= 1
         if not answer.refused:
             return answer
@@ -50,7 +58,7 @@ class Explainer:
 
 class LaptopClassifier:
     def __init__(self, model: Model) -> None:
-        self._stream, self._alarms = model.stream(), model.alarms
+        self._stream, self._alarms, self._outputs = model.stream(), model.alarms, model.outputs
         self._heard: str | None = None  # The name that its readings come under.
         self._model = Description(
             model.sensor_names,
@@ -60,7 +68,8 @@ class LaptopClassifier:
             (model.span, model.hop) if model.window else None,
             model.rate_hz,
             model.unused_sensors,
-            calibration=model.calibration,
+            tuple((x.places, x.low, x.high) for x in model.outputs),
+            model.calibration,
         )
         self._explainer = Explainer(self._model)
 
@@ -88,23 +97,24 @@ class LaptopClassifier:
             return [_NO_WINDOW, *readings]
         if sensors == default_names(len(model.sensors)):
             sensors = tuple(model.sensors[columns.index(j)] for j in range(len(sensors)))
-        names, words = [sensors[j] for j in columns], (*model.labels, WAIT, UNKNOWN)
+        names = [sensors[j] for j in columns]
         rows = [[values[j] for j in columns] for values in (each.values for each in readings)]
         result: list[Event] = [_NOT_THE_BOARDS] if first.answer else []
         result += self._explainer.remarks
         rate_hz = None if first.skipped is None else model.rate_hz
-        for reading, row, (index, z) in zip(readings, rows, self._answers(rows), strict=True):
-            answer = self._explainer.answer(words[index], z, names, row)
+        for reading, row, (label, z) in zip(readings, rows, self._answers(rows), strict=True):
+            answer = self._explainer.answer(label, z, names, row)
             if answer.label == ANOMALY and answer.scores and self._alarms:
                 answer = answer._replace(most_off=self._stream.most_off(row))
             result.append(reading._replace(sensors=sensors, answer=answer, trained_hz=rate_hz))
         return result
 
-    def _answers(self, rows: list[list[float]]) -> Iterator[tuple[int, list[int]]]:
+    def _answers(self, rows: list[list[float]]) -> Iterator[tuple[str, list[int]]]:
         """An alarm's stream goes row by row, since it can explain only its latest answer."""
         for batch in ([row] for row in rows) if self._alarms else [rows]:
-            classes, scores = self._stream.answers(batch, scores=True)
-            yield from zip(classes.tolist(), scores.tolist(), strict=True)
+            answers = self._stream.answers(batch, scores=True)
+            labels = answers.texts(self._model.labels, self._outputs)
+            yield from zip(labels.tolist(), answers.scores.tolist(), strict=True)
 
 
 def _kind(event: Event) -> object:

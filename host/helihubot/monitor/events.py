@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from helihubot.board.link import UNKNOWN, WAIT, Health
 from helihubot.data.formats.cells import to_float
-from helihubot.limits import ANOMALY
+from helihubot.limits import ANOMALY, RESERVED_LABELS
 from helihubot.model.parameters import neuron_labels
 from helihubot.shared.perceptron_net import confidence_in
 
@@ -20,6 +20,15 @@ class Answer(NamedTuple):
     outside: str | None = None  # The sensor whose reading is out of range.
     calibration: tuple[int, ...] = ()  # The model's, if it has one.
     most_off: str = ""  # For an anomaly, such as "spread(az) is high".
+    outputs: tuple[str, ...] = ()  # Of a model that estimates. Their numbers make up the label.
+
+    @property
+    def is_estimate(self) -> bool:
+        return bool(self.outputs) and self.label not in RESERVED_LABELS
+
+    @property
+    def estimates(self) -> list[str]:
+        return self.label.split(",") if self.is_estimate else ["nan"] * len(self.outputs)
 
     @property
     def neurons(self) -> tuple[str, ...]:
@@ -41,7 +50,7 @@ class Answer(NamedTuple):
     def with_scores(self, scores: Sequence[int]) -> "Answer":
         """From those of a model, which are 0 where the neurons did not run."""
         scored = self._replace(scores=tuple(scores))
-        return self if self.label == WAIT or scored.refused else scored
+        return self if self.label == WAIT or self.outputs or scored.refused else scored
 
 
 class Reading(NamedTuple):
@@ -58,6 +67,16 @@ class Reading(NamedTuple):
     @property
     def values(self) -> list[float]:
         return list(map(to_float, self.cells))
+
+    @property
+    def curves(self) -> tuple[str, ...]:
+        """The names of what is plotted over time."""
+        outputs = self.answer.outputs if self.answer else ()
+        return (*(f"≈{name}" for name in outputs), *self.sensors)
+
+    def heights(self, answer: Answer | None) -> list[float]:
+        """Of those curves. An earlier `answer` stands while a window waits."""
+        return [*map(float, answer.estimates if answer else ()), *self.values]
 
     @property
     def fault(self) -> str:

@@ -111,6 +111,7 @@ def _columns(reading: Reading) -> dict[str, str]:
         return {}
     scores = zip_longest((f"z.{name}" for name in answer.neurons), answer.scores, fillvalue="")
     columns = {"answer": answer.label, **dict(scores), "outside": answer.outside or ""}
+    columns.update(zip((f"y.{name}" for name in answer.outputs), answer.estimates, strict=True))
     if answer.calibration:
         columns["confidence"] = answer.confidence or ""
     if ANOMALY in answer.classes:

@@ -195,21 +195,23 @@ def _with_report(reading: Reading, fields: dict[str, str]) -> Reading | None:
     try:
         index, outside, took_us = (int(fields[f"model.{x}"]) for x in ("class", "outside", "us"))
         scores = [int(fields[f"model.z.{label}"]) for label in after("z")]
+        numbers = [fields[f"model.y.{name}"] for name in after("y")]
         calibration = tuple(int(x) for text in after("calibration") for x in text.split("."))
         skipped = int(fields["model.skipped"]) if "model.skipped" in fields else None
         trained_hz = float(fields.get("model.hz", 0))
     except (KeyError, ValueError):
         return None
     classes, name = tuple(after("z", "threshold")), "".join(after("name"))
+    labels = (",".join(numbers),) if numbers else classes
     if not (
-        -2 <= index < len(classes)
+        -2 <= index < len(labels)
         and -1 <= outside < len(reading.sensors)
         and len(scores) == len(neuron_labels(classes))
         and (not calibration or (len(calibration) == 1 + len(classes) and calibration[0] > 1))
         and (not name or NAME.fullmatch(name))
     ):
         return None
-    label, sensor = (*classes, WAIT, UNKNOWN)[index], (*reading.sensors, None)[outside]
-    most_off = "".join(after("most_off"))
-    answer = Answer(label, classes, (), skipped is not None, sensor, calibration, most_off)
+    label, sensor = (*labels, WAIT, UNKNOWN)[index], (*reading.sensors, None)[outside]
+    most_off, outputs = "".join(after("most_off")), tuple(after("y"))
+    answer = Answer(label, classes, (), skipped is not None, sensor, calibration, most_off, outputs)
     return Reading(*reading[:3], answer.with_scores(scores), took_us, skipped, trained_hz, name)

@@ -5,7 +5,6 @@ from itertools import groupby
 import numpy as np
 from rich.text import Text
 
-from helihubot.data.formats.cells import to_float
 from helihubot.monitor.events import titled
 from helihubot.monitor.ui.drawing import (
     ALARM,
@@ -79,7 +78,7 @@ class Plots(Panel):
             axis, strip = self._curve(name, rows + (place < spare), columns)
             outside = watched.answer and watched.answer.outside
             colour = ALARM if watched.history.sensors[j] == outside else CURVE
-            value = "" if self.paused else _figure(to_float(watched.reading.cells[j]))
+            value = "" if self.paused else _figure(watched.reading.heights(watched.answer)[j])
             margins = _margins(fitted(name, name_cells, colour), value, axis, strip)
             stripe = f"on {STRIPE}" if place % 2 else ""
             for margin, dots in zip(margins, strip, strict=True):

@@ -129,7 +129,7 @@ class MonitorScreen(App[None]):
         self._room = RoomMap(robot) if robot else None
         if robot:
             self._panels[0][1].styles.height = len(MOVES) + 2
-        self._messages = LogPane()
+        self._side, self._messages = Vertical(id="side"), LogPane()
         self._drawn_at = self._spent = 0.0
 
     def compose(self) -> ComposeResult:
@@ -140,7 +140,7 @@ class MonitorScreen(App[None]):
                 yield self.plots
                 if self._room:  # The map needs the full height.
                     yield self._messages
-            with Vertical(id="side"):
+            with self._side:
                 yield from (bars for _, bars in self._panels)
                 if self._room:
                     yield self._room
@@ -171,10 +171,13 @@ class MonitorScreen(App[None]):
             self._health.show(state, self.session)
             keys = self._keys()
             for (answer, bars), watched in zip_longest(self._panels, state.models.values()):
-                answer.display = bars.display = bool(watched or answer is self._panels[0][0])
+                answer.display = bool(watched or answer is self._panels[0][0])
+                estimates = watched and watched.answer and watched.answer.outputs
+                bars.display = answer.display and not estimates
                 if answer.display:
                     answer.show(watched, self.session.labeller)
                     bars.show(watched, keys, state.classes)
+            self._side.display = any(bars.display for _, bars in self._panels)
             self.plots.show(state)
             messages = [state.messages.popleft() for _ in range(len(state.messages))]
         if self._room:

@@ -50,14 +50,15 @@ class History:
         self._newest = newest
 
         slots %= _SLOTS
-        values = np.array([reading.values for reading in readings], dtype=float)
+        values = np.array([x.heights(x.answer) for x in readings], dtype=float)
         values[np.isinf(values)] = np.nan
         np.fmin.at(self._lows.T, slots, values)
         np.fmax.at(self._highs.T, slots, values)
         for slot, reading in zip(slots.tolist(), readings, strict=True):
             answer = reading.answer
             if answer and answer.label != WAIT and self._answers[slot] != self._codes[UNKNOWN]:
-                self._answers[slot] = self._codes.setdefault(answer.label, len(self._codes))
+                label = "estimate" if answer.is_estimate else answer.label
+                self._answers[slot] = self._codes.setdefault(label, len(self._codes))
 
     @property
     def end(self) -> float:
@@ -98,7 +99,7 @@ class Watched:
     """One model's readings and answers, or the bare readings."""
 
     def __init__(self, reading: Reading) -> None:
-        self.history = History(reading.sensors, reading.time)
+        self.history = History(reading.curves, reading.time)
         self.reading, self.answer = reading, reading.answer
         # The last refusal stays on show for a while: it may last a single reading.
         self.refusal: Reading | None = None
@@ -131,7 +132,7 @@ class State:
         readings = sorted((x for x in events if isinstance(x, Reading)), key=lambda x: x.model)
         with self.lock:
             self.messages.extend(event for event in events if isinstance(event, Printed | Notice))
-            for (model, sensors), group in groupby(readings, lambda x: (x.model, x.sensors)):
+            for (model, sensors), group in groupby(readings, lambda x: (x.model, x.curves)):
                 run, models = list(group), dict(self.models)
                 if model not in models or models[model].history.sensors != sensors:
                     models[model] = Watched(run[0])
