@@ -34,7 +34,8 @@ def path(tmp_path):
 
 @contextlib.contextmanager
 def recorder(path, port, *options):
-    command = [*COMMAND, "record", "-o", path, "--label", "wall", "--port", port, *options]
+    label = () if "--estimate" in options else ("--label", "wall")
+    command = [*COMMAND, "record", "-o", path, *label, "--port", port, *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
         try:
             assert "Listening" in process.stderr.readline()
@@ -156,3 +157,13 @@ def test_restart_starts_a_stopped_program(path, kind, request):
     cli("record", "-o", path, "--port", board.port, "--label", "wall", "--rows", 20, "--restart")
     assert path.read_text().startswith("timestamp,take,front,count,label\n")
     assert stored(path) == [[1000 + n * 7 % 13, n] for n in range(1, 21)]
+
+
+@pytest.mark.parametrize(("column", "status"), [("angle", 0), ("angel", 2)])
+def test_a_printed_number_stands_in_for_the_label(path, column, status):
+    options = ("--names", "front,angle", "--estimate", column, "--rows", "50")
+    with recorder_on_socket(path, *options) as (process, board):
+        board.sendall(b"\n" + PRINTED)
+        assert process.wait(30) == status
+        assert ("no column angel" in process.stderr.read()) == bool(status)
+    assert stored(path) == VALUES

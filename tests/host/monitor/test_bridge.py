@@ -1,19 +1,24 @@
 """Feeding a board from a recording or a second device."""
 
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 import pytest
 
+import helihubot
 from helihubot.board.flash.flashing import flash
 from helihubot.board.ports import Port
 from helihubot.data.table import Table
+from helihubot.monitor.classifier import LaptopClassifier
 from helihubot.monitor.events import Reading
+from helihubot.monitor.log import Log
 from helihubot.monitor.session import Session
 from helihubot.monitor.sources.bridge import Bridge, played
 from helihubot.simulation.virtual_board import VirtualBoard
+from tests.firmware.test_report import as_monitor_reads, reports
 from tests.host.monitor.support import (
     Device,
     eventually,
@@ -44,6 +49,25 @@ def test_the_cortex_m0_answers_a_recording(m0, tmp_path, window):
         ",".join([row["model.answer"], *(row[f"model.z.{name}"] or "0" for name in model.labels)])
         for row in rows_of(log)
     ] == reference_lines(model, rows, scores=True)
+
+
+def test_estimates_are_logged_alike_from_reports_the_server_and_the_laptop(m0, tmp_path):
+    X = np.random.default_rng(0).integers(100, 900, (200, 2))
+    model = helihubot.train(X, (X[:, 0] - X[:, 1]) / 100, estimate=True, units=0)
+    rows, source = [[200, 700], [500, 500], [None, 500], [800, 300]], tmp_path / "drive.csv"
+    source.write_text("".join(f"{a},{b}\n" for a, b in rows))
+    with Port(m0.port) as port:
+        flash(port, model)
+    cli("monitor", "--port", m0.port, "--source", source, "--log", tmp_path / "served.csv")
+    reported = as_monitor_reads(reports(m0, model, rows)[0])
+    for name, events in {"log": reported, "laptop": LaptopClassifier(model)(reported)}.items():
+        with closing(Log(tmp_path / f"{name}.csv")) as log:
+            log.write(events)
+    for name in ("log", "laptop", "served"):
+        logged = rows_of(tmp_path / f"{name}.csv")
+        numbers = [float(row[f"model.y.{model.output_names[0]}"]) for row in logged]
+        assert numbers == pytest.approx([-5, 0, np.nan, 5], abs=0.02, nan_ok=True)
+        assert logged[2]["model.answer"] == "unknown"
 
 
 def test_a_recording_keeps_its_pace_and_its_takes(tmp_path):

@@ -140,6 +140,17 @@ async def test_labelled_readings_train_a_new_model(wire, tmp_path):
 
 
 @asynchronous
+async def test_an_estimate_is_plotted_over_time(wire, tmp_path):
+    device, source = wire
+    report = "left:{},model.y.steering:{},model.class:{},model.outside:{},model.us:9"
+    async with looking_at(source, tmp_path) as user:
+        device.print(*(report.format(7, y, 0, -1) for y in ("0.75", "0.50", "-0.25")))
+        await user.sees("≈steering", "0.75┌", "-0.25└", *large("-0.25"), gone=["Labels"])
+        device.print(report.format(0, 9, -1, 0))
+        await user.sees("left is out of range", "none", "0.75┌")
+
+
+@asynchronous
 async def test_thinned_reports_are_not_labelled(wire, tmp_path):
     device, source = wire
     fields = "model.threshold.up:0,model.z.down:5,model.class:1,model.outside:-1,model.us:9"

@@ -94,7 +94,7 @@ class CurrentClass(Panel):
         if not (watched and (answer := watched.answer)):
             self.draw([Text(hint if watched else "", DIM)], "Answer", footer)
             return
-        colour = CURVE if any(answer.estimates) else class_colour(answer.label, answer.classes)
+        colour = CURVE if answer.is_estimate else class_colour(answer.label, answer.classes)
         title = Text.assemble(
             f"{watched.reading.model or 'Answer'}: ",
             (printable(answer.label), f"bold {colour}"),
@@ -102,9 +102,8 @@ class CurrentClass(Panel):
         )
         cause = Text(_cause(watched), ALARM)
         (title if footer or len(title + cause) < self.size.width - 4 else footer).append(cause)
-        self.draw(
-            self._large("  ".join(answer.estimates).strip() or answer.label, colour), title, footer
-        )
+        text = "  ".join(answer.estimates) if answer.is_estimate else answer.label
+        self.draw(self._large(text, colour), title, footer)
 
     def _large(self, label: str, colour: str) -> list[Text]:
         """In large letters, or on a large patch of colour where those would not do."""
