@@ -50,6 +50,12 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
             option, metavar="A,B", type=name_list, action="extend", default=[], help=summary
         )
     group.add_argument(
+        "--axes",
+        metavar="N",
+        type=positive_int,
+        help="each line holds a whole signal with N axes: x, y, z, x, y, z, ...",
+    )
+    group.add_argument(
         "--skip-takes",
         metavar="N,M",
         type=_take_numbers,
@@ -83,6 +89,7 @@ def data_words(args: argparse.Namespace) -> list[str]:
         ("--sensors", args.sensors and csv_line(args.sensors)),
         ("--ignore", args.ignore and csv_line(args.ignore)),
         ("--rate", args.rate),
+        ("--axes", args.axes),
         ("--skip-takes", ",".join(map(str, args.skip_takes))),
         *(("--rename", f"{old}={new}") for old, new in args.rename),
     ]
@@ -116,7 +123,7 @@ def read_data(
     from helihubot.data.reading import ReadOptions, read_table
 
     lists = args.sensors, args.ignore, estimate, args.skip_takes, args.rename
-    options = ReadOptions(args.label, args.label_from, *map(tuple, lists))
+    options = ReadOptions(args.label, args.label_from, *map(tuple, lists), args.axes or 0)
     table = read_table(args.data, options, sensors=sensors, classes=classes, labelled=labelled)
     if args.rate:
         table = replace(table, times=None, rate_hz=args.rate)

@@ -10,11 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from helihubot.data.formats.exports import ProjectIndex, is_export, read_cbor, read_json
+from helihubot.data.formats.edge_impulse import INDEX_FILES, Project
+from helihubot.data.formats.exports import is_export, read_cbor, read_json, read_microbit_log
 from helihubot.data.formats.grids import SIGNATURES, read_arff, read_workbook
 from helihubot.data.formats.sheet import NoReadings, ReadRequest, Sheet, too_many_rows
 from helihubot.data.formats.text_file import STDIN, read_text
-from helihubot.data.names import is_document, is_model, listing
+from helihubot.data.formats.text_rows import holds_rows
+from helihubot.data.names import is_document, is_model, listing, split_named
 from helihubot.errors import DataError
 from helihubot.limits import MAX_ROWS
 
@@ -31,6 +33,7 @@ READERS: dict[str, Reader] = {
     ".json": read_json,
     ".cbor": read_cbor,
     ".arff": read_arff,
+    ".htm": read_microbit_log,
 }
 _START_BYTES = 8192  # Past any preamble of a format.
 _JSON_LINE = re.compile(r"^[\[{].*[\]}]\r?$", re.MULTILINE)
@@ -43,31 +46,56 @@ def read_sheets(
     paths: Paths, request: ReadRequest, for_model: bool
 ) -> tuple[list[Sheet], list[str]]:
     """The sheets of all the files, and notes on the files that were passed over."""
-    sheets: list[Sheet] = []
-    empty: dict[Path, NoReadings] = {}
-    index, rows_left = ProjectIndex(), min(request.most_rows, MAX_ROWS)
+    read: dict[Path, list[Sheet]] = {}
+    empty: dict[Path, DataError] = {}
+    rows_left = min(request.most_rows, MAX_ROWS)
     with ExitStack() as stack:
         files, notes = find_files(paths)
         sources = _unpack(files, stack, notes)
-        # Whoever names `training` or `testing` has chosen already.
-        if not any(Path(path).name in ("training", "testing") for path in paths):
-            sources = _one_category(sources, index, for_model, notes)
-        for shown, (path, from_folder) in sources.items():
+        project = Project({shown: path for shown, (path, _) in sources.items()})
+        # Whoever names both `training` and `testing` has chosen already.
+        has_chosen = len(paths) > 1 and any(split_named(Path(path).name) for path in paths)
+        found = [shown for shown, (_, from_folder) in sources.items() if from_folder]
+        aside, why = project.set_aside([] if has_chosen else found, for_model)
+        for shown in (shown for shown in sources if shown not in aside):
+            path, from_folder = sources[shown]
             try:
-                found = read_file(path, request._replace(most_rows=rows_left), from_folder)
-                if (rows_left := rows_left - sum(sheet.rows for sheet in found)) < 0:
+                own = read_file(path, request._replace(most_rows=rows_left), from_folder)
+                if (rows_left := rows_left - sum(sheet.rows for sheet in own)) < 0:
                     raise too_many_rows()
-                found = [index.label(path, sheet) for sheet in found]
+                own = [replace(each, path=shown / each.path.relative_to(path)) for each in own]
+                read[shown] = [project.label(shown, sheet) for sheet in own]
             except DataError as error:
                 # A file that was only found in a folder need not hold readings.
-                if not (from_folder and isinstance(error, NoReadings)):
+                if not (from_folder and (isinstance(error, NoReadings) or _is_prose(path))):
                     raise type(error)(f"{shown}: {error}") from None
                 empty[shown] = error
-                continue
-            sheets += [replace(each, path=shown / each.path.relative_to(path)) for each in found]
-    if not sheets:
+        odd = _odd_files(read, sources)
+    if not read:
         raise NoReadings("{}: {}".format(*empty.popitem()))
-    return sheets, notes + ([f"No readings in: {listing(list(empty))}."] if empty else [])
+    sheets = [sheet for shown, own in read.items() if shown not in odd for sheet in own]
+    passed = [f"No readings in: {listing([*empty, *odd])}."] * bool(empty or odd)
+    return sheets, [*notes, *why, *passed]
+
+
+def _odd_files(read: dict[Path, list[Sheet]], sources: "_Sources") -> list[Path]:
+    """Programs and notes that have some numbers in them, and other columns than the data."""
+    kinds: dict[tuple[str, ...], list[Path]] = {}
+    for shown, sheets in read.items():
+        kinds.setdefault(sheets[0].names, []).append(shown)
+    odd = [
+        files
+        for files in (kinds.values() if len(kinds) > 1 else ())
+        if all(sources[shown][1] and _is_prose(sources[shown][0]) for shown in files)
+    ]
+    return [shown for files in odd for shown in files] if len(odd) < len(kinds) else []
+
+
+def _is_prose(path: Path) -> bool:
+    with path.open("rb") as file:
+        text = file.read(8 * _START_BYTES).decode("utf-8-sig", "replace")
+    is_text = READERS.get(path.suffix.lower(), read_text) is read_text and "\0" not in text
+    return is_text and not is_export(text) and not _ARFF.match(text) and not holds_rows(text)
 
 
 def find_files(paths: Paths) -> tuple[dict[Path, bool], list[str]]:
@@ -114,26 +142,8 @@ def _unpack(files: dict[Path, bool], stack: ExitStack, notes: list[str]) -> _Sou
     return sources
 
 
-def _one_category(
-    sources: _Sources, index: ProjectIndex, for_model: bool, notes: list[str]
-) -> _Sources:
-    """Of an Edge Impulse project, train on `training` and give a model `testing`."""
-    categories = {shown: index.category(path) for shown, (path, found) in sources.items() if found}
-    if not {"training", "testing"} <= set(categories.values()):
-        return sources
-    wanted = "testing" if for_model else "training"
-    aside = {"training", "testing", "post-processing"} - {wanted}
-    kept = {path: source for path, source in sources.items() if categories.get(path) not in aside}
-    hint = "" if for_model else " `helihubot evaluate MODEL` with the same data scores on those."
-    notes.append(
-        f"Read the project's {wanted} samples, and set aside its {len(sources) - len(kept):,} "
-        f"{'training' if for_model else 'testing'} samples.{hint}"
-    )
-    return kept
-
-
 def _passed_over(files: list[Path]) -> list[str]:
-    files = [file for file in files if file.name != "info.labels"]
+    files = [file for file in files if file.name not in INDEX_FILES]
     return [f"Not data files: {listing(files)}."] if files else []
 
 

@@ -29,9 +29,7 @@ def renamed(
     problem = f"--rename: the data has no class {listing(absent)}"
     if absent and not for_model:
         raise DataError(f"{problem}. It has {listing(labels.classes, MAX_CLASSES)}.")
-    classes = tuple(dict.fromkeys(names))
-    targets = np.array([*map(classes.index, names), -1], np.int32)[labels.targets]
-    return replace(labels, classes=classes, targets=targets), [f"{problem}."] * bool(absent)
+    return labels.called(names), [f"{problem}."] * bool(absent)
 
 
 def without_takes(table: Table, numbers: Sequence[int]) -> Table:

@@ -9,13 +9,16 @@ from helihubot.errors import DataError
 
 _LABEL_NAMES = ("label", "labels", "class", "klasse", "target", "ziel", "category", "kategorie")
 MODEL_PREFIX = "model."
+# Hints for the few cases in which the values of a sensor and of a label are alike.
+_SWITCH_WORDS = "bumper bump button btn switch touch contact limit pir ir line taster schalter"
 _SENSOR_WORDS = (
-    "bumper bump button btn switch touch contact limit pir ir line sensor adc pin distance dist"
-    " range sonar light lux temp temperature humidity pressure tilt angle speed voltage current"
-    " accel acc gyro front left right rear back abstand helligkeit neigung taster schalter"
-    " temperatur feuchte druck cm mm lx deg pa hpa"
+    f"{_SWITCH_WORDS} sensor adc pin distance dist range sonar light lux temp temperature humidity"
+    " pressure tilt angle speed voltage current accel acc gyro front left right rear back abstand"
+    " helligkeit neigung temperatur feuchte druck cm mm lx deg pa hpa"
 )
 _OUTPUT_WORDS = "is turn go action command state status mode code type class label"
+# The parts into which people split their data.
+SPLIT = r"(?i:(train(?:ing)?)|(test(?:ing)?)|(val(?:id(?:ation)?)?))"
 _INSTRUMENTS = ("accelerometer", "gyroscope", "magnetometer")
 _DOCUMENT = re.compile(
     r"(?i)(?:licen[cs]e|readme|liesmich|copying|changelog|makefile|metadata)\b|notes?(?:\.txt|$)"
@@ -43,6 +46,10 @@ def has_word(name: str, among: str) -> bool:
 
 def is_sensor_name(name: str) -> bool:
     return has_word(name, _SENSOR_WORDS) and not has_word(name, _OUTPUT_WORDS)
+
+
+def is_switch_name(name: str) -> bool:
+    return has_word(name, _SWITCH_WORDS) and is_sensor_name(name)
 
 
 def has_names(names: Sequence[str]) -> bool:
@@ -114,6 +121,12 @@ def is_model(start: str) -> bool:
 def is_instrument(word: str) -> bool:
     """Whether this is short for a part of an IMU, as `A`, `acc` and `Gyro` are."""
     return bool(word) and any(name.startswith(word.lower()) for name in _INSTRUMENTS)
+
+
+def split_named(name: str) -> str:
+    """`training`, `testing` or `validation`, if this is a word for one."""
+    found = re.fullmatch(SPLIT, name)
+    return ("", "training", "testing", "validation")[found.lastindex or 0] if found else ""
 
 
 def is_document(name: str) -> bool:

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.data.folders import Paths, read_sheets
-from helihubot.data.formats.sheet import ReadRequest, Sheet, too_many_sensors
-from helihubot.data.formats.text_fields import TURN_LINES, titles_in_turn
+from helihubot.data.formats.sheet import AXES_HINT, ReadRequest, Sheet, too_many_sensors
+from helihubot.data.formats.signals import unfold
 from helihubot.data.mending import renamed, without_takes
 from helihubot.data.names import (
     default_names,
     has_names,
-    is_instrument,
     is_label_name,
     listing,
     match_names,
@@ -23,6 +22,7 @@ from helihubot.data.names import (
 from helihubot.data.roles.columns import Column, align, find_columns
 from helihubot.data.roles.joining import join_sensor_files
 from helihubot.data.roles.labels import (
+    BY_PATH,
     Labels,
     choose_labels,
     estimate_hint,
@@ -31,13 +31,8 @@ from helihubot.data.roles.labels import (
     from_option,
     from_paths,
 )
-from helihubot.data.roles.non_sensors import (
-    Role,
-    find_clock_steps,
-    find_non_sensors,
-    is_counter,
-    role_by_name,
-)
+from helihubot.data.roles.non_sensors import Role, confirmed_role, counting_role, find_non_sensors
+from helihubot.data.roles.path_labels import suspect_splits
 from helihubot.data.roles.takes import (
     find_rate,
     find_timing,
@@ -45,6 +40,7 @@ from helihubot.data.roles.takes import (
     starts_in_files,
 )
 from helihubot.data.skipped_lines import Losses, check_units, count_skipped, row_for_each_line
+from helihubot.data.strays import without_joined_copies, without_summaries
 from helihubot.data.table import Table
 from helihubot.errors import DataError, UsageError
 from helihubot.limits import MAX_CLASSES, MAX_OUTPUTS, MAX_ROWS, MAX_SENSORS
@@ -67,6 +63,8 @@ class ReadOptions:
     skip_takes: tuple[int, ...] = ()
     # Pairs of a class and its new name.
     rename: tuple[tuple[str, str], ...] = ()
+    # How many axes a signal has, if each line holds a whole one.
+    axes: int = 0
 
 
 def read_table(
@@ -92,9 +90,15 @@ def read_table(
     if len(options.estimate) > MAX_OUTPUTS:
         raise UsageError(f"--estimate is past the limit of {MAX_OUTPUTS} columns. Name fewer.")
     wanted = options.sensors or (*(sensors or ()),)
-    request = ReadRequest(options.label, MAX_ROWS, wanted, len(options.ignore))
+    request = ReadRequest(options.label, MAX_ROWS, wanted, len(options.ignore), options.axes)
     found, file_notes = read_sheets(paths, request, for_model=sensors is not None)
+    if options.axes:
+        kept = [*filter(None, [options.label]), *options.ignore, *options.estimate]
+        found = [unfold(sheet, options.axes, kept) for sheet in found]
+    else:
+        found = [without_summaries(sheet) if sheet.layout else sheet for sheet in found]
     found, join_notes = join_sensor_files(found)
+    found, copy_notes = without_joined_copies(found)
     sheets = [x.select(np.arange(x.rows)[::-1]) if is_newest_first(x) else x for x in found]
     losses = [Losses(sheet, is_settled=bool(wanted)) for sheet in sheets]
     assigner = _Assigner(sheets, options, needs_numbers=labelled or sensors is None)
@@ -116,7 +120,7 @@ def read_table(
     check_units(sheets, [column.title for column in chosen])
     values = _gather(chosen)
     targets = labels.targets if labels else None
-    file_notes += [*(note for sheet in sheets for note in sheet.notes), *join_notes]
+    file_notes += [*(note for sheet in sheets for note in sheet.notes), *join_notes, *copy_notes]
     if backwards := [sheet.path for sheet in sheets if sheet.is_turned]:
         file_notes.append(
             f"The newest row stands first in {listing(backwards, 3)}. The rows are read in time "
@@ -175,12 +179,10 @@ class _Assigner:
         self.by_name = {
             column: role
             for column in columns
-            if (role := role_by_name(column, starts))
+            if (role := confirmed_role(column, starts))
             and not (role is Role.PERSON and column in (*self._label, *given, *self.numbers))
         }
         self._roles = {column: Role.EMPTY for column in columns if column.is_empty} | self.by_name
-        if options.estimate:
-            self._roles |= {x: Role.LABEL for x in columns if is_label_name(x.name)}
         self._roles |= dict.fromkeys(ignored, Role.IGNORED)
         self._label += self.numbers
         for column in (*self._label, *given):
@@ -200,9 +202,9 @@ class _Assigner:
                 f"{len(sensors)}: {listing(sensors, 30)}."
             )
 
-    def find_labels(self, known: Sequence[str]) -> tuple[Labels, list[str]]:
+    def find_labels(self, classes: Sequence[str]) -> tuple[Labels, list[str]]:
         """With notes on them."""
-        known = [*known, *(old for old, new in self._options.rename if new in known)]
+        known = [*classes, *(old for old, _ in self._options.rename)]
         if self._options.label_from == "heading":
             labels = from_headings(self._sheets, known)
         elif self._options.label_from:
@@ -211,15 +213,17 @@ class _Assigner:
             labels = from_option(self._label[0], known)
         else:
             labels = choose_labels(self._sheets, self._undecided(), known)
-            clocks = [column for column, role in self.by_name.items() if role is Role.CLOCK]
-            _refuse_sensors_in_turn(labels, clocks)
         if labels.column:
             labels.column.require_in_every_file("Add it there, or use --label-from file.")
         if not labels.classes:
             raise DataError(
                 f"there are no labels in {labels.origin}. Fill them in, or see --label."
             )
-        labels, notes = renamed(labels, self._options.rename, for_model=bool(known))
+        labels, notes = renamed(labels, self._options.rename, for_model=bool(classes))
+        if labels.origin.startswith(BY_PATH) and (doubt := suspect_splits(labels.classes, classes)):
+            if not self._options.label_from:
+                raise DataError(f"{doubt}; or, to keep it as a class, give --label-from.")
+            notes.append(f"{doubt}, unless it is a class.")
         if len(labels.classes) > MAX_CLASSES:
             raise DataError(
                 f"{len(labels.classes)} classes in {labels.origin} ({listing(labels.classes, 4)}) "
@@ -236,14 +240,10 @@ class _Assigner:
             others = (column for column in self._columns if column.name or not column.is_empty)
             self._roles = dict.fromkeys(others, Role.NOT_CHOSEN) | self.by_name
         else:
-            self._roles |= find_non_sensors(self._undecided(), labels, self.starts, takes)
-            # Without a header a clock is known only as a counter, and so may a wheel's count be.
-            clocks = [
-                column
-                for column, role in self._roles.items()
-                if role is Role.CLOCK or (role is Role.COUNTER and not column.name)
-            ]
-            self._roles |= find_clock_steps(self._undecided(), clocks, takes)
+            self._roles |= dict.fromkeys(labels.flags if labels else (), Role.LABEL_COPY)
+            clocks = [column for column, role in self.by_name.items() if role is Role.CLOCK]
+            starts = np.diff(takes, prepend=-1) != 0
+            self._roles |= find_non_sensors(self._undecided(), labels, clocks, starts)
             self._chosen = self._undecided()
         if not self._chosen:
             raise DataError(
@@ -289,22 +289,6 @@ class _Assigner:
         return [column for column in self._columns if column not in decided]
 
 
-def _refuse_sensors_in_turn(labels: Labels, clocks: list[Column]) -> None:
-    """Words that come in turn are sensors if they are called so, or if each turn has one time."""
-    if not (column := labels.column) or is_label_name(column.name) or not column.is_text:
-        return
-    first = labels.targets[: 4 * TURN_LINES]
-    if not (turn := titles_in_turn([labels.classes[target] for target in first[first >= 0]])):
-        return
-    moments = (clock.series.head(len(first)).n_unique() for clock in clocks)
-    if all(map(is_instrument, turn)) or any(abs(n - len(first) / len(turn)) <= 1 for n in moments):
-        raise DataError(
-            f"{column.sheets[0].path}: {listing(turn)} come in turn in {labels.origin}. If they "
-            "are sensors, give each its own columns; if they are classes, add "
-            f"--label {column.position}."
-        )
-
-
 def _match_model(
     sensors: Sequence[str],
     columns: list[Column],
@@ -340,6 +324,8 @@ def _match_model(
         f"the model takes {len(sensors)} sensors ({listing(sensors)}), but {path} has "
         f"{sum(not column.is_empty for column in spare)} columns of numbers. "
         "Check the file, or choose columns with --sensors."
+        + f" {AXES_HINT}"
+        * (len(spare) >= _FEWEST_ROWS_IN_A_MOTION * len(sensors))
     )
 
 
@@ -370,5 +356,5 @@ def _by_count(
     if len(columns) > count:
         columns = [column for column in columns if not column.is_empty]
     if len(columns) > count:
-        columns = [column for column in columns if not is_counter(column, starts)]
+        columns = [column for column in columns if not counting_role(column, starts)]
     return columns if len(columns) == count else []

@@ -80,9 +80,9 @@ class Losses:
         if self._kinds:
             example = max(self._kinds, key=lambda strays: len(strays.lines)).example
             lost[f"another kind of line, such as {quoted(example)}"] = [*self._whole]
-        lost["a reading is empty or no finite number"] = sheet.lines[gaps].tolist()
+        lost["a reading is empty or no finite number"] = [*{*sheet.lines[gaps].tolist()}]
         if labels:
-            lost["no whole label"] = sheet.lines[(labels.targets < 0) & ~gaps].tolist()
+            lost["no whole label"] = [*{*sheet.lines[(labels.targets < 0) & ~gaps].tolist()}]
             for strays in self._strays:
                 self._refuse_lost_class(strays, labels)
         return lost

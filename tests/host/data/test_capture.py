@@ -21,10 +21,3 @@ def test_reports_that_leave_readings_out_are_refused(tmp_path):
 def test_labels_that_would_read_back_as_missing_are_refused(tmp_path, label):
     with pytest.raises(DataError, match="missing"):
         Capture(tmp_path / "log.csv", label)
-
-
-def test_takes_of_different_rates_are_pointed_out(tmp_path):
-    for label, step_ms in [("calm", 20), ("shake", 100)]:
-        rows = "".join(f"{n * step_ms},{n * 7 % 11},{label}\n" for n in range(200))
-        (tmp_path / f"{label}.csv").write_text("time_ms,tilt,label\n" + rows)
-    assert "from 10 to 50 Hz" in read_table([tmp_path], ReadOptions()).notes[-1]

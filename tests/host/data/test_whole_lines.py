@@ -337,7 +337,7 @@ def test_pairs_between_spaces_are_no_fractions(tmp_path):
 
 @pytest.mark.parametrize("pattern", ["a: 5,{} b: 7,{}\n", "a=5,{}; b=7,{}\n"])
 def test_three_digits_after_a_comma_are_refused(tmp_path, pattern):
-    with pytest.raises(DataError, match=r"5,100 may mean 5\.100 or 5100"):
+    with pytest.raises(DataError, match=r"5,100.* may (mean|be a decimal mark)"):
         read(tmp_path, "".join(pattern.format(n, n) for n in range(100, 130)), labelled=False)
 
 

@@ -17,6 +17,7 @@ UNIT = (
     r"(?:%|°[CF]?|[mcµuk]?m|[mµun]?s|m?[VAWg]|[hk]?Pa|m?bar|lu?x|deg|rad|dps|rpm|ppm|dBm?|k?Hz"
     r"|[µu]T|kg|in|[CFKN]|(?:m|cm|rad|deg|°)/s(?:\^?2|²)?)"
 )
+DATE_TIME = re.compile(r"\d\d:\d\d|\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
 NO_LABEL = ("", "nan", "NaN", "NA", "N/A", "#N/A", "?")
 BOOLEANS = {"true": "1", "false": "0", "wahr": "1", "falsch": "0"}
 # Fixed point has at most 10 digits, so a rounding tie has 11, and text that falls short of one
@@ -160,11 +161,10 @@ def quoted(line: str) -> str:
     return repr(" ".join(line.split())[:100])
 
 
-def csv_line(cells: Iterable[str], quote_all: bool = False) -> str:
+def csv_line(cells: Iterable[str], quote_all: bool = False, separator: str = ",") -> str:
     """Cells as CSV, without the line end."""
     line = io.StringIO()
     # Python 3.10 refuses a zero byte unless there is an escape character. No text holds this one.
-    csv.writer(
-        line, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL, escapechar="\udfff"
-    ).writerow(cells)
+    quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+    csv.writer(line, delimiter=separator, quoting=quoting, escapechar="\udfff").writerow(cells)
     return line.getvalue().removesuffix("\r\n")

@@ -1,7 +1,7 @@
-"""JSON and CBOR documents: Edge Impulse's samples, and the data of CreateAI and ML-Machine."""
+"""Other tools' files: Edge Impulse's samples, and a micro:bit's recordings and log."""
 
+import io
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +14,8 @@ import polars as pl
 
 from helihubot.data.formats.grids import inside, read_records
 from helihubot.data.formats.sheet import NoReadings, ReadRequest, Sheet
-from helihubot.data.names import distinct, is_label_name
+from helihubot.data.formats.text_file import read_lines
+from helihubot.data.names import distinct
 from helihubot.errors import DataError
 from helihubot.limits import RESERVED_LABELS
 
@@ -22,6 +23,9 @@ _UNKNOWN = (
     "this is no export of Edge Impulse, CreateAI or ML-Machine, and no list of rows. "
     "Save the readings as CSV, or as one JSON object a line."
 )
+
+# The end of the log, and then the start of its text.
+_MICROBIT_LOG = re.compile(rb"UBIT_LOG_FS_V_\d+\n0x[\dA-Fa-f]{8}\0(0x[\dA-Fa-f]{8})")
 
 # Whether a file that begins so is one tool's or the other's, whatever its ending.
 is_export = re.compile(
@@ -31,7 +35,7 @@ is_export = re.compile(
 
 def read_json(path: Path, request: ReadRequest) -> list[Sheet]:
     content = path.read_bytes()
-    with _parsing("JSON"):
+    with parsing("JSON"):
         try:
             document = json.loads(content)
         except ValueError as error:
@@ -44,12 +48,12 @@ def read_json(path: Path, request: ReadRequest) -> list[Sheet]:
 def read_cbor(path: Path, request: ReadRequest) -> list[Sheet]:
     import cbor2
 
-    with _parsing("CBOR", cbor2.CBORError):
+    with parsing("CBOR", cbor2.CBORError):
         return _read_document(path, cbor2.loads(path.read_bytes()), request)
 
 
 @contextmanager
-def _parsing(kind: str, *errors: type[Exception]) -> Iterator[None]:
+def parsing(kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Any part of a document may be absent or of another type than its makers describe."""
     errors += (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
     try:
@@ -143,46 +147,9 @@ def with_labels(sheet: Sheet, labels: Sequence[str | None]) -> Sheet:
     return replace(sheet, names=(*sheet.names, "label"), columns=columns)
 
 
-class ProjectIndex:
-    """What the `info.labels` files of Edge Impulse projects say of the samples beside them."""
-
-    def __init__(self) -> None:
-        self._folders: dict[Path, dict[Path, Any]] = {}
-
-    def category(self, file: Path) -> str:
-        """`training`, `testing` or the like. Older exports tell only by the folder."""
-        if entry := self._entry(file):
-            return str(entry.get("category"))
-        return file.parent.name if file.suffix.lower() in (".json", ".cbor") else ""
-
-    def label(self, file: Path, sheet: Sheet) -> Sheet:
-        if not (entry := self._entry(file)) or any(map(is_label_name, sheet.names)):
-            return sheet
-        with _parsing("sample's entry in info.labels"):
-            label = entry["label"]
-            if label["type"] == "label":
-                return with_labels(sheet, [class_name(str(label["label"]))] * sheet.rows)
-            labels = np.full(sheet.rows, None, object)
-            if label["type"] == "multi-label":
-                for part in label["labels"]:
-                    if not 0 <= part["startIndex"] <= part["endIndex"] < sheet.rows:
-                        raise ValueError(f"a label lies outside its {sheet.rows} readings")
-                    labels[part["startIndex"] : part["endIndex"] + 1] = class_name(part["label"])
-            return with_labels(sheet, labels.tolist())
-
-    def _entry(self, file: Path) -> Any:
-        file = Path(os.path.abspath(file))
-        for folder in file.parents[:2]:
-            if folder not in self._folders:
-                self._folders[folder] = _read_index(folder / "info.labels")
-            if file in self._folders[folder]:
-                return self._folders[folder][file]
-        return None
-
-
-def _read_index(index: Path) -> dict[Path, Any]:
-    if not os.path.isfile(index):
-        return {}
-    with _parsing(f"list of labels, {index},"):
-        entries = json.loads(index.read_bytes())["files"]
-        return {index.parent / entry["path"].replace("\\", "/"): entry for entry in entries}
+def read_microbit_log(path: Path, request: ReadRequest) -> list[Sheet]:
+    """MY_DATA.HTM is a page and then the log's flash memory, which is 0xFF where it is free."""
+    if not (found := _MICROBIT_LOG.search(content := path.read_bytes())):
+        raise NoReadings("this is no micro:bit's log. Copy MY_DATA.HTM from the MICROBIT drive.")
+    text = content[int(found[1], 16) :].partition(b"\xff")[0].decode(errors="replace")
+    return [read_lines(io.StringIO(text, None), path, request)]

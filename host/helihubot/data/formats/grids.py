@@ -51,6 +51,7 @@ def read_records(
     names, wanted = list(defaults), set(map(loose, request.sensors))
     is_read = [
         len(names) <= MAX_SENSORS + MOST_OTHER_COLUMNS + request.ignored
+        or request.axes
         or not MOST_OTHER_COLUMNS < place < len(names)
         or not wanted.isdisjoint((loose(name), str(place)))
         or is_label_column(name, place, request.label)

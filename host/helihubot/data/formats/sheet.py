@@ -18,6 +18,7 @@ from helihubot.limits import MAX_ROWS, MAX_SENSORS
 
 # Clocks, labels and a model's own output stand beside the sensors.
 MOST_OTHER_COLUMNS = 48
+AXES_HINT = "If each line holds a whole signal, give --axes N with its number of axes."
 # A few words, with any decoration and any name in front: `free`, `--- free ---`, `Gesture: free`.
 _HEADING = re.compile(
     r"(?!.{100})[-#=*/\[< \t]*(?:[^\W\d][\w ]*[:=] *)?(\w+(?:[- +]\w+){0,3})[-#=*\]>:,; \t]*"
@@ -48,7 +49,7 @@ class Sheet:
     unfinished: bool = False
     # The column that the format itself holds to be the label, whatever it is called.
     label: str = ""
-    # Whether the format holds all the rows to be one example, as a recorded gesture is.
+    # Whether the format holds each take to be one example, as a recorded gesture is.
     is_example: bool = False
     # For the user: what was passed over or changed on the way here.
     notes: tuple[str, ...] = ()
@@ -97,9 +98,11 @@ class ReadRequest(NamedTuple):
     most_rows: int
     sensors: tuple[str, ...] = ()  # Asked for by the user or a model: they choose among lines.
     ignored: int = 0  # How many columns the user leaves out.
+    axes: int = 0  # If a line holds a whole signal.
 
     def check_width(self, numeric_columns: int) -> None:
-        if not self.sensors and numeric_columns - self.ignored > MAX_SENSORS + MOST_OTHER_COLUMNS:
+        is_wide = numeric_columns - self.ignored > MAX_SENSORS + MOST_OTHER_COLUMNS
+        if is_wide and not (self.sensors or self.axes):
             raise too_many_sensors(numeric_columns)
 
 
@@ -109,7 +112,8 @@ class NoReadings(DataError):
 
 def too_many_sensors(count: int) -> DataError:
     return DataError(
-        f"{count:,} columns are past the limit of {MAX_SENSORS} sensors. Choose with --sensors."
+        f"{count:,} columns are past the limit of {MAX_SENSORS} sensors. Choose with --sensors. "
+        + AXES_HINT
     )
 
 

@@ -9,17 +9,18 @@ Each may follow a terminal's timestamp. This module needs neither NumPy nor Pola
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import pairwise
+from itertools import takewhile
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from helihubot.data.formats.cells import (
+    DATE_TIME,
     NUMBER,
     UNIT,
+    csv_line,
     is_missing,
     is_plain_number,
     number,
@@ -28,7 +29,7 @@ from helihubot.data.formats.cells import (
     unescape_formula,
     without_unit,
 )
-from helihubot.data.names import MODEL_PREFIX, distinct, is_instrument, is_label_name
+from helihubot.data.names import MODEL_PREFIX, distinct, is_label_name
 
 # A line's form is one of these separators, in order of preference, or one of the two below.
 SEPARATORS = (";", "\t", "|", ",", " ")
@@ -36,8 +37,6 @@ BRACKETED = "[]"
 NAMED = ":"
 # Room for 256 named readings of 17 digits, several times over.
 LONGEST_LINE = 1 << 16
-# Enough to show that titles come in turn.
-TURN_LINES = 16
 
 TIME_OF_DAY = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+|[,:][0-9]{3})?"
 _DATE_TIME = rf"(?:[0-9]{{2,4}}[-./][0-9]{{2}}[-./][0-9]{{2,4}}[ T])?{TIME_OF_DAY}"
@@ -80,9 +79,12 @@ _SPACED_COMMAS = re.compile(
     r"(?m)^(?=.*[^\d\s] *[:=] *[-+]?\d+,\d)"
     r"(?:[^,;(\[{\n.]|\.(?!\d)|(?<=:\d\d:\d\d)\.\d|(?<=\d),(?=\d+(?![,.]?\d))|, +(?=[^\W\d]))*$"
 )
-# `a:3 b:21,5` and `wall: 21,5` more often end in a label or a second reading than in a fraction.
-may_end_in_label = re.compile(r"[^,]*,\d+\s*").fullmatch
+NAMED_COMMA = re.compile(r"(?<![^\s:=])([^\s:=]*) *[:=] *[-+]?\d+,(\d+)")
 _MOST_DIGITS = 8  # Of the ten that tenths take. Few sets of classes are numbered so high.
+_MOST_HUNDREDTHS = 20  # One of so many different ones would begin with 0.
+# A spreadsheet's cell that holds a dict.
+_QUOTED_DICT = re.compile(r'"\{((?:""|\')[^{}\n]*: *-?\d[^{}\n]*)\}"')
+_WITHIN_CELL = re.compile(r"(?:[\s;|/:()\[\]]|->|,(?!\d))+")
 # By whether commas stand within numbers.
 _PIECE = {
     False: re.compile(r"""(?:"[^"]*"|(?<!\w)'[^']*'|[:=]\t|[^,\t|])+"""),
@@ -98,6 +100,7 @@ _MARKS = (":", "=", "=>")
 _NUMBERED = re.compile(r"(?<![\w:.-])\d+\s*[:=]\s*[^\s:,;]+(?![^\s,;])")
 _TITLE_OF_DICT = re.compile(r"^([\w ]*\w) *\{")
 _is_time = re.compile(r"(?![01]:)\d\d?:[0-5]\d").fullmatch
+_is_moment = re.compile(r"(?:[\d./-]+[ T])?\d\d?:[0-5]\d(?: ?[AP]M)?").fullmatch
 _is_sign = re.compile(r"<?[-=]*>|[/~*#]+").fullmatch
 # Marks words that follow a number with only a space between.
 _LOOSE = " "
@@ -121,14 +124,6 @@ class Fields(NamedTuple):
     def unit(self, place: int) -> str:
         return self.units[place] if self.units else split_unit(self.cells[place])[1]
 
-    def title(self) -> str:
-        """The word in front of the readings, as in `wall: 1,2`, `DARK  Lo:3` and `G,1,2`."""
-        first = self.cells[0]
-        is_set_off = self.form in (NAMED, BRACKETED) or first.endswith(":") or is_instrument(first)
-        if any(self.names[:1]) or not is_set_off:
-            return ""
-        return "" if number(first) or is_missing(first) else first.rstrip(":")
-
     def count_numbers(self) -> int:
         return sum(map(bool, map(reading, self.cells)))
 
@@ -141,9 +136,11 @@ class Fields(NamedTuple):
 
 
 def without_escapes(text: str) -> str:
-    """Less a logger's prefix too. Codes that move the cursor become a space, to join no numbers."""
+    """Less a logger's prefix and the quotes round a dict. A cursor's move becomes a space."""
     if "\x1b" in text:
         text = _ESCAPES.sub(" ", _COLOUR.sub("", text))
+    if "{" in text:
+        text = _QUOTED_DICT.sub(lambda found: found[1].replace('""', '"'), text)
     # One character is found far faster than two.
     return _LOG_PREFIX.sub("", text) if ")" in text and ") " in text else text
 
@@ -183,17 +180,6 @@ def as_named(line: str, fields: Fields) -> Fields | None:
         return None
     named = split_line(line, NAMED)._replace(stamp=fields.stamp)
     return named if len(set(named.names) - {""}) >= max(2, named.count_numbers() - 1) else None
-
-
-def titles_in_turn(titles: Sequence[str]) -> Sequence[str]:
-    """The titles, if they follow each other as `Accel` and `Gyro` do, and so are no classes."""
-    turn = [title for title, count in Counter(titles).items() if count > 1]
-    titles = [title for title in titles if title in turn]
-    if len(turn) < 2 or not all(turn) or len(titles) < max(TURN_LINES - 2, 3 * len(turn)):
-        return ()
-    in_step = sum(a == b for a, b in zip(titles, titles[len(turn) :], strict=False))
-    changes = sum(a != b for a, b in pairwise(titles))
-    return turn if min(in_step + len(turn), changes + 1) > 0.95 * len(titles) else ()
 
 
 def header_names(line: str, form: str) -> tuple[str, ...]:
@@ -299,27 +285,52 @@ def with_marks(line: str) -> str:
     return marked + ";" if "," in line and _DECIMAL_COMMAS.fullmatch(line) else marked
 
 
-def has_spaced_commas(text: str) -> bool:
-    """Whether lines are like `T: 21,5 H: 40,2`, and not like `pos: 21,5 vel: 40,120`."""
-    if not re.search(r"[:=] *[-+]?\d+,\d", text):
-        return False
-    lines = _SPACED_COMMAS.findall(text)
+def has_spaced_commas(text: str) -> bool | None:
+    """Whether lines are like `T: 21,5`, and not like `pos: 21,5 vel: 40,120`. None if unclear."""
+    lines = _SPACED_COMMAS.findall(text) if NAMED_COMMA.search(text) else []
     # A list has signs after its commas, where a fraction never has.
     if len(lines) * 2 <= len(re.findall(r"(?m)^.*\d,", text)) or re.search(r"\d,-\d", text):
         return False
     fractions: dict[str, set[str]] = {}
-    for name, digits in re.findall(r"([^\s:=]*) *[:=] *[-+]?\d+,(\d+)", "\n".join(lines)):
+    for name, digits in NAMED_COMMA.findall("\n".join(lines)):
         fractions.setdefault(name, set()).add(digits)
-    if all(map(may_end_in_label, lines)):  # But tenths take any digit, and no label is 05.
-        found = set().union(*fractions.values())
-        is_tenths = len(found) >= _MOST_DIGITS and max(map(len, found)) == 1
-        if not is_tenths and not any(re.match(r"0\d", digits) for digits in found):
-            return False
     # Fractions are all padded to one length, or none ends in a needless 0.
-    return all(
-        len(set(map(len, found))) == 1 or not any(x[1:].endswith("0") for x in found)
-        for found in fractions.values()
-    )
+    for own in fractions.values():
+        if len({*map(len, own)}) > 1 and any(digits[1:].endswith("0") for digits in own):
+            return False
+    found = set[str]().union(*fractions.values())
+    if any(re.match(r"0\d", digits) for digits in found):
+        return True
+    lengths, is_alone = {*map(len, found)}, len(re.findall(r"\D[:=]", "".join(lines))) == len(lines)
+    # `a:3 b:21,1` ends in a label, and `wall: 21,5` beside `floor: 3,7` in a second reading.
+    if all(line.count(",") == 1 and re.search(r",\d+\s*$", line) for line in lines) and (
+        len(fractions) > 1 or not is_alone or found <= {"0", "1"}
+    ):
+        return lengths == {1} and len(found) >= _MOST_DIGITS and len(fractions) == 1
+    if lengths == {1} and len(lines) >= _MOST_DIGITS:
+        return True
+    return False if len(found) >= _MOST_HUNDREDTHS and lengths != {3} else None
+
+
+def within_cell(cell: str) -> list[str]:
+    """The values that share a cell, as in `2000 0.31` and `[1, 2]`."""
+    pieces = [piece for piece in _WITHIN_CELL.split(cell) if piece]
+    if (len(pieces) == 1 and not number(cell)) or not all(map(number, pieces)):
+        pieces = [part for piece in pieces for part in piece.split(",") if part]
+    return [cell] if DATE_TIME.search(cell) or not pieces else pieces
+
+
+def spread_cells(line: str, form: str, counts: Sequence[int]) -> str:
+    """Give each value a cell, where the columns hold these `counts`. A header's name repeats."""
+    stamp = found[0] if (found := STAMP.match(line)) else ""
+    fields = split_line(line, form)
+    if len(fields.cells) != len(counts):
+        return line
+    cells: list[str] = []
+    for cell, count in zip(fields.cells, counts, strict=True):
+        pieces = within_cell(cell) if count > 1 else [cell]
+        cells += pieces if len(pieces) == count or number(pieces[0]) else [cell] * count
+    return stamp + csv_line(cells, separator=form)
 
 
 def keep_commas(text: str) -> str:
@@ -366,18 +377,16 @@ def is_other_title(name: str, usual: str) -> bool:
 def shared_ending(names: Sequence[str]) -> str:
     """The last words that all these names have."""
     rows = zip(*(reversed(name.split(" ")) for name in names), strict=False)
-    shared: list[str] = []
-    for words in rows:
-        if len(set(words)) > 1 or not words[0].strip("->"):
-            break
-        shared.insert(0, words[0])
-    return " ".join(shared)
+    shared = takewhile(lambda words: len({*words}) == 1 and words[0].strip("->"), rows)
+    return " ".join([words[0] for words in shared][::-1])
 
 
 def _split_piece(piece: str, numbered: bool, may_have_title: bool) -> list[Pair]:
     """What stands between two marks is the values of one name, and then the next name."""
     if found := _PLAIN_PAIR.fullmatch(piece):  # Most are, and this is three times as quick.
         return [Pair(found[1], found[2])]
+    if not numbered and _is_moment(piece):
+        return [Pair("", piece)]
     runs: list[list[str]] = [[]]
     for token in _TOKEN.findall(piece):
         if token not in _MARKS:

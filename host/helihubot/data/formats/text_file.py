@@ -14,10 +14,7 @@ from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import NINES, is_unit_cell, to_float
 from helihubot.data.formats.sheet import Cells, NoReadings, ReadRequest, Sheet, too_many_rows
-from helihubot.data.formats.text_fields import (
-    SEPARATORS,
-    without_escapes,
-)
+from helihubot.data.formats.text_fields import LONGEST_LINE, SEPARATORS, without_escapes
 from helihubot.data.formats.text_layout import Layout, Skip, find_layout
 from helihubot.data.formats.text_rows import SEPARATOR, RowReader
 from helihubot.data.names import is_label_column
@@ -87,14 +84,13 @@ def _read_first_block(first: str, request: ReadRequest) -> "_SheetBuilder":
     if first.startswith("PK\x03\x04") or first.count("\0") > len(first) / 4:
         raise DataError("this is not UTF-8 text. Save it as CSV UTF-8.")
     records = _split_records(first)
+    if min(map(len, records[-2:])) > LONGEST_LINE:
+        raise DataError(f"its lines are past the limit of {LONGEST_LINE:,} characters. Cut them.")
     layout = find_layout(records, request.label, request.sensors)
     if layout is None:
         raise NoReadings("there are no readings in it. A row needs numbers, as in 0.2,78,wall.")
-    if layout.turn and not request.label and not request.sensors:
-        raise DataError(
-            f"{layout.turn} If they are sensors, print all readings on one line; if they are "
-            "classes, add --label 1."
-        )
+    if layout.doubt and not request.label and not request.sensors:
+        raise DataError(layout.doubt)
     request.check_width(layout.is_text.count(False))
     builder = _SheetBuilder(layout, request)
     if layout.header_index is not None:

@@ -10,6 +10,7 @@ from itertools import chain, dropwhile, islice, pairwise
 from statistics import mode
 
 from helihubot.data.formats.cells import (
+    DATE_TIME,
     UNIT,
     decimal_mark,
     is_missing,
@@ -23,6 +24,8 @@ from helihubot.data.formats.cells import (
 from helihubot.data.formats.text_fields import (
     BRACKETED,
     NAMED,
+    NAMED_COMMA,
+    SEPARATORS,
     Fields,
     as_named,
     has_spaced_commas,
@@ -32,9 +35,17 @@ from helihubot.data.formats.text_fields import (
     keep_commas,
     shared_ending,
     split_line,
-    titles_in_turn,
+    spread_cells,
+    within_cell,
 )
-from helihubot.data.names import is_label_column, is_label_name, listing, match_names
+from helihubot.data.names import (
+    is_instrument,
+    is_label_column,
+    is_label_name,
+    is_sensor_name,
+    listing,
+    match_names,
+)
 from helihubot.errors import DataError
 
 RECURRING_LINES = 3  # Damage seldom takes the same shape this often.
@@ -45,8 +56,9 @@ _TITLE_SEARCH_LINES = 5000  # A rare class is not in the sample. So many lines t
 _UNMARKED_SHARE = 0.8  # The rest may be cut off or garbled.
 _UNTITLED_SHARE = 0.005  # Fewer lines than this lose their title to damage.
 _MOST_NUMBERED_CLASSES = 8  # In a column that also holds words.
-# With fewer lines, the digits of `pos: 21,5 vel: 40,2` would pass for fractions by chance.
-_FEWEST_COMMA_LINES = 8
+SETTLED_LINES = 64  # What is open after so many lines stays open, in a file and on a port alike.
+_TURN_LINES = 14  # Enough to show that titles come in turn.
+_MOST_CODES = 12  # A `label:` with more different numbers than this is a sensor.
 _UNIT_CELL = re.compile(rf"|-|{UNIT}|\[.*\]|\(.*\)")
 
 
@@ -81,8 +93,12 @@ class Layout:
     other_names: frozenset[tuple[str, ...]] = frozenset()
     # Whether lines are like `T: 21,5 H: 40,2`, and must go through `prepare`.
     has_spaced_commas: bool = False
-    # For the user, if the lines' titles come in turn as those of instruments do.
-    turn: str = ""
+    # If some cells hold several values: how many each holds. Lines must go through `prepare`.
+    counts: tuple[int, ...] = ()
+    # The names of the columns that are called labels, and hold no measurements.
+    labels: tuple[str, ...] = ()
+    # For the user, if the lines may mean either of two things.
+    doubt: str = ""
 
     @cached_property
     def keys(self) -> set[str]:
@@ -105,6 +121,8 @@ class Layout:
         return is_longer or any(not any(own.endswith(name) for own in ours) for name in names)
 
     def prepare(self, text: str) -> str:
+        if self.counts:
+            return "\n".join(spread_cells(x, self.form, self.counts) for x in text.split("\n"))
         return keep_commas(text) if self.has_spaced_commas else text
 
     def split(self, line: str) -> Fields:
@@ -118,7 +136,11 @@ def find_layout(
     lines: Sequence[str], label: str | None = None, sensors: Sequence[str] = ()
 ) -> Layout | None:
     """The layout that most of the lines with numbers, or with `sensors`, share, if any."""
-    if is_spaced := _are_commas_decimal(lines, sensors):
+    is_spaced = has_spaced_commas("\n".join(lines[:SETTLED_LINES]))
+    if is_spaced is None and sensors:  # The expected names tell.
+        names = split_line(keep_commas(lines[-1])).names
+        is_spaced = None not in match_names(sensors, names) and len(names) <= len(sensors) + 1
+    if is_spaced:
         lines = [*map(keep_commas, lines)]
     sample = _sample(lines)
     if sensors:
@@ -131,20 +153,36 @@ def find_layout(
     form = votes.most_common(1)[0][0]
     if form == BRACKETED and votes["\t"] * 20 > votes[form]:
         form = "\t"  # Where other rows have no brackets, `(1,5)` is a negative number.
+    counts = _values_in_cells(sample, form, label)
+    if counts := () if counts and _has_unmarked_names(sample, form) else counts:
+        lines, sample = ([spread_cells(x, form, counts) for x in part] for part in (lines, sample))
     layout = _layout_in(form, lines, sample, label, sensors)
     is_wordy = layout.header_index is None and sum(layout.is_text) > 1
-    if is_wordy and _has_unmarked_names(sample, form):
+    if is_wordy and not counts and _has_unmarked_names(sample, form):
         layout = _layout_in(NAMED, lines, sample, label, sensors)
-    turn = _describe_turn(lines, layout) if layout.is_text[0] and not layout.names[0] else ""
-    return replace(layout, has_spaced_commas=is_spaced, turn=turn)
+    doubt = _describe_turn(lines, layout)
+    if is_spaced is None:
+        doubt = (
+            f"in {quoted(next(filter(NAMED_COMMA.search, lines)))} a comma may be a decimal mark, "
+            "or stand between two values. Use decimal points, or a space after each comma."
+        )
+    return replace(layout, has_spaced_commas=bool(is_spaced), counts=counts, doubt=doubt)
 
 
-def _are_commas_decimal(lines: Sequence[str], sensors: Sequence[str]) -> bool:
-    if not has_spaced_commas("\n".join(lines[:_HEADER_SEARCH_LINES])):
-        return False
-    names = split_line(keep_commas(lines[-1])).names
-    is_expected = bool(sensors) and None not in match_names(sensors, names)
-    return is_expected or len(lines) >= _FEWEST_COMMA_LINES
+def _values_in_cells(sample: list[str], form: str, label: str | None) -> tuple[int, ...]:
+    """How many values each column holds, if any holds several: numbers are never left as text."""
+    rows = [split_line(line, form).cells for line in sample] if form in SEPARATORS else [[]]
+    width, counts = mode(map(len, rows)), []
+    for place, cells in enumerate(zip(*(x for x in rows if len(x) == width), strict=True), 1):
+        texts = {cell for cell in cells if not reading(cell)}
+        spread = [within_cell(cell) for cell in cells if texts]
+        # A word beside a number is a class such as `gear 2`, unless fractions vary beside it.
+        varies = len(texts) > max(RECURRING_LINES, len(cells) / 2) and "." in "".join(texts)
+        sizes = [len(x) for x in spread if sum(map(bool, map(number, x))) >= 2 - varies]
+        is_label = any(is_label_column(cell, place, label) for cell in cells[:RECURRING_LINES])
+        is_usual = len(sizes) * 2 >= len(cells) and len(texts) > (len(cells) > 1) and not is_label
+        counts.append(mode(sizes) if is_usual else 1)
+    return tuple(counts) if sum(counts) > len(counts) else ()
 
 
 def _layout_in(
@@ -179,10 +217,18 @@ def _layout_in(
         examples=tuple(islice((line for line in split if split[line] in rows), _EXAMPLE_ROWS)),
         units=tuple(_usual_unit(rows, at, cells) for at, cells in enumerate(columns)),
         first_name=first_name,
+        labels=tuple(x for x, cells in zip(names, columns, strict=True) if _is_label(x, cells)),
         other_names=frozenset(
             shape[1] for shape, count in shapes.items() if count >= RECURRING_LINES
         ),
     )
+
+
+def _is_label(name: str, cells: tuple[str, ...]) -> bool:
+    if not is_label_name(name):
+        return False
+    numbers = {float(cell) for cell in cells if is_plain_number(cell)}
+    return len(numbers) <= _MOST_CODES and all(map(float.is_integer, numbers))
 
 
 def _usual_unit(rows: list[Fields], place: int, cells: tuple[str, ...]) -> str:
@@ -245,11 +291,43 @@ def _find_first_name(lines: Sequence[str], sample: list[str], sensors: Sequence[
 
 
 def _describe_turn(lines: Sequence[str], layout: Layout) -> str:
-    split = [(line, layout.split(line)) for line in lines[: 2 * SAMPLE_LINES]]
-    rows = [(line, row) for line, row in split if len(row.cells) == len(layout.names)]
-    if not (turn := titles_in_turn([row.title() for _, row in rows if row.count_numbers()])):
-        return ""
-    return f"{listing(turn)} come in turn, as in {quoted(rows[-2][0])} and {quoted(rows[-1][0])}."
+    """Words that follow each other as `Accel` and `Gyro` do may name sensors, and no classes."""
+    places = [
+        at for at, x in enumerate(layout.names) if layout.is_text[at] and not is_label_name(x)
+    ]
+    split = [(line, layout.split(line)) for line in lines[:SETTLED_LINES] if places]
+    rows = [
+        (x, row.cells)
+        for x, row in split
+        if len(row.cells) == len(layout.names) and row.count_numbers()
+    ]
+    for at in (at for at in places if rows and not DATE_TIME.search(rows[-1][1][at])):
+        titles = [cells[at] for _, cells in rows]
+        turn = [title for title, count in Counter(titles).items() if count > 1]
+        titles = [title for title in titles if title in turn]
+        if len(turn) < 2 or not all(turn) or len(titles) < max(_TURN_LINES, 3 * len(turn)):
+            continue
+        in_step = sum(a == b for a, b in zip(titles, titles[len(turn) :], strict=False))
+        if min(in_step + len(turn), sum(a != b for a, b in pairwise(titles)) + 1) <= 0.95 * len(
+            titles
+        ):
+            continue
+        # Classes may come in turn too. Sensors stand as names before values, or share each moment.
+        is_set_off = layout.form in (NAMED, BRACKETED) or turn[0].endswith(":")
+        is_name = is_set_off or layout.form == " " or layout.is_text[at:] == (True, False)
+        is_name = (is_name or all(map(is_sensor_name, turn))) and not layout.names[at]
+        shares_time = at and abs(len({x[0] for _, x in rows}) - len(rows) / len(turn)) <= 1
+        if (
+            (is_name and not all(layout.is_text[at:]) and at <= 1)
+            or shares_time
+            or all(map(is_instrument, turn))
+        ):
+            return (
+                f"{listing([title.rstrip(':') for title in turn])} come in turn, as in "
+                f"{quoted(rows[-2][0])} and {quoted(rows[-1][0])}. If they are sensors, print all "
+                f"readings on one line; if they are classes, add --label {at + 1}."
+            )
+    return ""
 
 
 def _sample(lines: Sequence[str]) -> list[str]:

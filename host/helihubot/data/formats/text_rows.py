@@ -5,6 +5,7 @@ its layout is judged again. This module needs neither NumPy nor Polars.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
@@ -17,6 +18,7 @@ from helihubot.data.formats.cells import (
     is_damaged_unit,
     is_known_unit,
     is_missing,
+    is_plain_number,
     is_unit_cell,
     mark_votes,
     number,
@@ -27,6 +29,7 @@ from helihubot.data.formats.cells import (
 )
 from helihubot.data.formats.text_fields import (
     NAMED,
+    NAMED_COMMA,
     SEPARATORS,
     STAMP,
     Fields,
@@ -34,11 +37,11 @@ from helihubot.data.formats.text_fields import (
     header_names,
     is_noise,
     split_line,
+    within_cell,
 )
-from helihubot.data.formats.text_layout import Layout, Skip, find_layout
+from helihubot.data.formats.text_layout import SETTLED_LINES, Layout, Skip, find_layout
 from helihubot.data.names import (
     default_names,
-    is_label_name,
     is_model_output,
     listing,
     loose,
@@ -51,7 +54,6 @@ _RECURRING_UNITS = 4  # So many different lines that end in a part of the unit a
 # By column title: each unit that its values came with, and a line that shows it.
 Units = dict[str, dict[str, str]]
 _MOST_KINDS = 1000  # Garbled names make a new kind of line each.
-_SETTLED_LINES = 64  # As many as a file is judged by.
 _CUT_LIST = re.compile(r"^[\[({]\W*\w|\d, ?-?\d[^a-z]*$|^[-\d., ]*\d[\])]")
 _HOLDS_NUMBER = re.compile(r"(?<![\w-])\d")
 _MAY_BE_THOUSANDS = re.compile(r"\d[.,]\d{3}\b")
@@ -261,10 +263,11 @@ class _Kind:
         fields = old.split(old.prepare(line))
         votes = mark_votes(fields.cells) if old.decimal_mark != "." or "," in line else {}
         is_news = not self._fits(fields) or bool(votes.keys() & {".", ","} - {old.decimal_mark})
-        if len(self.sample) >= _SETTLED_LINES * (2 if is_news else 1):
+        if len(self.sample) >= SETTLED_LINES * (2 if is_news else 1):
             return False
         self.sample.append(line)
-        if is_news or len(self.sample).bit_count() == 1:  # Each time the sample has doubled.
+        # Each time the sample has doubled. Any line may show what the commas in `T: 21,5` are.
+        if is_news or len(self.sample).bit_count() == 1 or NAMED_COMMA.search(line):
             self.layout = self._judge()
             self.reader = RowReader(self.layout, units=self.reader.units)
         return self.layout is not old
@@ -279,14 +282,14 @@ class _Kind:
         if fields.names and fields.names != layout.names and self.sample != [line]:
             alone = _Kind((), line, self._sensors).read(line)
             return alone._replace(is_row=alone.is_row and self._fits(fields), again=again)
-        doubts = {"": f"{layout.turn} Print all readings on one line."} if layout.turn else {}
+        doubts = {"": layout.doubt} if layout.doubt else {}
         cells: dict[str, str] = {}
         model, unread, is_row = {}, "", True
         width = len(layout.names) if any(layout.names) else max(fields.width(), layout.fewest_cells)
         for place, (name, cell) in enumerate(zip(layout.names, fields.cells[:width], strict=False)):
             if is_model_output(name):
                 model[name] = cell
-            if is_model_output(name) or is_label_name(name):
+            if is_model_output(name) or (name in layout.labels and name not in self._sensors):
                 continue
             if not (cell and _is_value(cell)):
                 if _HOLDS_NUMBER.search(cell):
@@ -357,7 +360,7 @@ class LineParser:
                 return None
         self.revision += bool(known and known.learn(line))
         parsed = (kind := self._kinds[shape]).read(line)
-        if len(kind.sample) >= _SETTLED_LINES and not parsed.doubts:
+        if len(kind.sample) >= SETTLED_LINES and not parsed.doubts:
             found = kind.reader.usual.fullmatch(line)
             if found and found.groups() == parsed.cells and kind.layout.decimal_mark != ",":
                 self._usual = kind, parsed
@@ -398,6 +401,14 @@ class PipeParser(LineParser):
         return parsed
 
 
+def holds_rows(text: str) -> bool:
+    """Whether a third of the lines are readings of one shape, as those of no program are."""
+    lines = [line for line in text.splitlines() if line.strip()][: 4 * SETTLED_LINES]
+    split = [as_named(line, fields) or fields for line in lines if (fields := split_line(line))]
+    shapes = Counter(_shape(fields) for fields in split if _holds_readings(fields))
+    return max(shapes.values(), default=0) * 3 >= len(lines) or len(text) > 1000 * len(lines)
+
+
 def _shape(fields: Fields) -> object:
     first = next((place for place, name in enumerate(fields.names) if name), None)
     if first is None:
@@ -411,7 +422,10 @@ def _is_value(cell: str) -> bool:
 
 
 def _holds_readings(fields: Fields) -> bool:
-    cells = fields.cells[: fields.width()]
+    cells: list[str] = []
+    for cell in fields.cells[: fields.width()]:
+        pieces = [] if is_plain_number(cell) else within_cell(cell)
+        cells += pieces if sum(map(bool, map(number, pieces))) > 1 else [cell]
     values = list(filter(_is_value, cells))
     surplus = len(values) * 2 - len(cells) + (fields.form != " ")  # Not `Run 1`.
     has_values = surplus > 0 and not set(values) <= {"", "-", "?"}

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from helihubot.data.formats.text_fields import is_reset
+from helihubot.data.formats.text_layout import SETTLED_LINES
 from helihubot.data.formats.text_rows import LineParser, ParsedLine
 from helihubot.data.live.recording import PERSON, Recording, check_label, recorded_sensors
 from helihubot.data.names import listing
@@ -96,7 +97,7 @@ class Capture:
                 self._hear(reading, now)
                 if reading.names != self._sensors:
                     self._weigh(reading.names, line)
-            if self._doubt and self.rows >= _TRIAL_ROWS:
+            if self._doubt and self.rows >= SETTLED_LINES:
                 raise DataError(self._doubt)
         if self.recording:
             self.recording.flush()

@@ -14,7 +14,6 @@ from helihubot.data.formats.cells import (
     is_missing,
     number,
     to_float,
-    unescape_formula,
 )
 from helihubot.data.formats.sheet import Cells, Sheet
 from helihubot.data.names import default_names, is_label_name, listing, match_names
@@ -68,16 +67,10 @@ class Column:
         parts = (pl.Series("", part, nan_to_null=True) for part in self._filled())
         return pl.concat(part.cast(pl.String) for part in parts)
 
-    def encoded(self) -> tuple[NDArray[np.int32], list[str]]:
-        """Each row's index into the different cells, or -1 if it is empty, and those cells."""
-        spellings = self.series.unique(maintain_order=True).drop_nulls()
-        if self.series.dtype == pl.String:
-            codes = self.series.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32)
-        else:
-            places = range(len(spellings))
-            codes = self.series.replace_strict(spellings, places, return_dtype=pl.Int32)
-        names = [unescape_formula(str(spelling).strip()) for spelling in spellings.to_list()]
-        return codes.fill_null(-1).to_numpy(), names
+    def has_at_most(self, count: int, rows: int | None = None) -> bool:
+        """Whether the first `rows` hold no more different numbers. A sample settles most."""
+        parts = (self.numbers[:end] for end in dict.fromkeys((SAMPLE_ROWS, rows)))
+        return all(len(np.unique(part[~np.isnan(part)])) <= count for part in parts)
 
     def _filled(self) -> list[Cells]:
         parts = zip(self.sheets, self.parts, strict=True)

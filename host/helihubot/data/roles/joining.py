@@ -13,7 +13,7 @@ from helihubot.data.formats.sheet import Sheet
 from helihubot.data.formats.text_layout import Skip
 from helihubot.data.names import distinct, is_label_name, listing
 from helihubot.data.roles.columns import Column, align
-from helihubot.data.roles.non_sensors import Role, is_clock_name, role_by_name
+from helihubot.data.roles.non_sensors import Role, confirmed_role
 from helihubot.data.roles.takes import find_times, starts_in_files
 from helihubot.errors import DataError
 
@@ -94,9 +94,7 @@ def _are_simultaneous(sheets: list[Sheet]) -> bool:
 
 def _part(sensor: str, sheet: Sheet) -> _Part:
     starts = starts_in_files([sheet])
-    roles = {column: role_by_name(column, starts) for column in align([sheet])}
-    # A slow sensor has too few rows to show that they rise.
-    roles |= {column: Role.CLOCK for column in roles if is_clock_name(column.name)}
+    roles = {column: confirmed_role(column, starts) for column in align([sheet])}
     clocks = [column for column, role in roles.items() if role is Role.CLOCK]
     times = find_times([sheet], clocks, starts)
     if times is None and clocks and not clocks[0].is_text and sheet.rows > 1:

@@ -1,5 +1,6 @@
 """Finding the label, in a column, a heading or a file's name, and turning it into classes."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -7,13 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.cells import NO_LABEL, number
+from helihubot.data.formats.cells import NO_LABEL, number, unescape_formula
 from helihubot.data.formats.sheet import Sheet
 from helihubot.data.formats.text_fields import is_noise
 from helihubot.data.formats.text_layout import Skip
-from helihubot.data.names import is_label_name, is_sensor_name, listing, loose
+from helihubot.data.names import is_label_name, is_sensor_name, is_switch_name, listing, loose
 from helihubot.data.roles.columns import SAMPLE_ROWS, Column
 from helihubot.data.roles.path_labels import (
     LEVELS,
@@ -21,13 +23,15 @@ from helihubot.data.roles.path_labels import (
     class_level,
     is_generic_name,
     path_labels,
+    without_splits,
 )
 from helihubot.errors import DataError
 from helihubot.limits import MAX_CLASSES
 
 # Past this many spellings a column is no label, and is not looked at any further.
 _MOST_SPELLINGS = 200
-_MOST_SCATTERED_CODES = 12
+FEW_CODES = 12  # More different numbers are readings, unless they are side by side.
+BY_PATH = "the names of the "
 _ASK = "Name the label's column with --label, or use --label-from file, folder or heading."
 
 
@@ -40,9 +44,30 @@ class Labels:
     column: Column | None = None
     # Spellings that were taken for another class's, as `Wall` for `wall`.
     joined: tuple[str, ...] = ()
+    # The columns of a one-hot code.
+    flags: tuple[Column, ...] = ()
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.targets + 1, minlength=len(self.classes) + 1)[1:]
+
+    def crossed(self, other: "Labels") -> NDArray[np.bool_]:
+        """Classes × the other's classes: whether some row has both."""
+        occurs = np.zeros((len(self.classes) + 1, len(other.classes) + 1), np.bool_)
+        occurs[self.targets, other.targets] = True
+        return occurs[:-1, :-1]
+
+    def agrees_with(self, other: "Labels") -> bool:
+        """Whether the two differ only in what they call the classes."""
+        return len(self.classes) == len(other.classes) == self.crossed(other).sum()
+
+    def called(self, names: Sequence[str | None]) -> "Labels":
+        """With a new name for each class. Those of one name join, and those of none go."""
+        classes = tuple(dict.fromkeys(name for name in names if name is not None))
+        places = [-1 if name is None else classes.index(name) for name in [*names, None]]
+        return replace(self, classes=classes, targets=np.array(places, np.int32)[self.targets])
+
+    def changes(self) -> int:
+        return int(np.count_nonzero(self.targets[1:] != self.targets[:-1]))
 
     def describe(self) -> list[str]:
         classes = [f"{name} ({n:,})" for name, n in zip(self.classes, self.counts(), strict=True)]
@@ -57,42 +82,45 @@ class Labels:
 
 def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequence[str]) -> Labels:
     """Find the label among `columns`, which may be anything else too. `known` are a model's."""
-    if labels := _from_named_column(columns, known):
-        return labels
-    for column in (column for column in columns if column.name and column.name == sheets[0].label):
-        return _from_label_column(column, known)
-    texts = [column for column in columns if column.is_text]
-    encoded = {column: from_column(column, known) for column in texts}
+    named = {x: from_column(x, known) for x in columns if is_label_name(x.name)}
+    if found := [x for x in named.values() if x and _bears_out_its_name(x, known)]:
+        return _only(sorted(found, key=lambda labels: labels.numbers() is not None))
+    for column in columns:
+        if column.name == (sheets[0].label or None) or (column in named and column.is_text):
+            return from_option(column, known)
+    encoded = {column: from_column(column, known) for column in columns if column.is_text}
     worded = [labels for labels in encoded.values() if labels and labels.classes]
     numeric = [column for column in columns if not column.is_text]
-    last = from_column(numeric[-1], known) if numeric else None
+    last, hot = from_column(numeric[-1], known) if numeric else None, _one_hot(numeric, known)
+    if hot and hot.flags[-1] is numeric[-1]:
+        last = None
     files, folders = from_paths(sheets, 0, known), from_paths(sheets, 1, known)
     higher = (from_paths(sheets, level, known) for level in LEVELS[2:])
-    for labels in filter(None, chain(worded, (last, files, folders), higher) if known else ()):
+    for labels in filter(None, chain(worded, (hot, last, files, folders), higher) if known else ()):
         if sum(label in known for label in labels.classes) * 2 >= max(1, len(labels.classes)):
             return labels
 
-    varying = [labels for labels in worded if len(labels.classes) > 1]
-    if repeating := [labels for labels in varying if _repeats(labels)]:
+    if repeating := [labels for labels in worded if len(labels.classes) > 1 and _repeats(labels)]:
         return _only(repeating)
     for column in (column for column, labels in encoded.items() if labels is None):
         if column.series.n_unique() * 3 <= len(files.targets):
-            return _from_label_column(column, known)
+            return from_option(column, known)
     level = class_level([sheet.path for sheet in sheets])
     by_name = None if level is None else from_paths(sheets, level, known)
+    coded = last if last and _holds_codes(last) else None
+    if not coded and hot and len(hot.classes) > 1 and (hot.flags[-1] is numeric[-1] or not by_name):
+        coded = replace(by_name, flags=hot.flags) if by_name and hot.agrees_with(by_name) else hot
     if headings_are_labels(sheets):
-        headed = from_headings(sheets, known)
-        rival = last if last and _holds_codes(last) else by_name
-        if rival is None:
-            return headed
-        if not same_partition(headed, rival):
+        headed, rival = from_headings(sheets, known), coded or by_name
+        if rival and not headed.agrees_with(rival):
             raise _either(headed, rival)
-    if last and _holds_codes(last):
-        if by_name and _may_be_sensor(last, by_name):
-            raise _either(last, by_name)
-        return last
-    if by_name:
-        return by_name
+        return coded if coded and coded.column else headed
+    # In a file that is named for a class, a label would not flicker from row to row.
+    flickers = coded and coded.changes() > len(files.targets) / 10
+    if coded and by_name and flickers and not coded.agrees_with(by_name):
+        raise _either(coded, by_name)
+    if chosen := coded or by_name:
+        return chosen
     if last and last.classes == files.classes == last.classes[:1]:
         return last  # 0.txt, with 0 at the end of each row.
     if len(files.classes) > 1 and not all(map(is_generic_name, files.classes)):
@@ -100,39 +128,76 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
             return files
     elif worded:
         return worded[-1]  # One class, or hardly a row for each. Training will say so.
+    for column in (column for column in named if not _may_be_set_point(column)):
+        return from_option(column, known)
     raise DataError(
         f"{listing([sheet.path for sheet in sheets], 3)}: no label was found, which would be a "
-        f"column of words or whole numbers for up to {MAX_CLASSES} classes. {_ASK} To learn a "
-        "number, train with --estimate COLUMN."
+        f"column of words or whole numbers for up to {MAX_CLASSES} classes. {_ASK} "
+        + estimate_hint(next(iter(named), None), "COLUMN")
     )
 
 
 def from_option(column: Column, known: Sequence[str]) -> Labels:
-    labels = _from_label_column(column, known)
-    if _holds_measurements(labels):
+    labels = from_column(column, known)
+    if not labels or (not _repeats(labels) and any(x % 1 for x in labels.numbers() or [])):
+        held = "too many different words" if column.is_text else "measurements"
         raise DataError(
-            f"--label: {labels.origin} holds measurements ({listing(labels.classes, 4)}), "
-            f"not classes. Choose another column. {estimate_hint(column)}"
+            f"the column {column.title} holds {held}, and a label names up to {MAX_CLASSES} "
+            f"classes. Choose another with --label. {estimate_hint(column)}".rstrip()
         )
     return labels
 
 
+def estimate_hint(column: Column | None, otherwise: str = "") -> str:
+    name = column.title if column and not column.is_text else otherwise
+    return name and f"To learn a number, train with --estimate {name}."
+
+
 def from_column(column: Column, known: Sequence[str] = ()) -> Labels | None:
     """None if the column has far too many different values to be a label."""
-    series = column.series
-    if any(cells.n_unique() > _MOST_SPELLINGS for cells in (series.head(SAMPLE_ROWS), series)):
+    if any(column.series[:end].n_unique() > _MOST_SPELLINGS for end in (SAMPLE_ROWS, None)):
         return None
-    codes, names = column.encoded()
-    labels = _from_spellings(names, codes, known, f"column {column.name or column.position}")
-    return _without_damage(replace(labels, column=column), column)
+    return _without_damage(encode(column, known), column)
+
+
+def encode(column: Column, known: Sequence[str] = ()) -> Labels:
+    series = column.series
+    spellings = series.unique(maintain_order=True).drop_nulls()
+    if series.dtype == pl.String:
+        codes = series.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32)
+    else:
+        codes = series.replace_strict(spellings, range(len(spellings)), return_dtype=pl.Int32)
+    names = [unescape_formula(str(spelling).strip()) for spelling in spellings.to_list()]
+    origin = f"column {column.name or column.position}"
+    labels = _from_spellings(names, codes.fill_null(-1).to_numpy(), known, origin)
+    return replace(labels, column=column)
+
+
+def _one_hot(columns: list[Column], known: Sequence[str]) -> Labels | None:
+    """Neighbouring columns of 0 and 1, just one of which is set in each row."""
+    for end in range(len(columns), 1, -1):
+        flags, total = list[Column](), np.zeros(1)
+        for column in reversed(columns[end == len(columns) and not known : end]):  # Leave a sensor.
+            sample = column.numbers[:SAMPLE_ROWS]
+            if (abs(sample * (sample - 1)) > 0).any() or (total + column.numbers > 1).any():
+                break
+            flags, total = [column, *flags], total + column.numbers
+        if len(flags) > 1 and not (total < 1).any() and not is_switch_name(flags[0].name):
+            titles = [column.title for column in flags]
+            shared = re.sub(r"[^_=:.]*$", "", titles[0])  # As in label_red.
+            used, codes = np.unique(np.argmax([x.numbers for x in flags], 0), return_inverse=True)
+            names = [titles[at].removeprefix(shared) for at in used]
+            codes = np.where(total == 1, codes, -1).astype(np.int32)
+            labels = _from_spellings(names, codes, known, f"the columns {listing(titles)}")
+            return replace(labels, flags=(*flags,))
+    return None
 
 
 def from_paths(sheets: Sequence[Sheet], level: int, known: Sequence[str]) -> Labels:
-    names = path_labels([sheet.path for sheet in sheets], level, known)
+    names, joined = without_splits(path_labels([x.path for x in sheets], level, known), known)
     codes = np.repeat(np.arange(len(sheets), dtype=np.int32), [sheet.rows for sheet in sheets])
-    return _from_spellings(
-        names, codes, known, f"the names of the {'folders' if level else 'files'}"
-    )
+    labels = _from_spellings(names, codes, known, BY_PATH + ("folders" if level else "files"))
+    return replace(labels, joined=(*joined, *labels.joined))
 
 
 def from_headings(sheets: Sequence[Sheet], known: Sequence[str]) -> Labels:
@@ -166,7 +231,7 @@ def _from_spellings(
         if spelling in NO_LABEL and spelling not in known:
             indices.append(-1)
             continue
-        label = plain_label(spelling)
+        label = _plain(spelling)
         first = spelling if spelling in known else spelled.setdefault(_meaning(label), label)
         if first != label and not number(label):
             joined.append(f"{label} as {first}")
@@ -175,7 +240,7 @@ def _from_spellings(
     return Labels(tuple(classes), targets, origin, joined=tuple(dict.fromkeys(joined)))
 
 
-def plain_label(label: str) -> str:
+def _plain(label: str) -> str:
     """1.0 and 1e0 are the label 1. Digits alone stay as they are, as in 007."""
     value = number(label)
     if value and not label.lstrip("-").isdecimal() and float(value).is_integer():
@@ -211,63 +276,28 @@ def _without_damage(labels: Labels, column: Column) -> Labels:
             or (index in cut_at_start and any(other.endswith(label) for other in others))
         )
 
-    kept = [
-        index
-        for index, label in enumerate(labels.classes)
-        if counts[index] > 1 or not is_damaged(index, label)
-    ]
-    renumbered = np.full(len(counts) + 1, -1, np.int32)
-    renumbered[kept] = range(len(kept))
-    classes = tuple(labels.classes[index] for index in kept)
-    return replace(labels, classes=classes, targets=renumbered[labels.targets])
+    classes = enumerate(labels.classes)
+    return labels.called(
+        [None if counts[at] == 1 and is_damaged(at, x) else x for at, x in classes]
+    )
 
 
-def same_partition(first: Labels, second: Labels) -> bool:
-    """Whether the two differ only in what they call the classes."""
-    count = len(first.classes)
-    if count != len(second.classes):
-        return False
-    both = (first.targets >= 0) & (second.targets >= 0)
-    pairs = np.bincount(first.targets[both] * count + second.targets[both])
-    return bool(np.count_nonzero(pairs) == count)
+def _bears_out_its_name(labels: Labels, known: Sequence[str]) -> bool:
+    """Whether a column that is called a label holds classes, and no readings."""
+    assert labels.column
+    if labels.numbers() is None or len(labels.classes) < 2 or {*labels.classes} <= {*known}:
+        return True
+    are_few = len(labels.classes) <= FEW_CODES or labels.changes() < len(labels.classes) * 2
+    is_plain = _repeats(labels) and are_few and not _may_be_set_point(labels.column)
+    return is_plain or _holds_codes(labels)
 
 
-def _from_label_column(column: Column, known: Sequence[str]) -> Labels:
-    labels = from_column(column, known)
-    if labels is None:
-        raise DataError(
-            f"the column {column.title} has over {_MOST_SPELLINGS} different values, and the limit "
-            f"is {MAX_CLASSES} classes. Choose another with --label. {estimate_hint(column)}"
-        )
-    return labels
-
-
-def estimate_hint(column: Column | None) -> str:
-    if not column or column.is_text:
-        return ""
-    return f"To learn {column.title} as a number, train with --estimate {column.title}."
-
-
-def _from_named_column(columns: list[Column], known: Sequence[str]) -> Labels | None:
-    found = []
-    for column in (column for column in columns if is_label_name(column.name)):
-        # A `target` may be a speed or a heading. Nothing but a label is called `label`.
-        if column.is_text or loose(column.name) not in ("target", "ziel"):
-            labels = _from_label_column(column, known)
-            if not _holds_measurements(labels):
-                found.append(labels)
-        elif (numbered := from_column(column, known)) and (
-            _holds_codes(numbered)
-            or len(numbered.classes) == 1
-            or set(numbered.classes) <= {*known}
-        ):
-            found.append(numbered)
-    found.sort(key=lambda labels: labels.numbers() is not None)
-    return _only(found) if found else None
+def _may_be_set_point(column: Column) -> bool:
+    return loose(column.name) in ("target", "ziel")
 
 
 def _only(candidates: list[Labels]) -> Labels:
-    if all(same_partition(candidates[0], other) for other in candidates[1:]):
+    if all(map(candidates[0].agrees_with, candidates[1:])):
         return candidates[0]
     origins = " or ".join(labels.origin for labels in candidates[:5])
     raise DataError(f"the label may be {origins}. Name it with --label.")
@@ -275,10 +305,6 @@ def _only(candidates: list[Labels]) -> Labels:
 
 def _repeats(labels: Labels) -> bool:
     return len(labels.classes) <= max(3, len(labels.targets) / 3)
-
-
-def _holds_measurements(labels: Labels) -> bool:
-    return not _repeats(labels) and not all(value.is_integer() for value in labels.numbers() or [])
 
 
 def _holds_codes(labels: Labels) -> bool:
@@ -293,23 +319,10 @@ def _holds_codes(labels: Labels) -> bool:
         return False
     low, high, count = min(values), max(values), len(values)
     if count > MAX_CLASSES:  # Too many, but if they are classes the user must hear of the limit.
-        return low in (0, 1) and high - low + 1 == count and _changes(labels) <= count * 2
+        return low in (0, 1) and high - low + 1 == count and labels.changes() <= count * 2
     # Measurements lie around zero, or side by side far from it, as 21, 22, 23 °C do.
     side_by_side = count > 2 and high - low < count * 2
-    return (
-        low >= -1
-        and not (side_by_side and low > 9)
-        and (count <= _MOST_SCATTERED_CODES or side_by_side)
-    )
-
-
-def _changes(labels: Labels) -> int:
-    return int(np.count_nonzero(labels.targets[1:] != labels.targets[:-1]))
-
-
-def _may_be_sensor(last: Labels, by_name: Labels) -> bool:
-    """In a file that is named for a class, a label would not flicker from row to row."""
-    return _changes(last) > len(last.targets) / 10 and not same_partition(last, by_name)
+    return low >= -1 and not (side_by_side and low > 9) and (count <= FEW_CODES or side_by_side)
 
 
 def headings_are_labels(sheets: Sequence[Sheet]) -> bool:

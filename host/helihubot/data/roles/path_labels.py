@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from helihubot.data.folders import READERS
-from helihubot.data.names import loose, words
+from helihubot.data.names import SPLIT, loose, split_named, words
 
 # Level 0 is the file, 1 its folder, and so on.
 LEVELS = range(4)
 # Files are called so when their names say when or how they were made, and not what is in them.
 _GENERIC_NAME = re.compile(
-    r"(?:data|daten|set|log|take|run|part|file|train|training|test|testing|valid|validation|val"
-    r"|session|recording|rec|capture|output|out|sample|samples|sensor|readings|raw|day|trial"
-    r"|messung|aufnahme|new|old|first|second|putty)+"
+    rf"(?:{SPLIT}|data|daten|set|log|take|run|part|file|session|recording|rec|capture|output|out"
+    r"|sample|samples|sensor|readings|raw|day|trial|messung|aufnahme|new|old|first|second|putty)+"
 )
+_GAP = r"(?:[ _-]+|(?<=[a-z])(?=[A-Z]))"
+_SPLIT_AT_AN_END = re.compile(rf"^{SPLIT}{_GAP}(?=\D)|(?<=.){_GAP}{SPLIT}(?:[ _-]?data)?[ _-]*\d*$")
 _NUMBER_AT_END = re.compile(r"(?<=[^\d\s_(-])[\s_-]*(?:\d[\d\s_:TZ-]*|\(\d+\))$")
 _STAMP = re.compile(r"\d{6}|\d+[-_.]\d\d[-_.]\d\d")
 _HASH = re.compile(r"(?i)(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])")
@@ -42,6 +43,31 @@ def path_labels(paths: Sequence[Path], level: int, known: Sequence[str] = ()) ->
         stems[name] if loose(stems[name]) in existing and name not in known else name
         for name in names
     ]
+
+
+def without_splits(names: list[str], known: Sequence[str]) -> tuple[list[str], list[str]]:
+    """`Fast Testing` and `Fast Training` as `Fast`, and notes of it. A `train_station` stays."""
+    stems = {name: name if name in known else _SPLIT_AT_AN_END.sub("", name) for name in names}
+    cut = {name: stem for name, stem in stems.items() if stem != name}
+    kinds = [*map(loose, stems.values())]
+    meet = any([*kinds, *map(loose, known)].count(loose(stem)) > 1 for stem in cut.values())
+    if not (meet or len(cut) == len(stems)) or (len({*kinds}) == 1 and len(stems) > 1):
+        return names, []
+    return [stems[name] for name in names], [f"{name} as {stem}" for name, stem in cut.items()]
+
+
+def suspect_splits(classes: Sequence[str], known: Sequence[str]) -> str:
+    """What to do about classes that may be parts of a split, as `cleantest` beside `clean` is."""
+    others = {loose(name): name for name in (*classes, *known)}
+    stems = {x: re.sub(rf"^{SPLIT}|{SPLIT}\d*$", "", loose(x)) for x in classes if x not in known}
+    twins = [x for x, stem in stems.items() if stem in others or [*stems.values()].count(stem) > 1]
+    if twins := [name for name in twins if stems[name] not in ("", loose(name))]:
+        options = " ".join(f"--rename {x}={others.get(stems[x], stems[x])}" for x in twins)
+        return f"{', '.join(twins)} may be a class's part for training or testing. Add {options}"
+    # A train is also a vehicle.
+    if bare := [name for name in stems if split_named(name) and loose(name) != "train"]:
+        return f"{', '.join(bare)} may be a part for training or testing. Leave out those files"
+    return ""
 
 
 def class_level(paths: Sequence[Path]) -> int | None:

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.cells import NO_LABEL
+from helihubot.data.formats.cells import DATE_TIME
 from helihubot.data.formats.sheet import Cells, Sheet
 from helihubot.data.formats.text_layout import Skip
-from helihubot.data.names import loose, words
+from helihubot.data.names import words
 from helihubot.data.roles.columns import Column
-from helihubot.data.roles.labels import plain_label
-from helihubot.data.roles.non_sensors import DATE_TIME, SECONDS_PER_UNIT, Role, is_clock_name
+from helihubot.data.roles.labels import encode
+from helihubot.data.roles.non_sensors import SECONDS_PER_UNIT, Role, hinted_role, unix_unit
 
 _DAY_S = 86_400
 _TIME_OF_DAY = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,:]([0-9]+))?)?"
@@ -27,7 +27,6 @@ _FEWEST_TICKS = 5  # Fewer steps of a clock may be a sensor by chance, and show 
 _SHUFFLED_RUN_ROWS = 4
 _SLICE_ROWS = 1 << 16
 _RARE_SHARE = 0.4  # Clear of a half, which is a mark after every second row.
-_UNIX_2001_S, _UNIX_2096_S = 1e9, 4e9
 _SAMPLE_ROWS = 100  # From each end.
 
 
@@ -39,9 +38,12 @@ def starts_in_files(sheets: Sequence[Sheet]) -> NDArray[np.bool_]:
         for why in (Skip.BLANK, Skip.SEPARATORS, Skip.TEXT):
             if sheet.skipped[why]:
                 starts[sheet.rows_after([*sheet.skipped[why]])] = True
-        if not _is_rare(starts[1:-1]):  # Double spacing, or a message after every reading.
+        # Double spacing, or a message after every reading.
+        if np.count_nonzero(starts[1:-1]) > max(2, (sheet.rows - 1) * _RARE_SHARE):
             starts[:] = False
         starts[0] = True
+        if sheet.is_example and not np.diff(sheet.lines).all():  # Each line was a whole signal.
+            starts[1:-1] = np.diff(sheet.lines) != 0
         parts.append(starts[:-1])
     return np.concatenate(parts)
 
@@ -52,9 +54,9 @@ class Timing(NamedTuple):
     takes: NDArray[np.int32]
     joined_takes: NDArray[np.int32] | None
     times: NDArray[np.float64] | None
-    persons: NDArray[np.int32] | None
-    person_names: tuple[str, ...]
     origins: tuple[NDArray[np.intp], NDArray[np.object_]]
+    persons: NDArray[np.int32] | None = None
+    person_names: tuple[str, ...] = ()
 
 
 def find_timing(
@@ -62,24 +64,14 @@ def find_timing(
 ) -> Timing:
     starts = starts.copy()
     file_starts = np.cumsum([0, *(sheet.rows for sheet in sheets)])
-    marks: list[pl.Series] = []
-    for column in (column for column, role in roles.items() if role is Role.TAKE):
-        series = column.series
-        changes = series.ne_missing(series.shift()).to_numpy()
-        # A `trial` with a new value in most rows only numbers the rows.
-        if _is_rare(changes[1:]) or _count_values(series, file_starts) * 2 <= len(series):
-            marks.append(series.alias(str(len(marks))))
-            starts |= changes
-    persons, person_names = None, tuple[str, ...]()
-    for column in [column for column, role in roles.items() if role is Role.PERSON][:1]:
-        persons, person_names = _persons(column)
-        starts[1:] |= persons[1:] != persons[:-1]
-        marks += [column.series.alias("person")] if marks else []
+    marked = [column for column, role in roles.items() if role is Role.TAKE]
+    people = [column for column, role in roles.items() if role is Role.PERSON][:1]
+    marks = [column.series.alias(str(at)) for at, column in enumerate([*marked, *people])]
+    for series in marks:
+        starts |= series.ne_missing(series.shift()).to_numpy()
     if marks:
         _break_shuffled_files(marks, file_starts, starts)
     clocks = [column for column, role in roles.items() if role is Role.CLOCK]
-    # Time since the start is the finer: a float keeps only microseconds of a Unix time.
-    clocks.sort(key=lambda column: unix_unit(column.numbers[:1][0]) is not None)
     times = find_times(sheets, clocks, starts)
     if times is not None:
         steps = np.diff(times)
@@ -91,22 +83,16 @@ def find_timing(
             starts[1:] |= (steps < 0) | (steps > pause_s)
     takes = np.cumsum(starts, dtype=np.int32)
     takes -= 1
-    joined = _join_stretches(marks, file_starts, starts)[takes] if marks else None
+    joined = _join_stretches(marks, file_starts, starts)[takes] if marked else None
     firsts = np.flatnonzero(starts)
     if joined is not None:
         firsts = firsts[np.unique(joined[firsts], return_index=True)[1]]
     files = np.array([sheet.path for sheet in sheets], object)
     origins = np.arange(len(firsts)) + 1, files[np.searchsorted(file_starts, firsts, "right") - 1]
-    return Timing(takes, joined, times, persons, person_names, origins)
-
-
-def _persons(column: Column) -> tuple[NDArray[np.int32], tuple[str, ...]]:
-    codes, spellings = column.encoded()
-    names = [plain_label(spelling) for spelling in spellings]
-    keys = [*dict.fromkeys(loose(name) for name in names if name not in NO_LABEL)]
-    index, spelled = {key: at for at, key in enumerate(keys)}, {loose(x): x for x in names[::-1]}
-    persons = np.array([*(index.get(loose(name), -1) for name in names), -1], np.int32)[codes]
-    return persons, tuple(spelled[key] for key in keys)
+    if not people:
+        return Timing(takes, joined, times, origins)
+    persons = encode(people[0])
+    return Timing(takes, joined, times, origins, persons.targets, persons.classes)
 
 
 def find_rate(takes: NDArray[np.int32], times: NDArray[np.float64] | None) -> float | None:
@@ -116,10 +102,6 @@ def find_rate(takes: NDArray[np.int32], times: NDArray[np.float64] | None) -> fl
     steps = steps[(takes[1:] == takes[:-1]) & np.isfinite(steps)]
     is_known = np.count_nonzero(steps > 0) >= _FEWEST_TICKS
     return float(f"{len(steps) / steps.sum():.6g}") if is_known else None
-
-
-def _count_values(series: pl.Series, file_starts: NDArray[np.int64]) -> int:
-    return sum(series[first:end].n_unique() for first, end in pairwise(file_starts.tolist()))
 
 
 def _break_shuffled_files(
@@ -148,29 +130,20 @@ def _join_stretches(
     return ranks.to_numpy().astype(np.int32) - 1
 
 
-def _is_rare(marks: NDArray[np.bool_]) -> bool:
-    return bool(np.count_nonzero(marks) <= max(2, len(marks) * _RARE_SHARE))
-
-
 def find_times(
     sheets: Sequence[Sheet], clocks: list[Column], starts: NDArray[np.bool_]
 ) -> NDArray[np.float64] | None:
     """The first clock that runs forwards in a known unit. The board's goes before the laptop's."""
-    for column in sorted(clocks, key=lambda column: column.is_text):
-        times = _time_of_day(column.series) if column.is_text else _in_seconds(column)
-        if times is not None and _runs_forwards(times, starts):
-            return times
+    # Time since the start is the finer: a float keeps only microseconds of a Unix time.
+    clocks = sorted(clocks, key=lambda x: 2 if x.is_text else bool(unix_unit(x.numbers[0])))
+    sources = [column.series if column.is_text else column for column in clocks]
     stamps = [sheet.stamps for sheet in sheets if sheet.stamps is not None]
-    if len(stamps) == len(sheets):
-        times = _time_of_day(pl.concat(stamps))
-        return times if _runs_forwards(times, starts) else None
+    for source in [*sources, pl.concat(stamps)] if len(stamps) == len(sheets) else sources:
+        times = _in_seconds(source) if isinstance(source, Column) else _time_of_day(source)
+        steps = np.zeros(0) if times is None else np.diff(times)[~starts[1:]]
+        if np.count_nonzero(steps > 0) >= max(1, np.count_nonzero(steps < 0) * 5):
+            return times
     return None
-
-
-def _runs_forwards(times: NDArray[np.float64], starts: NDArray[np.bool_]) -> bool:
-    steps = np.diff(times)[~starts[1:]]
-    rises = np.count_nonzero(steps > 0)
-    return bool(rises and np.count_nonzero(steps < 0) * 5 <= rises)
 
 
 def _in_seconds(column: Column) -> NDArray[np.float64] | None:
@@ -189,12 +162,6 @@ def _in_seconds(column: Column) -> NDArray[np.float64] | None:
     if name == ["timestamp"] and 1 <= step < 1000:  # Edge Impulse counts milliseconds.
         return values * 1e-3
     return values.copy() if step < 1 and name[0] in ("time", "timestamp", "t", "zeit") else None
-
-
-def unix_unit(value: float) -> float | None:
-    """The seconds per unit with which this would be a Unix time of our years."""
-    units = (1, 1e-3, 1e-6, 1e-9)
-    return next((unit for unit in units if _UNIX_2001_S < value * unit < _UNIX_2096_S), None)
 
 
 def _time_of_day(moments: pl.Series) -> NDArray[np.float64]:
@@ -239,7 +206,7 @@ def is_newest_first(sheet: Sheet) -> bool:
 def _is_clock(name: str, cells: Cells) -> bool:
     if isinstance(cells, pl.Series):
         return bool(DATE_TIME.search(cells[0] or ""))
-    return is_clock_name(name) if name else unix_unit(cells[0]) is not None
+    return hinted_role(name) is Role.CLOCK if name else unix_unit(cells[0]) is not None
 
 
 def _moments(cells: Cells) -> list[list[float]]:
