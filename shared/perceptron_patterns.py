@@ -1,7 +1,7 @@
 """Counts how often a shape occurs in the window: MiniRocket (Dempster, Schmidt and Webb 2021).
 
 Of nine readings a fixed step apart, a pattern takes three times the sum of three, less the sum of
-all nine. Each reading leaves one bit for each pattern: whether that passed its threshold. A count
+all nine. Each reading leaves one bit for each pattern: set if that missed its threshold. A count
 only takes bits whose nine readings are all in the window, so a restart need not clear any.
 
 The same source runs as bytecode, as viper and under Numba.
@@ -74,9 +74,9 @@ def match_patterns(jobs: "ptr32", state: "ptr32", window: "ptr32") -> int:
                 if (
                     state[jobs[job + 1]] + state[jobs[job + 2]] + state[jobs[job + 3]]
                 ) * 3 - total > jobs[job + THRESHOLD]:
-                    state[word] = state[word] | bit
-                else:
                     state[word] = state[word] & others
+                else:
+                    state[word] = state[word] | bit
                 word += words
                 job += PATTERN
             signals -= 1
@@ -84,7 +84,7 @@ def match_patterns(jobs: "ptr32", state: "ptr32", window: "ptr32") -> int:
 
 
 def count_matches(jobs: "ptr32", state: "ptr32", values: "ptr32") -> int:
-    """Write how many of each pattern's bits are set."""
+    """Write how many of each pattern's bits are clear."""
     # Viper builds a large constant anew at each use, in seven instructions.
     ones = 0x1555555
     twos = 0x3333333
@@ -122,7 +122,7 @@ def count_matches(jobs: "ptr32", state: "ptr32", values: "ptr32") -> int:
                     word -= jobs[WORDS]
                 bits = state[word]
             sums = (sums >> 8 & eights) + (sums & eights)
-            values[jobs[job]] = (sums & 0xFFFF) + (sums >> 16)
+            values[jobs[job]] = jobs[job + COUNTED] - (sums & 0xFFFF) - (sums >> 16)
             job += PATTERN
             count -= 1
         signals -= 1
@@ -138,7 +138,7 @@ def level_patterns(jobs: "ptr32", state: "ptr32") -> int:
         last = job + SIGNAL + jobs[job + PATTERNS] * PATTERN
         job += SIGNAL
         while job < last:
-            bits = (1 << BITS) - 1 if jobs[job + THRESHOLD] < 0 else 0
+            bits = 0 if jobs[job + THRESHOLD] < 0 else (1 << BITS) - 1
             end = word + jobs[WORDS]
             while word < end:
                 state[word] = bits

@@ -20,7 +20,7 @@ WINDOWS = {
     "made_up/rotor_train.csv": 256,
 }
 # For windows up to 128 × 3.
-LARGEST, ORDINARY, WORST, HEAP_BYTES = 128 * 3, 15_000, 200_000, 64 * 1024
+LARGEST, ORDINARY, WORST, HEAP_BYTES = 128 * 3, 8_000, 200_000, 64 * 1024
 
 
 def row(board, path, size):
@@ -45,6 +45,6 @@ if __name__ == "__main__":
     with CortexM0(count_instructions=True) as m0:
         print_table(
             "Instructions for `classify`, heap locked (in brackets, what `train` says)",
-            [*header, "15,000, 200,000 and 64 KB"],
+            [*header, "8,000, 200,000 and 64 KB"],
             [row(m0, path, size) for path, size in WINDOWS.items()],
         )

@@ -79,6 +79,8 @@ class Routine(NamedTuple):
     fields: tuple[str, ...] = ()  # Those of `Input` that it reads, and whether they make sense.
     is_possible: Callable[[Source], bool] = lambda x: True
     scratch: Callable[[Window], int] = lambda window: 0  # Integers of state that all jobs share.
+    # Costs that inputs share by these keys, across the levels of their jobs.
+    common: Callable[[Source], dict[int, Cost]] = lambda x: {}
     each_reading: Callable[..., int] | None = None
     # Its straight-line form, given the jobs, the names of state and window, its size and rings.
     unrolled: Callable[[Sequence[int], str, str, int, int], Iterable[str]] | None = None

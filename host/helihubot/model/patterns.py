@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, count, groupby, product
-from typing import NamedTuple
+from itertools import combinations, count, islice, pairwise, product
 
 from helihubot.model.kind import (
     Cost,
@@ -29,6 +28,7 @@ _TAPS = range(NEWEST_TAP + 1)
 TAPS = tuple(combinations(_TAPS, 3))
 _SIGN_SHIFT = 30  # Leaves -1 or 0 of a small integer.
 _NEAR_WORDS = 32  # From a pointer, Thumb code reaches so many in one instruction.
+_ROW = Cost(each_reading=24, heap_bytes=58)  # To find one of the rows that patterns read.
 
 
 def positions(input_: Input, size: int) -> int:
@@ -41,15 +41,14 @@ def _pattern_jobs(x: Source, rings: tuple[int, ...]) -> tuple[Job, ...]:
     start, end = part_edges(pattern, count)
     words = -(-x.window.size // BITS)
     signal = (rings[0], rings[-1], pattern.factor, pattern.step)
-    counting = 280 + 98 * (end - start) // BITS
-    return (
-        Job((words,), Cost(400, 400)),
-        Job(signal, Cost(245, 60, 600) if pattern.factor else Cost(180, 60, 400)),
-        Job(
-            (*pattern.taps, pattern.threshold, count - end, end - start),
-            Cost(36, counting, 80),
-            words,
-        ),
+    counting = 295 + 98 * (end - start) // BITS
+    reading = 56 + 64 * bool(pattern.factor) + 36 * (abs(pattern.factor) > 1)
+    matching = 29 + words // 2
+    words_of_pattern = (*pattern.taps, pattern.threshold, count - end, end - start)
+    return (  # An instruction takes two bytes.
+        Job((words,), Cost(300, 400)),
+        Job(signal, Cost(reading, 60, 2 * reading + 30)),
+        Job(words_of_pattern, Cost(matching, counting, 2 * matching), words),
     )
 
 
@@ -83,59 +82,42 @@ def _pattern_name(x: Source) -> str:
     return f"{signal}, {shape} over {length} > {height}{where}"
 
 
-class _Signal(NamedTuple):
-    step: int
-    ring: int
-    other_ring: int
-    factor: int
-    first_pattern: int  # Counting those of all signals.
-    patterns: list[Sequence[int]]
-
-
 def _unrolled(jobs: Sequence[int], state: str, window: str, size: int, row: int) -> Iterator[str]:
     """A quarter of the loop's instructions. Viper keeps `x0` in a register."""
-    words = jobs[shared.WORDS]
+    words, signals = jobs[shared.WORDS], list(_signals(jobs))
     word, bit = f"{state}[{NEWEST_WORD}]", f"{state}[{NEWEST_BIT}]"
     yield f"if {bit} == 0: {bit} = {BITS}; {word} = ({word} if {word} else {words}) - 1"
     yield f"{bit} -= 1; bit = 1 << {bit}; word = {word} + {shared.BIT_RINGS}"
-    yield f"at{NEWEST_TAP} = {window}[{NEWEST}] - {RINGS}"
-    reached = 0
-    for step, signals in groupby(sorted(_signals(jobs)), lambda signal: signal.step):
-        yield f"x0 = at{NEWEST_TAP}"
-        for tap in reversed(range(NEWEST_TAP)):
-            yield f"x0 -= {step * row}"
-            yield f"if x0 >> {_SIGN_SHIFT}: x0 += {size * row}"
-            yield f"at{tap} = x0"
-        for signal in signals:
-            yield from _read(signal, window)
-            for k, (_, a, b, c, threshold, *_) in enumerate(signal.patterns, signal.first_pattern):
-                if not 0 <= k * words - reached < _NEAR_WORDS:
-                    yield f"word = word{plus(k * words - reached)}"
-                    reached = k * words
-                # Negative if the pattern is found. Its sign takes less code than a branch.
-                lack = f"(tap{a} + tap{b} + tap{c}) * -3 + x0{plus(threshold)}"
-                bits = f"{state}[word + {k * words - reached}]"
-                yield f"{bits} = (({lack}) >> {_SIGN_SHIFT} ^ {bits}) & bit ^ {bits}"
+    yield f"x0 = {window}[{NEWEST}] - {RINGS}; ago0 = x0"
+    # Where each row starts that any pattern reads. Steps share many of them.
+    for later, ago in pairwise(sorted({tap * x[-1] for x, _ in signals for tap in _TAPS})):
+        yield f"x0 -= {(ago - later) * row}"
+        yield f"if x0 >> {_SIGN_SHIFT}: x0 += {size * row}"
+        yield f"ago{ago} = x0"
+    offset = 0
+    for (*rings, factor, step), patterns in signals:
+        for tap in _TAPS:
+            own, other = (f"{window}[ago{(NEWEST_TAP - tap) * step} + {RINGS + j}]" for j in rings)
+            yield f"tap{tap} = {own}{plus(factor, f' * {other}').replace(' 1 * ', ' ')}"
+        yield f"x0 = {' + '.join(f'tap{tap}' for tap in _TAPS)}"
+        for _, a, b, c, threshold, *_ in patterns:
+            if offset >= _NEAR_WORDS:
+                yield f"word += {offset}"
+                offset = 0
+            # Negative if the pattern is missed. Its sign takes less code than a branch.
+            excess = f"(tap{a} + tap{b} + tap{c}) * 3 - x0{plus(-threshold - 1)}"
+            bits = f"{state}[word + {offset}]"
+            yield f"{bits} = (({excess}) >> {_SIGN_SHIFT} ^ {bits}) & bit ^ {bits}"
+            offset += words
     yield "return 0"
 
 
-def _read(signal: _Signal, window: str) -> Iterator[str]:
-    """A signal's nine readings, and in `x0` their sum."""
-    for tap in _TAPS:
-        own, other = (f"{window}[at{tap} + {RINGS + j}]" for j in (signal.ring, signal.other_ring))
-        yield f"tap{tap} = {own}{plus(signal.factor, f' * {other}').replace(' 1 * ', ' ')}"
-    yield f"x0 = {' + '.join(f'tap{tap}' for tap in _TAPS)}"
-
-
-def _signals(jobs: Sequence[int]) -> Iterator[_Signal]:
-    at, before = shared.FIRST_SIGNAL, 0
+def _signals(jobs: Sequence[int]) -> Iterator[tuple[list[int], list[list[int]]]]:
+    """Each signal's words, and those of its patterns."""
+    words = iter(jobs[shared.FIRST_SIGNAL :])
     for _ in range(jobs[shared.SIGNALS]):
-        ring, other_ring, factor, step, count = jobs[at : at + shared.SIGNAL]
-        at += shared.SIGNAL
-        starts = range(at, at + count * shared.PATTERN, shared.PATTERN)
-        patterns = [jobs[start : start + shared.PATTERN] for start in starts]
-        yield _Signal(step, ring, other_ring, factor, before, patterns)
-        at, before = starts.stop, before + count
+        *signal, patterns = islice(words, shared.SIGNAL)
+        yield signal, [list(islice(words, shared.PATTERN)) for _ in range(patterns)]
 
 
 def _probes(
@@ -182,6 +164,7 @@ def _steer(
 _ROUTINE = Routine(
     family="patterns",
     each_reading=shared.match_patterns,
+    common=lambda x: {tap * x.input.step: _ROW for tap in _TAPS},
     when_due=shared.count_matches,
     outputs=1,
     jobs=_pattern_jobs,

@@ -19,8 +19,8 @@ from helihubot.sections import counted
 from helihubot.shared.perceptron_window import LONGEST_GAP, RINGS, new_window, push
 
 # As measured on the emulated Cortex-M0. The base is the runtime, and `classify` on floats.
-_BASE = Cost(each_reading=1200, when_due=3500, heap_bytes=16_500)
-_SENSOR = Cost(each_reading=120, heap_bytes=400)
+_BASE = Cost(each_reading=1340, when_due=3500, heap_bytes=18_300)
+_SENSOR = Cost(each_reading=200, heap_bytes=450)
 _RING = Cost(each_reading=60, heap_bytes=150)
 _CALL_INSTRUCTIONS = 1000
 _INPUT = Cost(when_due=45, heap_bytes=16)
@@ -151,6 +151,7 @@ def charges(
     key: Hashable = routine.family
     heap_bytes = routine.code_bytes + WORD_BYTES * routine.scratch(window)
     found[key] = Cost(0, _CALL_INSTRUCTIONS, heap_bytes)
+    found |= {(key, name): cost for name, cost in routine.common(source).items()}
     for words, (each_reading, when_due, code_bytes), state in routine.jobs(source, input_.sensors):
         key = key, words
         heap_bytes = code_bytes + WORD_BYTES * (1 + len(words) + state)
