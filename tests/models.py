@@ -21,7 +21,7 @@ from helihubot.model.inputs import (
 from helihubot.model.lessons import made_teachable
 from helihubot.model.parameters import Events, Input, Novelty, Prototype, Sensor, Test, Window
 from helihubot.model.patterns import TAPS
-from helihubot.model.quantise import quantise
+from helihubot.model.quantise import quantise, quantise_estimator
 
 UNKNOWN, WAIT = -1, -2
 
@@ -67,6 +67,25 @@ def made_up_model(
         min_margin=min_margin,
         window=window,
         inputs=inputs,
+    )
+
+
+def estimator(outputs=1, ramps=0, seed=0, **options):
+    """Its numbers are of every size, and often reach the ends of their ranges."""
+    rng, base = np.random.default_rng(seed), made_up_model(seed=seed, **options)
+    bounds = np.array([input_bounds(x, base.sensors, base.window) for x in base.inputs])
+    sizes = 10.0 ** rng.integers(-3, 5, outputs)
+    weights = rng.normal(size=(outputs + ramps, 1 + len(bounds))) / np.r_[3, np.ptp(bounds, 1) + 1]
+    weights[:outputs] *= sizes[:, None]
+    return quantise_estimator(
+        sensors=base.sensors,
+        names=[f"y{k}" for k in range(outputs)],
+        ranges=[(-size, size / 2) for size in sizes],
+        centres=bounds.sum(axis=1) // 2,
+        weights=weights,
+        ramp_weights=rng.normal(size=(ramps, outputs)) * sizes,
+        window=base.window,
+        inputs=base.inputs,
     )
 
 
@@ -228,7 +247,7 @@ def reference_answers(model, rows):
         return reference_answers(strict, reference_bridged(model, rows))
     if model.events:
         return _reference_events(model, rows)
-    nothing = [0] * len(model.weights)
+    nothing = [0] * len(model.outputs or model.weights)
     answers = []
     accepted = [_accepted(model, row) and not _frozen(model, rows, i) for i, row in enumerate(rows)]
     for end in range(1, len(rows) + 1):
@@ -244,7 +263,8 @@ def reference_answers(model, rows):
             z = _net_inputs(model, inputs)
             # Prototypes see a single reading before it is clamped.
             seen = inputs if model.window else [rows[end - 1][x.sensor] for x in model.inputs]
-            answers.append(_judged(model, seen, _winner(z, model.min_margin), z))
+            judged = _judged(model, seen, _winner(z, model.min_margin), z)
+            answers.append((0, _numbers(model, z)) if model.outputs else judged)
     if model.novelty and model.novelty.alarm:
         return [(len(model.labels) - 1 if index == UNKNOWN else index, z) for index, z in answers]
     return answers
@@ -257,6 +277,17 @@ def reference_bridged(model, rows):
         rare = good[: at + 1][-model.window.size :].count(False) <= model.window.max_bridged
         mended.append(mended[-1] if not good[at] and rare and any(good[:at][-2:]) else row)
     return mended
+
+
+def _numbers(model, z):
+    ramps = [max(0, net_input) // 2**14 for net_input in z[len(model.outputs) :]]
+    numbers = []
+    for k, output in enumerate(model.outputs):
+        total = z[k] + sum(row[k] * x for row, x in zip(model.ramp_weights, ramps, strict=True))
+        numbers.append(
+            sorted([output.low, total // 2**output.shift + output.centre, output.high])[1]
+        )
+    return numbers
 
 
 def _reference_events(model, rows):

@@ -18,6 +18,7 @@ from tests.c.processors import AVR, LAPTOP, M0, PROCESSORS, WARNINGS, stored_wor
 from tests.models import (
     anomaly_model,
     as_floats,
+    estimator,
     events_model,
     fixed_rows,
     guarded,
@@ -41,6 +42,8 @@ MODELS = {
     "wide window": lambda: made_up_model(3, 2, window=(5, 1), wild=True, seed=5),
     "events": events_model,
     "parts, patterns and bands": lambda: motion_model((40, 7, 4), units=2),
+    "numbers": lambda: estimator(2, 5, wild=True),
+    "a number of a window": lambda: estimator(1, 3, sensors=2, window=(6, 2)),
     "the same, of wild sensors": lambda: motion_model((33, 4), 2, 2, wild=True, seed=3),
 }
 
@@ -51,7 +54,11 @@ DRIVER = """
 
 static void report(int answer) {
     emit(answer);
+#if CLASSIFIER_OUTPUTS
+    for (int k = 0; answer >= 0 && k < CLASSIFIER_OUTPUTS; k++) emit(classifier_numbers[k]);
+#else
     for (int k = 0; answer >= 0 && k < CLASSIFIER_NEURONS; k++) emit(classifier_scores[k]);
+#endif
 }
 
 static void run(void) {
@@ -121,6 +128,26 @@ def check(model, processor, folder, unrolled=None, cpp=False):
 def test_the_header_gives_the_laptops_integers(name, form, processor, tmp_path):
     for cpp in (False, True):
         check(MODELS[name](), PROCESSORS[processor], tmp_path, form == "unrolled", cpp)
+
+
+def test_estimate_gives_floats_and_leaves_them_alone_for_a_dead_sensor(tmp_path):
+    model = estimator(2, 4, sensors=2)
+    (tmp_path / "classifier.h").write_text(c_header(model).source)
+    driver = """
+    #include "classifier.h"
+    static void run(void) {
+        float readings[2][2] = {{1.5f, 2.25f}, {1.5f, -7}}, numbers[2];
+        for (int row = 0; row < 2; row++) {
+            int32_t bits[2];
+            emit(classifier_estimate(readings[row], numbers));
+            FETCH(bits, numbers, sizeof bits);
+            emit(bits[0]);
+            emit(bits[1]);
+        }
+    }
+    """
+    numbers = bits_of(model.predict([[1.5, 2.25]]))
+    assert LAPTOP.results(tmp_path, driver) == [0, *numbers, -1, *numbers]
 
 
 @pytest.mark.parametrize("shape", [(25, 32, 0), (20, 32, 100)])

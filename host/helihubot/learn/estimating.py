@@ -20,6 +20,7 @@ from helihubot.learn.validation.cross_validation import Progress
 from helihubot.learn.validation.folds import Folds
 from helihubot.model.model import Model
 from helihubot.model.quantise import quantise_estimator
+from helihubot.sections import counted
 
 _RAMPS = 56  # Few of them outlast the decay; starting from 24 costs 0.005 of R².
 # The ramps' weights that 8,000 instructions of a Cortex-M0 leave room for beside 24 sensors, and
@@ -199,6 +200,6 @@ def _sound_numbers(
         return given, []
     example = ", ".join(f"{x:.10g}" for x in table.numbers[odd.argmax()])
     return given & ~odd, [
-        f"Left out {odd.sum():,} rows whose number lies far from the others, such as {example}. "
-        "If those are real, state the column's range with --range."
+        f"Left out {counted(odd.sum(), 'row')} whose number lies far from the others, such as "
+        f"{example}. If that is real, state the column's range with --range."
     ]
