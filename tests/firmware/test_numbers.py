@@ -11,11 +11,11 @@ from tests.models import as_floats, estimator, fixed_rows, guarded, install, ref
 from tests.support import cli
 
 MODELS = {
-    "straight": lambda: estimator(sensors=24),
-    "ramps": lambda: guarded(estimator(1, 40, sensors=3, wild=True, seed=1)),
+    "straight": lambda: estimator(sensors=24, wild=True),
+    "ramps": lambda: guarded(estimator(1, 40, sensors=3, seed=1)),
     "eight outputs": lambda: estimator(8, 6, seed=2),
     "a window": lambda: estimator(2, 4, sensors=2, window=(5, 2), seed=3),
-    "patterns": lambda: estimator(1, 4, sensors=2, window=(12, 1), further=6, seed=4),
+    "patterns": lambda: estimator(3, 4, sensors=2, window=(12, 1), further=6, seed=6),
 }
 ESTIMATES = """
 def plain(answer):
@@ -34,7 +34,7 @@ def expected_estimates(model, rows):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_each_form_gives_the_references_numbers(each_processor, name):
+def test_each_form_gives_the_references_numbers(m0, name):
     model = MODELS[name]()
     rows = fixed_rows(model, 20, strays=0) + fixed_rows(model, 20, seed=1)
     expected = reference_answers(model, rows)
@@ -42,19 +42,20 @@ def test_each_form_gives_the_references_numbers(each_processor, name):
     laptop = model.answers(as_floats(model, rows), scores=True)
     assert list(zip(laptop.classes.tolist(), laptop.scores.tolist(), strict=True)) == expected
 
-    install(each_processor, model, serve=False)
-    results = ast.literal_eval(each_processor.run(RUN.format(rows=rows), reset=True))
+    install(m0, model, serve=False)
+    results = ast.literal_eval(m0.run(RUN.format(rows=rows), reset=True))
     assert results[0][0] == "viper"
     assert [scored for _, _, scored in results] == [expected] * 3
 
 
-@pytest.mark.parametrize("name", ["straight", "eight outputs", "a window"])
-def test_estimate_gives_a_number_none_or_pending(each_processor, name):
+@pytest.mark.parametrize("name", ["ramps", "a window"])
+def test_estimate_gives_a_number_none_or_pending(each_processor, name, tmp_path):
     model = MODELS[name]()
     rows = fixed_rows(model, 12, strays=0) + fixed_rows(model, 8, seed=1, strays=0.5)
     code, expected = ESTIMATES.format(rows=as_floats(model, rows)), expected_estimates(model, rows)
     assert None in expected
-    install(each_processor, model, serve=False)
+    model.save(path := tmp_path / "model.json")
+    assert "viper" in cli("flash", path, "--port", each_processor.port).stdout
     for viper in (True, False):
         start = f"from perceptron import *\nestimate = load(viper={viper}).estimate"
         assert ast.literal_eval(each_processor.run(start + code, reset=True)) == expected

@@ -13,6 +13,7 @@ from sklearn.metrics import r2_score
 import helihubot
 from helihubot.errors import DataError, ModelError
 from helihubot.learn import ramps
+from helihubot.learn.training import train_and_score
 from tests.models import estimator
 from tests.support import cli, real_data
 
@@ -101,7 +102,7 @@ def test_held_out_figures_count_what_the_robot_refuses():
     X = (5 + level * random.choice([-1, 1], len(level)) + noise(0.01, len(level)))[:, None] + 2
     X[np.repeat(random.random(len(X) // 4) < 0.01, 4)] = np.nan
     with pytest.warns(UserWarning, match="lack a reading"):
-        training = helihubot.train_and_score(X, level, estimate=True, window=8, units=0)
+        training = train_and_score(X, level, estimate=True, window=8, units=0)
     answers = training.model.answers(X).classes[7::2]
     assert 0.01 < training.held_out.unknown == pytest.approx(np.mean(answers == -1), abs=0.01)
     assert training.held_out.figures()["y"]["r2"] > 0.7
