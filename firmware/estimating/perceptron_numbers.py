@@ -1,6 +1,7 @@
 """The answers of a model that estimates: numbers, where a classifier has a tuple of labels.
 
-This ends the module of such a model's facts, so that no other board holds it.
+This ends the module of such a model's facts, so that no other board holds it. That module is
+emptied after `load`, so nothing here reads a global.
 """
 
 TYPE_CHECKING = False
@@ -15,42 +16,37 @@ class Numbers:
 
     def __init__(self, model: "Model") -> None:
         self._fixed, self._others = model.scores, model.answers
-        self._places = [output[0] for output in model.outputs]
-        divisors = tuple(10**places / 1 for places in self._places)
+        places = [output[0] for output in model.outputs]
+        self._steps = [(10**n, "%%s%%d.%%0%dd" % n if n else "%s%d%.0s") for n in places]
+        divisors = tuple(10**n / 1 for n in places)
         self.divisors: "Any" = divisors if len(divisors) > 1 else divisors[0]
 
     def __getitem__(self, index: int) -> "Any":
         if index < 0:
             return self._others[index]
-        if len(self._places) == 1:
+        if len(self._fixed) == 1:
             return self._fixed[0] / self.divisors
         return tuple([fixed / divisor for fixed, divisor in zip(self._fixed, self.divisors)])
 
     def texts(self) -> "list[str]":
         """Each number with all its places, which a float may not hold."""
-        return [_decimal(fixed, places) for fixed, places in zip(self._fixed, self._places)]
+        texts: "list[str]" = []
+        for step, form in self._steps:
+            fixed = self._fixed[len(texts)]
+            sign, fixed = ("-", -fixed) if fixed < 0 else ("", fixed)
+            texts.append(form % (sign, fixed // step, fixed % step))
+        return texts
 
-    def lines(self, others: "Any") -> "Any":
-        return _Lines(self, others)
+    class Lines:
+        """The same for the lines that the server sends."""
 
+        def __init__(self, numbers: "Numbers", others: "Any") -> None:
+            self._texts, self._others = numbers.texts, others[-2:]
 
-def _decimal(fixed: int, places: int) -> str:
-    if not places:
-        return str(fixed)
-    digits = "%0*d" % (places + 1, abs(fixed))
-    return "%s%s.%s" % ("-" if fixed < 0 else "", digits[:-places], digits[-places:])
+        def __getitem__(self, index: int) -> "Any":
+            if index < 0:
+                return self._others[index]
+            return (",".join(self._texts()) + "\r\n").encode()
 
-
-class _Lines:
-    """The same for the lines that the server sends."""
-
-    def __init__(self, numbers: Numbers, others: "Any") -> None:
-        self._numbers, self._others = numbers, others[-2:]
-
-    def __getitem__(self, index: int) -> "Any":
-        if index < 0:
-            return self._others[index]
-        return (",".join(self._numbers.texts()) + "\r\n").encode()
-
-    def __contains__(self, line: bytes) -> bool:
-        return line in self._others or line.lstrip(b"-")[:1].isdigit()
+        def __contains__(self, line: bytes) -> bool:
+            return line in self._others or line.lstrip(b"-")[:1].isdigit()

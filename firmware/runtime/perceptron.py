@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from perceptron_logger import Logger
     from perceptron_report import Reporter
     from perceptron_server import Server
+    from perceptron_steady import Debouncer, Pacer
     from perceptron_teacher import Teacher
     from perceptron_why import Explainer
 
@@ -154,82 +155,10 @@ class Model:
                 module = _imported("perceptron_text_viper", _NATIVE_STAYS)
                 functions = [getattr(module, name) for name in names]
                 if not _NATIVE_STAYS:
-                    module.release()
+                    module.__dict__.clear()  # What nobody has taken leaves the heap.
                 return functions
         except Exception:  # Faulty compilers, other architectures and full heaps raise their own.
             pass
-
-
-class Debouncer:
-    """`label` follows `count` equal answers in a row.
-
-    It is None at first, after an unknown, and once 2 * `count` answers in a row were others.
-    """
-
-    def __init__(self, count: int, on_change: "Callable[[Any], object] | None" = None) -> None:
-        if count < 1:
-            raise ValueError("debounce count must be at least 1")
-        self.label: "Any" = None
-        self._count = count
-        self._on_change = on_change
-        self._candidate: "Any" = None
-        self._seen = 0
-        self._missed = 0
-
-    def update(self, answer: "Any") -> "Any":
-        """Take what `classify` returned, and return the steady label."""
-        if answer is PENDING:
-            return self.label
-        if answer != self._candidate:
-            self._candidate = answer
-            self._seen = 0
-        if answer == self.label:
-            self._missed = 0
-            return answer
-        self._seen += 1
-        self._missed += 1
-        if answer is None or self._seen >= self._count:
-            self._change(answer)
-        elif self._missed >= 2 * self._count:
-            self._change(None)
-        return self.label
-
-    def _change(self, label: "Any") -> None:
-        self._missed = 0
-        if label != self.label:
-            self.label = label
-            if self._on_change:
-                self._on_change(label)
-
-
-class Pacer:
-    """Keeps a loop at `rate_hz`. Its clock starts with the first call."""
-
-    def __init__(self, rate_hz: float, span: int) -> None:
-        """`span` readings make an answer, or 0 if no answer depends on the rate."""
-        import time
-
-        self._time, self._span = time, span
-        self._period_us = self._spare_us = round(1_000_000 / rate_hz)
-        # It makes up for a tenth of a window, a reading, or the 20 ms that a collection may take.
-        self._slack_us = max(span * self._period_us // 10, self._period_us, 20_000)
-        self._seen_us: "Any" = None
-
-    def spare_us(self) -> int:
-        """The time until the next reading is due."""
-        before_us, self._seen_us = self._seen_us, self._time.ticks_us()
-        if before_us is not None:
-            self._spare_us -= abs(self._time.ticks_diff(self._seen_us, before_us))
-        return self._spare_us
-
-    def wait(self) -> bool:
-        """Sleep until then. False after a stall, and while the loop is over a tenth too slow."""
-        while self.spare_us() >= 1000:  # In parts, since the clock wraps after some minutes.
-            self._time.sleep_ms(min(self._spare_us // 1000, 60_000))
-        self._time.sleep_us(max(self._spare_us, 0))
-        lost_us = max(0, -self._spare_us - self._slack_us)
-        self._spare_us += lost_us + self._period_us
-        return lost_us <= self._period_us // 10 or not self._span
 
 
 def _tidily(function: "Any", *arguments: object) -> "Any":
@@ -261,10 +190,14 @@ def load(name: str = "", viper: bool = True) -> Model:
 
 
 def _loaded(name: str, viper: bool) -> Model:
-    loader, model = _imported("perceptron_load", False), Model()
+    try:  # Each load binds modules of its own.
+        facts = _imported("perceptron_%s_model" % name if name else "perceptron_model", False)
+    except ImportError:
+        raise NoModel(_imported("perceptron_why").why_missing(name, _imported))
+    model = Model()
     model.name = name
-    if not loader.fill(model, _imported, viper, _NATIVE_STAYS, _ROOMY_BYTES):
-        raise NoModel(loader.why_missing(name, _imported))
+    facts.fill(model, facts, _imported, viper, _NATIVE_STAYS, _ROOMY_BYTES)
+    facts.__dict__.clear()  # Or an estimator's answers would keep the loader in the heap.
     return model
 
 
@@ -272,7 +205,7 @@ def server(model: "Model | None" = None, uart: "Any" = None, **options: "Any") -
     """Answers lines of readings on USB or `uart`, through `run`, `poll` or `run_async`."""
     model = model or load()
     module = _imported("perceptron_server")
-    return module.Server(model, _imported, Debouncer, uart, **options)  # type: ignore[no-any-return]
+    return module.Server(model, _imported, debouncer, uart, **options)  # type: ignore[no-any-return]
 
 
 def serve(model: "Model | None" = None, uart: "Any" = None, **options: "Any") -> None:
@@ -280,13 +213,17 @@ def serve(model: "Model | None" = None, uart: "Any" = None, **options: "Any") ->
     server(model, uart, **options).run()
 
 
-def debouncer(count: int, on_change: "Callable[[Any], object] | None" = None) -> Debouncer:
+def debouncer(count: int, on_change: "Callable[[Any], object] | None" = None) -> "Debouncer":
     """Its `update(label)` follows a new label only after `count` equal answers."""
-    return Debouncer(count, on_change)
+    from perceptron_steady import Debouncer
+
+    return Debouncer(count, on_change, PENDING)
 
 
-def pacer(model: "Model | None", rate_hz: float = 0) -> Pacer:
+def pacer(model: "Model | None", rate_hz: float = 0) -> "Pacer":
     """Its `wait()` keeps the rate of training. `rate_hz` gives way only to that of a window."""
+    from perceptron_steady import Pacer
+
     span = model.window[SIZE] if model and model.window else 0
     if model and model.rate_hz and (span or not rate_hz):
         return Pacer(model.rate_hz, span or 1)

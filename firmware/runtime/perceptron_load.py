@@ -1,6 +1,7 @@
 """Loads the quickest form of a model that answers as the laptop does. Then it leaves the heap.
 
 Compilers have miscompiled viper, and a file copied by hand may be another model's.
+This is sent in one module with the model's facts, since an import takes millions of instructions.
 """
 
 import gc
@@ -27,17 +28,13 @@ _PROBES = const(6)
 _PRIME = const(9_999_991)  # 31 times this is still a small integer.
 
 
-def fill(model: "Model", imported: "Any", viper: bool, native_stays: bool, roomy: int) -> bool:
-    """False if the board has no model of this one's name."""
-    stem = "perceptron_%s_model" % model.name if model.name else "perceptron_model"
-    try:
-        facts = imported(stem, False)  # Each model binds modules of its own.
-    except ImportError:
-        return False
+def fill(
+    model: "Model", facts: "Any", imported: "Any", viper: bool, native_stays: bool, roomy: int
+) -> None:
+    stem = facts.__name__
     tables = describe(model, facts)
     if model.outputs:
         model.answers = model.bound["answers"] = facts.Numbers(model)
-        del facts.TABLES  # That class keeps the facts in the heap.
     # The forms lie beside the facts, and each other folder costs a million instructions to search.
     sys.path.insert(0, facts.__file__.rpartition(stem)[0][:-1])
     # Missing emitters, other architectures and full heaps all raise their own errors.
@@ -59,7 +56,6 @@ def fill(model: "Model", imported: "Any", viper: bool, native_stays: bool, roomy
         model.estimate = model.classify  # type: ignore[method-assign]
     if "teachable" in model.stages:
         model.lesson_file = imported("perceptron_lesson_file").LessonFile(model, facts)
-    return True
 
 
 def _integers(count: int) -> "Fixed":
@@ -203,27 +199,3 @@ def _encodes(model: "Model", classify: "Any") -> bool:
             if encoded != expected:
                 return False
     return True
-
-
-def why_missing(name: str, imported: "Any") -> str:
-    import os
-
-    found = set()
-    for folder in sys.path:
-        try:
-            modules = [file.rpartition(".")[0] for file in os.listdir(folder or os.getcwd())]
-        except OSError:
-            continue
-        for module in modules:
-            if module.startswith("perceptron_") and module.endswith("_model"):
-                found.add(module[len("perceptron_") : -len("_model")])
-    others = [repr(other) for other in sorted(found - {""})]
-    try:  # A flash without a model leaves a module that refuses to be imported.
-        imported("perceptron_model", False)
-        others.append("one without a name")
-    except ImportError:
-        pass
-    wanted = " named %r" % name if name else " without a name" * bool(others)
-    held = ", which has " + ", ".join(others) if others else ""
-    option = " --name %s" % name if name else ""
-    return "no model%s on this board%s: run `helihubot flash MODEL%s`" % (wanted, held, option)

@@ -9,8 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from perceptron import Debouncer
     from perceptron_server import Responder
+    from perceptron_steady import Debouncer
 
 const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
 
@@ -84,7 +84,7 @@ class Gatherer:
 class Poller:
     """Reads what has arrived on USB or `uart`, and waits for neither input nor output."""
 
-    def __init__(self, responder: "Responder", uart: "Any", debouncer: "Debouncer") -> None:
+    def __init__(self, responder: "Responder", uart: "Any", debouncer: "Debouncer | None") -> None:
         from perceptron_outbox import Outbox, usb_outbox
 
         self._responder, self._debouncer = responder, debouncer
@@ -114,7 +114,7 @@ class Poller:
             patience_ms = min(_SILENT_INTERVALS * silence_ms, _GROWTH * self._patience_ms)
             self._heard_ms, self._patience_ms = now_ms, max(patience_ms, _LEAST_SILENCE_MS)
         elif silence_ms > self._patience_ms:
-            self._debouncer.update(None)
+            self._tell(None)
             if self._is_fed and not self._responder.expected:  # A numbered run has no gaps.
                 self._responder.model.restart()
             self._is_fed = False
@@ -123,12 +123,15 @@ class Poller:
     def _hear(self, label: "Any") -> None:
         self._answered += 1
         self._is_fed = True
-        if self._debouncer.update(label) is not None and self._has_events:
+        self._tell(label)
+
+    def _tell(self, label: "Any") -> None:
+        if self._debouncer and self._debouncer.update(label) is not None and self._has_events:
             self._debouncer.label = ()  # An event does not stand: the same again is a change.
 
     def _send(self, reply: bytes) -> None:
         if reply[:7] == b"error: ":  # Perhaps a dead sensor, so the last label no longer holds.
-            self._debouncer.update(None)
+            self._tell(None)
         self._outbox.send(reply)
 
     def _read_uart(self) -> "bytes | None":

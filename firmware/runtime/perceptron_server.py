@@ -64,7 +64,7 @@ class Responder:
         self.layout, self.lead = self.plain, -1  # `lead` is the first byte of its first name.
         self.fixed = model.encoded[:]
         texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
-        self.texts: "Any" = model.answers.lines(texts) if model.outputs else texts
+        self.texts: "Any" = model.answers.Lines(model.answers, texts) if model.outputs else texts
         self.expected = 0  # The next frame's number.
         self.requests: "Any" = None
         self.speller: "Any" = None
@@ -144,7 +144,7 @@ class Server:
         self.model = model
         self._uart, self._on_change = uart, on_change
         repeats = not (model.outputs or "detector" in model.stages)  # Numbers and events do not.
-        self._debouncer = debouncer(debounce if repeats else 1, on_change)
+        self._debouncer = on_change and debouncer(debounce if repeats else 1, on_change)
         rx_bytes = rx_bytes or (_UART_RX_BYTES if uart else _USB_RX_BYTES)
         self._responder = Responder(model, imported, rx_bytes - 1)
         self._poller: "Any" = None
@@ -173,7 +173,8 @@ class Server:
     def restart(self) -> None:
         """Forget the window's readings and the callback's label, as after a gap in the readings."""
         self.model.restart()
-        self._debouncer.update(None)
+        if self._debouncer:
+            self._debouncer.update(None)
 
 
 def _limit(layout: "array[int]") -> int:

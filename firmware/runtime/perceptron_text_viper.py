@@ -35,8 +35,3 @@ def fingerprint() -> int:
     for result in results:
         total = (total * 31 + result % 999_983) % 9_999_991
     return total
-
-
-def release() -> None:
-    """Let the functions that nobody has taken leave the heap."""
-    globals().clear()

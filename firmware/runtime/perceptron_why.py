@@ -1,5 +1,6 @@
-"""Tells why an answer was unknown, afterwards, so that `classify` pays nothing for it."""
+"""Tells why an answer or a model is missing, afterwards, so that nothing else pays for it."""
 
+import sys
 from array import array
 
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
@@ -93,3 +94,27 @@ class Explainer:
             pass
         self._culprit = NONE
         return "missing"
+
+
+def why_missing(name: str, imported: "Any") -> str:
+    import os
+
+    found = set()
+    for folder in sys.path:
+        try:
+            modules = [file.rpartition(".")[0] for file in os.listdir(folder or os.getcwd())]
+        except OSError:
+            continue
+        for module in modules:
+            if module.startswith("perceptron_") and module.endswith("_model"):
+                found.add(module[len("perceptron_") : -len("_model")])
+    others = [repr(other) for other in sorted(found - {""})]
+    try:  # A flash without a model leaves a module that refuses to be imported.
+        imported("perceptron_model", False)
+        others.append("one without a name")
+    except ImportError:
+        pass
+    wanted = " named %r" % name if name else " without a name" * bool(others)
+    held = ", which has " + ", ".join(others) if others else ""
+    option = " --name %s" % name if name else ""
+    return "no model%s on this board%s: run `helihubot flash MODEL%s`" % (wanted, held, option)

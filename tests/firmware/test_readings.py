@@ -137,7 +137,7 @@ def test_places_beyond_the_quick_path_are_still_served(board):
 @pytest.mark.parametrize(
     ("file", "right", "wrong"),
     [
-        ("perceptron_load.py", "word(-6) != -11", "word(-6) != -23"),
+        ("perceptron_model.py", "word(-6) != -11", "word(-6) != -23"),
         ("perceptron_model_viper.py", "ptr32(address)[k]", "ptr32(address)[k and k + 1]"),
         ("perceptron_model_viper.py", "sign = 32768", "sign = 0"),
     ],
@@ -167,8 +167,8 @@ def test_index_of_leaves_the_integers_and_the_net_inputs(board):
 
 def test_floats_of_another_width_are_narrowed_and_not_read_in_place(m0):
     files = runtime_files() | model_files(model_with([3, 3, 2, 0, 3]))
-    source = files["perceptron_load.py"]
+    source = files["perceptron_model.py"]
     assert f"== {0x3FC00000}" in source
-    m0.put(files | {"perceptron_load.py": source.replace(f"== {0x3FC00000}", "== 0")})
+    m0.put(files | {"perceptron_model.py": source.replace(f"== {0x3FC00000}", "== 0")})
     assert m0.run(ODD_ROWS) == "viper True\n[]\n"
     assert m0.run(LOAD + "print(encoded([0.25] * 5))") == "[250, 250, 25, 0, 250]\n"

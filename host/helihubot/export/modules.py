@@ -16,6 +16,7 @@ from helihubot.model.stages.teachable import tables_of
 from helihubot.shared.teaching.perceptron_lesson import LOOPS
 
 MAIN_SOURCE = (FIRMWARE / "templates" / "serve.py").read_text(encoding="utf-8")
+_LOADER = FIRMWARE / "runtime" / "perceptron_load.py"
 # Enough of the checksum to tell models apart, and short enough for a small receiver.
 BOARD_CHECKSUM_DIGITS = 16
 _PIECE_BYTES = 256  # A board's heap may have one gap that holds the kept rows, but not two.
@@ -42,6 +43,7 @@ def runtime_files() -> dict[str, str]:
     files = {
         path.name: linked(path.read_text(encoding="utf-8"), _is_native(path.name))
         for path in sorted(FIRMWARE.glob("runtime/**/*.py"))
+        if path != _LOADER
     }
     expected = perceptron_text_viper.fingerprint()
     files["perceptron_text_viper.py"] += f"if fingerprint() != {expected}: raise ImportError\n"
@@ -91,7 +93,7 @@ def model_files(model: Model) -> dict[str, str]:
         assignments += linked((FIRMWARE / "estimating/perceptron_numbers.py").read_text("utf-8"))
     files = {
         # Apart from any function, which would keep all its literals in the heap.
-        "perceptron_model.py": f"from array import array\n\n{assignments}",
+        "perceptron_model.py": f"{linked(_LOADER.read_text('utf-8'))}\n{assignments}",
         "perceptron_model_looped.py": looped_source,
         "perceptron_model_unrolled.py": unrolled,
         "perceptron_model_viper.py": viper_source(straight, model),

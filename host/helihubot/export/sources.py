@@ -67,6 +67,8 @@ def linked(source: str, native: bool = False) -> str:
             return [definition(function, documented=True) for function in new]
 
     module = Linking().visit(ast.parse(source))
+    # A board keeps each name that it loads until it resets.
+    module.body = [x for x in module.body if "TYPE_CHECKING" not in ast.unparse(x).split("\n")[0]]
     constants = {name: ast.Constant(v) for name, v in imported.items() if not callable(v)}
     return board_source(substitute(module, constants))
 

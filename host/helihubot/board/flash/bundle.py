@@ -1,14 +1,11 @@
 """Turning modules into the files that one board can import: `.mpy` where it fits, else source."""
 
-import ast
 import hashlib
 import subprocess
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-from helihubot.export.sources import board_source
 
 try:
     import mpy_cross
@@ -33,8 +30,6 @@ _ARCHITECTURES = {
 }
 # Stands in for a module that is left out, or an import would go on to find a stale copy.
 ABSENT = b"raise ImportError\n"
-# Only the runtime calls into these, and never with keywords.
-_INTERNAL = ("load", "poller", "requests", "spellings", "text_viper")
 
 
 @dataclass(frozen=True)
@@ -106,36 +101,3 @@ def native_bytes(files: Mapping[str, bytes]) -> int:
 def without_native(files: Mapping[str, bytes]) -> dict[str, bytes]:
     plain = {name: content for name, content in files.items() if not is_native(name)}
     return plain | {f"{Path(name).stem}.py": ABSENT for name in files if is_native(name)}
-
-
-def compact(file_name: str, source: str) -> str:
-    """The same program without what only a type checker reads, and with numbered parameters.
-
-    A board keeps each name that it loads until it resets. Its table of names doubles as it fills,
-    and is searched for every line of text that is read.
-    """
-    module = ast.parse(source)
-    module.body = [node for node in module.body if not _is_for_type_checker(node)]
-    if file_name.removeprefix("perceptron_").startswith(_INTERNAL):
-        for node in module.body:
-            for function in node.body if isinstance(node, ast.ClassDef) else [node]:
-                if isinstance(function, ast.FunctionDef):
-                    _number_parameters(function)
-    return board_source(module)
-
-
-def _is_for_type_checker(node: ast.stmt) -> bool:
-    match node:
-        case ast.Assign([ast.Name("TYPE_CHECKING")]) | ast.If(ast.Name("TYPE_CHECKING"), _, []):
-            return True
-    return False
-
-
-def _number_parameters(function: ast.FunctionDef) -> None:
-    names = [argument.arg for argument in function.args.args if argument.arg != "self"]
-    numbered = {name: f"_{k}" for k, name in enumerate(names)}
-    for node in (x for part in (*function.args.args, *function.body) for x in ast.walk(part)):
-        if isinstance(node, ast.arg):
-            node.arg = numbered.get(node.arg, node.arg)
-        elif isinstance(node, ast.Name):
-            node.id = numbered.get(node.id, node.id)

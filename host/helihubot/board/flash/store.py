@@ -20,7 +20,6 @@ from typing import NamedTuple
 from helihubot.board.flash.bundle import (
     ABSENT,
     bundle,
-    compact,
     digest,
     native_bytes,
     without_native,
@@ -121,8 +120,7 @@ class Store:
         self, new: Mapping[str, Model], kept: list[str], notify: Callable[[str], None]
     ) -> Staged:
         """Add the runtime and the `new` models beside what is in use, and load all models once."""
-        sources = {name: compact(name, source) for name, source in runtime_files().items()}
-        runtime = bundle(sources, self._disk.target)
+        runtime = bundle(runtime_files(), self._disk.target)
         runtimes = {_folder_name(_RUNTIME, files) for files in (runtime, without_native(runtime))}
         if runtimes.isdisjoint(self.in_use):  # Modules suit only the runtime that they came with.
             new, kept = {**{name: self._kept_model(name) for name in kept}, **new}, []
