@@ -73,5 +73,5 @@ def run_simulate(args: argparse.Namespace) -> None:
     with suppress(KeyboardInterrupt), VirtualBoard(model) as board:
         say(f"The virtual board runs the firmware on {board.runtime}. Ctrl-C stops it.")
         print(board.port, flush=True)
-        while board.running:
+        while not board.stopped.is_set():
             time.sleep(0.2)

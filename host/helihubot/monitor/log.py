@@ -77,13 +77,10 @@ class _File:
             path = wanted.with_stem(f"{wanted.stem}.{(copy := copy + 1)}")
 
     def _is_barred(self, path: Path) -> bool:
-        return any(_is_same_file(path, other) for other in self.keep_off)
-
-
-def _is_same_file(one: Path, other: Path) -> bool:
-    if one.exists() and other.exists():
-        return one.samefile(other)
-    return one.resolve() == other.resolve()
+        return any(
+            path.samefile(x) if path.exists() and x.exists() else path.resolve() == x.resolve()
+            for x in self.keep_off
+        )
 
 
 class Log(_File):
@@ -143,9 +140,8 @@ class Labeller(_File):
             self.label = None
             with suppress(OSError):
                 self.close()
-            return [
-                Notice(f"Not labelling: {str(error).rstrip('.')}. Or choose another file with -o.")
-            ]
+            cause = str(error).rstrip(".")
+            return [Notice(f"Not labelling: {cause}. Or choose another file with -o.")]
 
     def _write(self, events: list[Event]) -> list[Event]:
         notices: list[Event] = []

@@ -1,33 +1,19 @@
 """A simulated round robot with five noisy sonars in its room, and a rule that drives it.
 
-Lengths are in metres, angles in radians, anticlockwise.
+Places are complex numbers, in metres. Angles are in radians, anticlockwise.
 """
 
+import cmath
 import math
 import random
 from collections import deque
-
-Point = tuple[float, float]
+from itertools import pairwise
 
 # Clockwise from the lower left: a room with a cupboard, a cut corner and a sofa.
-CORNERS: tuple[Point, ...] = (
-    (0.0, 0.0),
-    (0.0, 3.6),
-    (2.0, 3.6),
-    (2.0, 2.8),
-    (3.0, 2.8),
-    (3.0, 3.6),
-    (4.6, 3.6),
-    (5.6, 2.6),
-    (5.6, 0.0),
-    (3.8, 0.0),
-    (3.8, 0.7),
-    (1.8, 0.7),
-    (1.8, 0.0),
-)
-WALLS = tuple(zip(CORNERS, CORNERS[1:] + CORNERS[:1], strict=True))
-WIDTH = max(x for x, _ in CORNERS)
-DEPTH = max(y for _, y in CORNERS)
+_FAR_SIDE = 3.6j, 2 + 3.6j, 2 + 2.8j, 3 + 2.8j, 3 + 3.6j, 4.6 + 3.6j, 5.6 + 2.6j
+_NEAR_SIDE = 5.6 + 0j, 3.8 + 0j, 3.8 + 0.7j, 1.8 + 0.7j, 1.8 + 0j
+WALLS = tuple(pairwise((0j, *_FAR_SIDE, *_NEAR_SIDE, 0j)))
+WIDTH, DEPTH = 5.6, 3.6
 
 RATE_HZ = 20
 RADIUS = 0.12
@@ -42,51 +28,33 @@ MOVES = {
     "spin": (0.0, -1.8),
 }
 
-_START = 0.45, 0.8, math.pi / 2
+_START = 0.45 + 0.8j, math.pi / 2
 _BEAM_DEGREES = (-15, 0, 15)
 _NOISE = 0.012
 _LOST_ECHOES = 1 / 1500
 
 
-def _hits(x: float, y: float, angle: float) -> list[float]:
-    """How far a ray travels to each wall that it crosses."""
-    dx, dy = math.cos(angle), math.sin(angle)
-    distances = []
-    for (x0, y0), (x1, y1) in WALLS:
-        crossing = dx * (y1 - y0) - dy * (x1 - x0)
-        if crossing:
-            along_ray = ((x0 - x) * (y1 - y0) - (y0 - y) * (x1 - x0)) / crossing
-            along_wall = ((x0 - x) * dy - (y0 - y) * dx) / crossing
-            if along_ray >= 0 and 0 <= along_wall <= 1:
-                distances.append(along_ray)
-    return distances
+def hits(place: complex, angle: float) -> list[float]:
+    """How far a ray travels to each wall that it crosses. From inside, that is an odd number."""
+    turn = cmath.rect(1, -angle)  # Lays the ray along the real axis.
+    ends = (((a - place) * turn, (b - place) * turn) for a, b in WALLS)
+    across = ((a, b) for a, b in ends if (a.imag < 0) != (b.imag < 0))
+    return [x for a, b in across if (x := (a + (b - a) * a.imag / (a - b).imag).real) >= 0]
 
 
-def distance_along(x: float, y: float, angle: float) -> float:
-    return min(_hits(x, y, angle), default=math.inf)
-
-
-def is_inside(x: float, y: float) -> bool:
-    return len(_hits(x, y, 1.0)) % 2 == 1
-
-
-def clearance(x: float, y: float) -> float:
+def clearance(place: complex) -> float:
     """The distance to the nearest wall."""
-    distances = []
-    for (x0, y0), (x1, y1) in WALLS:
-        dx, dy = x1 - x0, y1 - y0
-        along = min(max(((x - x0) * dx + (y - y0) * dy) / (dx * dx + dy * dy), 0), 1)
-        distances.append(math.hypot(x0 + along * dx - x, y0 + along * dy - y))
-    return min(distances)
+    nearest = (a + (b - a) * min(max(((place - a) / (b - a)).real, 0), 1) for a, b in WALLS)
+    return min(abs(point - place) for point in nearest)
 
 
 class Robot:
     def __init__(self, seed: int = 0) -> None:
         self._random = random.Random(seed)
-        self.x, self.y, self.heading = _START
+        self.place, self.heading = _START
         self.distance = 0.0
         self.collisions = 0
-        self.trail: deque[Point] = deque(maxlen=15 * RATE_HZ)
+        self.trail: deque[complex] = deque(maxlen=15 * RATE_HZ)
         self.drift = 0.0  # Metres that the three sonars in front read too far.
         self.right_move = "forward"  # What the rule makes of the latest true distances.
         self._touching = False
@@ -106,34 +74,29 @@ class Robot:
         slip = self._random.gauss(0, 0.3 * speed)
         self.heading += (turn + slip) / RATE_HZ
         step = speed / RATE_HZ
-        x, y = self.x + step * math.cos(self.heading), self.y + step * math.sin(self.heading)
-        blocked = clearance(x, y) < RADIUS
-        if blocked and not self._touching:
-            self.collisions += 1
+        ahead = self.place + cmath.rect(step, self.heading)
+        blocked = clearance(ahead) < RADIUS
+        self.collisions += blocked and not self._touching
         self._touching = blocked
         if not blocked:
-            self.x, self.y = x, y
-            self.distance += step
-        self.trail.append((self.x, self.y))
+            self.place, self.distance = ahead, self.distance + step
+        self.trail.append(self.place)
 
     def put_down_at_start(self) -> None:
-        self.x, self.y, self.heading = _START
+        self.place, self.heading = _START
 
     def put_down_anywhere(self) -> None:
         self.heading = self._random.uniform(0, math.tau)
         while True:
-            self.x = self._random.uniform(0, WIDTH)
-            self.y = self._random.uniform(0, DEPTH)
-            if is_inside(self.x, self.y) and RADIUS < clearance(self.x, self.y) < 0.7:
+            self.place = complex(self._random.uniform(0, WIDTH), self._random.uniform(0, DEPTH))
+            if len(hits(self.place, 1.0)) % 2 and RADIUS < clearance(self.place) < 0.7:
                 return
 
     def _ping(self, degrees: int) -> float:
         if self._random.random() < _LOST_ECHOES:
             return 0.0
-        nearest = min(
-            distance_along(self.x, self.y, self.heading + math.radians(degrees + offset))
-            for offset in _BEAM_DEGREES
-        )
+        angles = (self.heading + math.radians(degrees + offset) for offset in _BEAM_DEGREES)
+        nearest = min(x for angle in angles for x in hits(self.place, angle))
         return round(min(nearest + self._random.gauss(0, _NOISE), SONAR_RANGE[1]), 3)
 
 

@@ -1,9 +1,9 @@
 """The exported firmware files, running in a child process behind a loopback socket."""
 
 import platform
-import select
 import shutil
 import socket
+import socketserver
 import subprocess
 import sys
 import tempfile
@@ -28,7 +28,7 @@ runpy.run_path("main.py", run_name="__main__")
 """
 
 
-class VirtualBoard:
+class VirtualBoard(socketserver.TCPServer):
     """Serves one client after another. Each finds the board freshly reset.
 
     The firmware ends with its input, so it outlives no parent, even one that is killed.
@@ -44,42 +44,32 @@ class VirtualBoard:
             self._command = [sys.executable, "-I", "-S", "-c", _LAUNCHER]
         self._folder = tempfile.TemporaryDirectory(prefix="helihubot-", ignore_cleanup_errors=True)
         export(model, self._folder.name)
-        self._server = socket.create_server(("127.0.0.1", 0))
-        self.port = f"socket://127.0.0.1:{self._server.getsockname()[1]}"
-        self._stop = threading.Event()
-        self._failure: OSError | None = None
-        self._thread = threading.Thread(target=self._serve, daemon=True)
+        super().__init__(("127.0.0.1", 0), self._run_firmware)  # type: ignore[arg-type]
+        self.port = f"socket://127.0.0.1:{self.server_address[1]}"
+        self.stopped = threading.Event()
+        self._failure: BaseException | None = None
 
     def __enter__(self) -> "VirtualBoard":
-        self._thread.start()
+        threading.Thread(target=self.serve_forever, args=[_POLL_SECONDS], daemon=True).start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stop.set()
-        self._thread.join()
+        self.stopped.set()
+        self.shutdown()
+        self.server_close()
         self._folder.cleanup()
         if self._failure:
             raise BoardError(
-                f"the virtual board could not run {self._command[0]}: {self._failure.strerror}. "
+                f"the virtual board could not run {self._command[0]}: {self._failure}. "
                 "Mend it, or take it off the PATH."
             )
 
-    @property
-    def running(self) -> bool:
-        return self._thread.is_alive()
+    def handle_error(self, *_: object) -> None:
+        if not isinstance(error := sys.exc_info()[1], ConnectionError):
+            self._failure = error
+            self.stopped.set()
 
-    def _serve(self) -> None:
-        with self._server:
-            while not self._stop.is_set():
-                if select.select([self._server], [], [], _POLL_SECONDS)[0]:
-                    try:
-                        with suppress(ConnectionError), self._server.accept()[0] as client:
-                            self._run_firmware(client)
-                    except OSError as error:
-                        self._failure = error
-                        return
-
-    def _run_firmware(self, client: socket.socket) -> None:
+    def _run_firmware(self, client: socket.socket, *_: object) -> None:
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with subprocess.Popen(
             self._command,
@@ -96,7 +86,7 @@ class VirtualBoard:
             relaying = threading.Thread(target=_relay, args=(firmware.stdout, client), daemon=True)
             feeding.start()
             relaying.start()
-            while relaying.is_alive() and not self._stop.is_set():
+            while relaying.is_alive() and not self.stopped.is_set():
                 relaying.join(_POLL_SECONDS)
             firmware.kill()
             with suppress(OSError):

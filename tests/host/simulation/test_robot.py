@@ -14,10 +14,10 @@ from tests.support import cli
 
 def test_distances_in_the_room():
     # From (1, 2) the walls are at x = 0, x = 5.6, y = 0 and y = 3.6.
-    along = [room.distance_along(1, 2, quarter * math.pi / 2) for quarter in range(4)]
+    along = [min(room.hits(1 + 2j, quarter * math.pi / 2)) for quarter in range(4)]
     assert along == pytest.approx([4.6, 1.6, 1, 2])
-    assert room.clearance(1.7, 2.4) == pytest.approx(0.5)  # To the cupboard's corner.
-    assert [room.is_inside(2.5, y) for y in (0.3, 2, 3.2)] == [False, True, False]
+    assert room.clearance(1.7 + 2.4j) == pytest.approx(0.5)  # To the cupboard's corner.
+    assert [len(room.hits(2.5 + y, 1)) % 2 for y in (0.3j, 2j, 3.2j)] == [0, 1, 0]
 
 
 def test_driving_blind_ends_in_a_collision():
@@ -25,8 +25,8 @@ def test_driving_blind_ends_in_a_collision():
     for _ in range(30 * RATE_HZ):
         robot.move("forward")
     assert robot.collisions >= 1
-    assert room.is_inside(robot.x, robot.y)
-    assert room.clearance(robot.x, robot.y) >= RADIUS
+    assert len(room.hits(robot.place, 1)) % 2
+    assert room.clearance(robot.place) >= RADIUS
 
 
 def test_unknown_stops_the_robot():
@@ -45,7 +45,7 @@ def test_the_learned_model_drives_round_the_room(seed):
     stream, quarters = model.stream(), set()
     for _ in range(60 * RATE_HZ):
         robot.move(stream.answers([robot.sense()]).labels(model.labels)[0])
-        quarters.add((robot.x > room.WIDTH / 2, robot.y > room.DEPTH / 2))
+        quarters.add((robot.place.real > room.WIDTH / 2, robot.place.imag > room.DEPTH / 2))
     assert robot.collisions == 0
     assert len(quarters) == 4
 

@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -212,8 +213,8 @@ class RoomMap(Panel):
         if not self.size.area:
             return
         walls = self._draw(_WALL_POINTS)
-        trail = self._draw(np.array([*robot.trail.copy(), (robot.x, robot.y)]))
-        ((x, y),) = self._dots(np.array([(robot.x, robot.y)]))
+        trail = self._draw(np.array([*robot.trail.copy(), robot.place]))
+        x, y = self._dots(np.array(robot.place))
         arrow = _ARROWS[round(robot.heading / math.tau * len(_ARROWS)) % len(_ARROWS)]
         lines = []
         for wall_row, trail_row in zip(walls, trail, strict=True):
@@ -228,16 +229,15 @@ class RoomMap(Panel):
         progress = f"{robot.distance:.1f} m · {counted(robot.collisions, 'collision')}"
         self.draw(lines, "Simulated robot", progress)
 
-    def _dots(self, points: NDArray[np.float64]) -> NDArray[np.int64]:
+    def _dots(self, places: NDArray[np.complex128]) -> tuple[Any, Any]:
         """Metres as dots, centred and to scale: a Braille dot is about as wide as it is high."""
-        last = np.array([self.size.width * DOTS_ACROSS, self.size.height * DOTS_DOWN]) - 1
-        extent = np.array([WIDTH, DEPTH])
-        centred = (points - extent / 2) * (1, -1) * min(last / extent)
-        dots: NDArray[np.int64] = np.clip(np.rint(centred + last / 2), 0, last).astype(np.int64)
-        return dots
+        right, bottom = self.size.width * DOTS_ACROSS - 1, self.size.height * DOTS_DOWN - 1
+        centred = (places - complex(WIDTH, DEPTH) / 2) * min(right / WIDTH, bottom / DEPTH)
+        dots = np.round(centred.conjugate() + complex(right, bottom) / 2)
+        return dots.real.astype(int), dots.imag.astype(int)
 
-    def _draw(self, points: NDArray[np.float64]) -> list[str]:
+    def _draw(self, places: NDArray[np.complex128]) -> list[str]:
         canvas = np.zeros((self.size.height * DOTS_DOWN, self.size.width * DOTS_ACROSS), bool)
-        across, down = self._dots(points).T
+        across, down = self._dots(places)
         canvas[down, across] = True
         return braille(canvas)
