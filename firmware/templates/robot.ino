@@ -14,6 +14,7 @@ const int PINS[] = {A0, A1, A2};
 const int PIN_COUNT = sizeof PINS / sizeof *PINS;
 
 const unsigned long INTERVAL_US = CLASSIFIER_INTERVAL_US ? CLASSIFIER_INTERVAL_US : 20000;
+const unsigned long SLACK_US = INTERVAL_US * (1 + CLASSIFIER_SPAN / 10); // That it may lag.
 unsigned long due_us;
 int latest = CLASSIFIER_WAIT;
 
@@ -42,7 +43,11 @@ void loop() {
     if ((long)(micros() - due_us) < 0) {
         return;
     }
-    due_us += INTERVAL_US;
+    bool is_late = CLASSIFIER_SPAN > 1 && micros() - due_us > SLACK_US;
+    due_us = (is_late ? micros() - SLACK_US : due_us) + INTERVAL_US;
+    if (is_late) {
+        classifier_restart();
+    }
 
     float readings[CLASSIFIER_SENSORS];
     read_sensors(readings);
@@ -56,6 +61,7 @@ void loop() {
 #else
     int answer = classifier_classify(readings);
 #endif
+    answer = is_late ? CLASSIFIER_UNKNOWN : answer;
     if (answer != CLASSIFIER_WAIT && answer != latest) {
         latest = answer;
         act(answer);

@@ -294,6 +294,14 @@ def test_export_writes_a_sketch_that_runs_and_keeps_the_users_files(tmp_path):
     assert header.read_text() == edited
 
 
+@pytest.mark.parametrize(("rate_hz", "start"), [(200.0, "class"), (300.0, "unknown")])
+def test_the_sketch_answers_unknown_while_it_is_too_slow_for_a_window(tmp_path, rate_hz, start):
+    export(replace(made_up_model(2, 3, window=(8, 2)), rate_hz=rate_hz), tmp_path / "rover")
+    driver = '#include "arduino.h"\n#include "rover.ino"\n'  # Its loop runs at 200 Hz.
+    printed = bytes(AVR.results(tmp_path / "rover", driver, cpp=True)).decode()
+    assert printed.startswith(start) and printed.count("unknown") == 1
+
+
 @pytest.mark.parametrize(("folder", "name"), [("my rover", "my_rover"), ("-Höhe.", "_H_he_")])
 def test_a_sketch_gets_a_name_that_arduino_takes(tmp_path, folder, name):
     for _ in range(2):

@@ -15,6 +15,7 @@ $sensor_table
 #define CLASSIFIER_OUTPUTS $outputs
 // Microseconds between the readings that the model was trained on, or 0 if that is not known.
 #define CLASSIFIER_INTERVAL_US ${interval_us}UL
+#define CLASSIFIER_SPAN $span // The readings behind one answer.
 #define CLASSIFIER_UNKNOWN (-1)
 #define CLASSIFIER_WAIT (-2)
 

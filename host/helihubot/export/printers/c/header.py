@@ -47,6 +47,7 @@ def c_header(model: Model, name: str = "", *, unrolled: bool | None = None) -> H
         neurons=len(model.weights),
         outputs=len(model.outputs),
         divisors=", ".join(f"1e{output.places}f" for output in model.outputs),
+        span=model.span,
         interval_us=round(1e6 / model.rate_hz) if model.rate_hz else 0,
         labels=",\n    ".join(map(_string, model.label_texts)),
         prelude=renamed((_FOLDER / "prelude.h").read_text("utf-8"), name),
