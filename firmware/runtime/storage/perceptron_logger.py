@@ -85,7 +85,7 @@ class Logger:
         self._used = len(header)
         # As one attribute, since each lookup costs `add` some hundred instructions.
         layout = "<i%df" % len(sensors)
-        self._tools = len, min, max, ticks_ms, pack_into, layout, self._buffer
+        self._tools: "Any" = len, min, max, ticks_ms, pack_into, layout, self._buffer
         self._count = len(sensors)
         self._hold_ms = (
             _PYBOARD_HOLD_MS if (platform, _ROOT) == ("pyboard", "/flash/") else _HOLD_MS

@@ -229,14 +229,14 @@ class RoomMap(Panel):
         progress = f"{robot.distance:.1f} m · {counted(robot.collisions, 'collision')}"
         self.draw(lines, "Simulated robot", progress)
 
-    def _dots(self, places: NDArray[np.complex128]) -> tuple[Any, Any]:
+    def _dots(self, places: NDArray[Any]) -> tuple[Any, Any]:
         """Metres as dots, centred and to scale: a Braille dot is about as wide as it is high."""
         right, bottom = self.size.width * DOTS_ACROSS - 1, self.size.height * DOTS_DOWN - 1
         centred = (places - complex(WIDTH, DEPTH) / 2) * min(right / WIDTH, bottom / DEPTH)
         dots = np.round(centred.conjugate() + complex(right, bottom) / 2)
         return dots.real.astype(int), dots.imag.astype(int)
 
-    def _draw(self, places: NDArray[np.complex128]) -> list[str]:
+    def _draw(self, places: NDArray[Any]) -> list[str]:
         canvas = np.zeros((self.size.height * DOTS_DOWN, self.size.width * DOTS_ACROSS), bool)
         across, down = self._dots(places)
         canvas[down, across] = True
