@@ -63,6 +63,10 @@ class Description:
         return self.labels if self.outputs else ()
 
     @property
+    def span(self) -> int:
+        return self.window[0] if self.window else 1
+
+    @property
     def window_hz(self) -> float | None:
         return self.rate_hz if self.window else None
 

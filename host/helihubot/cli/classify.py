@@ -13,7 +13,6 @@ from helihubot.cli.options import (
     add_name_option,
     add_port_options,
     columns_of,
-    data_words,
     read_data,
 )
 from helihubot.data.formats.cells import csv_line, escape_formula
@@ -97,7 +96,9 @@ def run_classify(args: argparse.Namespace) -> int:
 
 
 def _may_be_live(args: argparse.Namespace) -> bool:
-    if args.data != ["-"] or data_words(args):
+    """An option for reading DATA needs all of it at once."""
+    typed = {word.partition("=")[0] for word in args.words if word.startswith("--")}
+    if args.data != ["-"] or typed - {"--", "--scores", "--model", "--name", "--port", "--baud"}:
         return False
     return not stat.S_ISREG(os.fstat(sys.stdin.fileno()).st_mode)
 

@@ -16,7 +16,9 @@ def configure_inspect(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA|MODEL", nargs="+", help="files, folders or a model")
     parser.add_argument("--details", action="store_true", help="list all takes, or all inputs")
     parser.add_argument("--report", metavar="FILE.html", help="also write a page that draws DATA")
-    parser.add_argument("--estimate", metavar="COLUMN", action="append", help="as for `train`")
+    parser.add_argument(
+        "--estimate", metavar="COLUMN", action="append", default=[], help="as for `train`"
+    )
     parser.add_argument("--events", action="store_true", help="mark the movements on that page")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_options(parser)
@@ -44,7 +46,7 @@ def _inspect_data(args: argparse.Namespace) -> None:
 
     if args.report:
         check_writable(args.report, is_report)
-    table = read_data(args, labelled=bool(args.estimate), estimate=args.estimate or ())
+    table = read_data(args, labelled=bool(args.estimate), estimate=args.estimate)
     if args.report:  # First, so that a closed pipe cannot lose it.
         from helihubot.views.report.data_page import write_data_report
 

@@ -79,23 +79,6 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def data_words(args: argparse.Namespace) -> list[str]:
-    """The options of `add_data_options` that were given, as words of a command again."""
-    from helihubot.data.formats.cells import csv_line
-
-    given = [
-        ("--label", args.label),
-        ("--label-from", args.label_from),
-        ("--sensors", args.sensors and csv_line(args.sensors)),
-        ("--ignore", args.ignore and csv_line(args.ignore)),
-        ("--rate", args.rate),
-        ("--axes", args.axes),
-        ("--skip-takes", ",".join(map(str, args.skip_takes))),
-        *(("--rename", f"{old}={new}") for old, new in args.rename),
-    ]
-    return [word for option, value in given if value for word in (option, str(value))]
-
-
 def columns_of(model: "Model") -> dict[str, Any]:
     """What `read_data` needs to know to read for a model."""
     names = {

@@ -71,9 +71,9 @@ def _lesson(args: argparse.Namespace, link: "Link") -> "Table":
     if strange := [label for label in present if label not in board.labels]:
         raise DataError(no_such_class(strange, board.labels))
     starts, lengths = runs_of(table.targets, table.takes)
-    if board.window and lengths[table.targets[starts] >= 0].max(initial=0) < board.window[0]:
+    if lengths[table.targets[starts] >= 0].max(initial=0) < board.span:
         raise DataError(
-            f"the model's window is {board.window[0]} readings, and no take holds so many of one "
+            f"the model's window is {board.span} readings, and no take holds so many of one "
             "class. Record longer takes."
         )
     return table

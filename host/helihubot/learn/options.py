@@ -52,17 +52,20 @@ class Options:
             check_whole("window", self.window, 2, limits.MAX_WINDOW)
         if self.hop is not None:
             check_whole("hop", self.hop, 1, limits.MAX_ROWS)
-            if self.window is None and not self.events:
-                raise DataError("a hop is the step between windows. Give a window too.")
         if self.heap_kb is not None:
             check_whole("heap-kb", self.heap_kb, 1)
-            if self.window is None and not self.events:
-                raise DataError("heap-kb limits the inputs of a window. Give a window too.")
-        if self.tilt != "auto":
-            if not (isinstance(self.tilt, Real) and 0 <= float(self.tilt) <= 180):
-                raise DataError(f"tilt must be auto or from 0 to 180 degrees, not {self.tilt!r}.")
-            if self.tilt and self.window is None and not (self.events or self.anomaly):
-                raise DataError("tilt turns the readings of a window. Give a window too.")
+        if self.tilt != "auto" and not (
+            isinstance(self.tilt, Real) and 0 <= float(self.tilt) <= 180
+        ):
+            raise DataError(f"tilt must be auto or from 0 to 180 degrees, not {self.tilt!r}.")
+        of_a_window = {
+            "a hop is the step between windows": self.hop,
+            "heap-kb limits the inputs of a window": self.heap_kb,
+            "tilt turns the readings of a window": self.tilt not in ("auto", 0)
+            and not self.anomaly,
+        }
+        if not self.windowed and (given := [x for x in of_a_window if of_a_window[x]]):
+            raise DataError(f"{given[0]}. Give a window too.")
         if not 0 <= self.min_margin <= 100:
             raise DataError(f"min-margin must be from 0 to 100, not {self.min_margin!r}. Try 0.2.")
         check_whole("seed", self.seed, 0)
@@ -74,6 +77,10 @@ class Options:
             _check_share("recall", share, 0.95)
         if self.recall and self.teachable:
             raise DataError("a lesson would undo --recall, so --teachable cannot go with it.")
+
+    @property
+    def windowed(self) -> bool:
+        return bool(self.window or self.events)
 
     @property
     def sliding_window(self) -> Window | None:

@@ -107,7 +107,7 @@ def train_table(
     """`labels` stand in the model for the table's classes. `progress` often hears of the stage."""
     task = task_for(options := options or Options())
     fit = task.fit if scored else task.fit_unscored or task.fit
-    table, notes = at_one_rate(table) if options.window or options.events else (table, ())
+    table, notes = at_one_rate(table) if options.windowed else (table, ())
     # The matrix products are small: more threads would spend their time waiting for each other.
     with threadpool_limits(1, "blas"):
         training = fit(table, labels or table.classes, options, progress)

@@ -51,7 +51,7 @@ class Explainer:
         if not answer.refused:
             return answer
         if (j := first_outside(list(map(steps_of, row, model.places)), self._gates)) >= 0:
-            self._outside, self._readings_left = sensors[j], model.window[0] if model.window else 1
+            self._outside, self._readings_left = sensors[j], model.span
         # A window stays unknown for as long as it holds a refused reading.
         return answer._replace(outside=self._outside) if self._readings_left > 0 else answer
 

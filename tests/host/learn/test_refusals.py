@@ -8,8 +8,7 @@ import helihubot
 from helihubot.learn.arrays import as_table
 from helihubot.learn.events.scoring import evaluate_events
 from helihubot.learn.options import Options
-from helihubot.learn.training import train_and_score, train_table
-from helihubot.learn.validation.evaluation import evaluate
+from helihubot.learn.training import evaluate, train_and_score, train_table
 from tests.gestures import RATE_HZ, TAUGHT, joined, made_up
 from tests.host.learn.samples import blobs, vibration
 

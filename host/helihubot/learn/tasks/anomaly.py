@@ -20,7 +20,7 @@ from helihubot.learn.options import Options
 from helihubot.learn.tasks.task import Task, Training, all_options_but
 from helihubot.learn.validation.cross_validation import Progress
 from helihubot.learn.validation.diagnostics import separate_examples, why_not_held_out
-from helihubot.learn.validation.evaluation import evaluate
+from helihubot.learn.validation.evaluation import evaluate, refusals_of
 from helihubot.learn.validation.folds import Folds
 from helihubot.learn.validation.results import Finding
 from helihubot.learn.validation.scores import Evaluation
@@ -294,22 +294,73 @@ def _findings(examples: Examples, folds: Folds, unlike: bool) -> list[Finding]:
 
 @dataclass(frozen=True, kw_only=True)
 class AlarmScores(Evaluation):
+    """The last of its labels is the alarm."""
+
+    # By the data's own labels: how many examples raised it, and of how many.
+    raised: dict[str, tuple[int, int]]
     # By label: what was most off in most of its alarms, and in what share of them.
     most_off: dict[str, tuple[str, float]]
 
+    @property
+    def caught(self) -> float | None:
+        return self.recalls[self.labels[-1]]
+
+    @property
+    def false_alarms(self) -> float | None:
+        healthy = self.confusion[:-1]
+        return float(healthy[:, -2].sum() / healthy.sum()) if healthy.any() else None
+
+    def brief(self) -> dict[str, str]:
+        shares = {"Faults caught": self.caught, "False alarms": self.false_alarms}
+        return {name: percent(x) for name, x in shares.items() if x is not None} | super().brief()
+
     def as_json(self) -> dict[str, object]:
-        return super().as_json() | {"most_off": {k: x for k, (x, _) in self.most_off.items()}}
+        return super().as_json() | {
+            "caught": self.caught,
+            "false_alarms": self.false_alarms,
+            "alarms_by_label": {label: k / n for label, (k, n) in self.raised.items()},
+            "most_off": {label: words for label, (words, _) in self.most_off.items()},
+        }
 
     def sections(self) -> Iterator[Section]:
-        alarms, *rest = super().sections()
-        causes = [
-            f"Most off in {label}: {words}, in {share:.0%} of its alarms."
-            for label, (words, share) in self.most_off.items()
+        yield Section("Alarms", list(self._alarms()))
+        # With one healthy class, the accuracy would add nothing.
+        yield from list(super().sections())[len(self.labels) == 2 :]
+
+    def _alarms(self) -> Iterator[Block]:
+        noun, shares = self.noun, {"faulty": self.caught, "healthy": self.false_alarms}
+        parts = [
+            f"{percent(x)} of the {kind} {noun}s" for kind, x in shares.items() if x is not None
         ]
-        yield from (Section(alarms.title, [*alarms.blocks, *causes]), *rest)
+        yield f"The answer was {self.labels[-1]} for {', and for '.join(parts)}."
+        rows = [
+            [label, "healthy" if label in self.labels[:-1] else "a fault", f"{n:,}", percent(k / n)]
+            for label, (k, n) in self.raised.items()
+        ]
+        yield Grid(["Label", "Is", f"{noun.title()}s", "Alarms"], rows)
+        for label, (words, share) in self.most_off.items():
+            yield f"Most off in {label}: {words}, in {share:.0%} of its alarms."
 
 
 def evaluate_alarms(model: Model, table: Table) -> AlarmScores:
+    labels = model.label_texts
+    known = np.array([*(labels.index(x if x in labels else labels[-1]) for x in table.classes), -1])
+    scores = evaluate(model, replace(table, classes=labels, targets=known[table.targets]))
+    assert scores.merits and scores.answers is not None
+    given, alarmed = table.targets[scores.merits.rows], scores.answers == model.refusal
+    raised = {
+        label: (int(own.sum()), len(own))
+        for k, label in enumerate(table.classes)
+        if len(own := alarmed[given == k])
+    }
+    faults = listing([x for x in table.classes if x not in labels])
+    notes = [f"Counted {faults} as faults: the model never learned them."] * bool(faults)
+    refusals = dict(refusals_of(model, table))
+    scores = replace(scores, notes=(*notes, *scores.notes), refusals=refusals)
+    return AlarmScores(**vars(scores), raised=raised, most_off=_most_off(model, table))
+
+
+def _most_off(model: Model, table: Table) -> dict[str, tuple[str, float]]:
     answers, scores = model.answers(table.values, table.takes, scores=True)
     unfamiliar = (answers == model.refusal) & scores.any(axis=1)  # A refused reading has no scores.
     stream, causes = model.stream(), {}
@@ -321,7 +372,7 @@ def evaluate_alarms(model: Model, table: Table) -> AlarmScores:
             found[stream.most_off(table.values[end])] += 1
         for words, count in found.most_common(1):
             causes[label] = words, count / found.total()
-    return AlarmScores(**vars(evaluate(model, table)), most_off=causes)
+    return causes
 
 
 ANOMALY = Task(

@@ -16,6 +16,7 @@ from helihubot.learn.validation.scores import Evaluation, Refusal, TakeResult
 from helihubot.model.features import encode, refused
 from helihubot.model.frozen_sensors import frozen_rows
 from helihubot.model.model import Model
+from helihubot.model.parameters import Window
 from helihubot.shared.perceptron_net import UNKNOWN
 
 
@@ -24,53 +25,39 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     strangers = [label for label in table.classes if label not in model.label_texts]
     labels = (*model.label_texts, *strangers)
     notes = []
-    if model.alarms:
-        labels = model.label_texts
-        if strangers:
-            notes.append(f"Counted {listing(strangers)} as faults: the model never learned them.")
-    elif len(strangers) == len(table.classes):
+    if len(strangers) == len(table.classes):
         raise DataError(
             f"the data's labels ({listing(strangers)}) are none of the model's "
             f"({listing(model.label_texts)}). Check the files, or name the column with --label."
         )
-    elif strangers:
+    if strangers:
         notes.append(f"The model never answers {listing(strangers)}, so those count as wrong.")
 
     recorded = table
     table, padding, filled = padded(table, model.span)
     notes += filled
-    scored: Rows = np.flatnonzero(table.targets >= 0)
-    if window := model.window:
-        scored = window_ends(table.takes, scored, window)
-        mixed = spans_labels(table.targets, scored, window.size)
-        scored = scored[~mixed]
-        if mixed.any():
-            notes.append(f"Left out {mixed.sum():,} windows that span a change of label.")
-        if not len(scored):
-            raise DataError(
-                f"no label lasts for the model's window of {window.size} rows. Record longer takes."
-            )
+    due = window_ends(
+        table.takes, np.flatnonzero(table.targets >= 0), Window(model.span, model.hop)
+    )
+    if (mixed := spans_labels(table.targets, due, model.span)).any():
+        notes.append(f"Left out {mixed.sum():,} windows that span a change of label.")
+    if not len(scored := due[~mixed]):
+        raise DataError(
+            f"no label lasts for the model's window of {model.span} rows. Record longer takes."
+        )
 
     def answers_of(model: Model) -> NDArray[np.int8]:
         return answers_despite_padding(model, table.values, table.takes, padding).classes[scored]
 
     answers = answers_of(model)
     unguarded = answers_of(replace(model, min_margin=0)) if model.min_margin else answers
-    given = table.targets[scored]
-    targets = np.array([labels.index(x if x in labels else labels[-1]) for x in table.classes])[
-        given
-    ]
+    targets = np.array([labels.index(x) for x in table.classes])[table.targets[scored]]
     out_of_range = int(np.count_nonzero(unguarded == UNKNOWN))
     confusion = confusion_of(targets, answers, len(labels))
     takes = tuple(take_results(recorded, table.groups[scored], targets, answers, labels))
-    refusals = dict(refusals_of(model, recorded)) if out_of_range or model.alarms else {}
-    alarms = {
-        label: (int(np.count_nonzero(own == model.refusal)), len(own))
-        for k, label in enumerate(table.classes if model.alarms else ())
-        if len(own := answers[given == k])
-    }
+    refusals = dict(refusals_of(model, recorded)) if out_of_range else {}
     merits = Merits("Accuracy", answers == targets, (~padding).cumsum()[scored] - 1)
-    told = tuple(notes), takes, refusals, alarms, merits
+    told = tuple(notes), takes, refusals, answers, merits
     return Evaluation(labels, confusion, out_of_range, model.noun, *told)
 
 

@@ -58,8 +58,8 @@ class Evaluation:
     # Only from `evaluate`: a result for each take, and by name each sensor that was refused.
     takes: tuple[TakeResult, ...] = ()
     refusals: dict[str, Refusal] = field(default_factory=dict)
-    # For a model with an alarm, by the data's own labels: how many raised it, and of how many.
-    alarms: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # For each example, what it was answered and what that was worth.
+    answers: NDArray[np.int8] | None = None
     merits: Merits | None = None
 
     @property
@@ -97,19 +97,6 @@ class Evaluation:
             for label, right, count in zip(self.labels, rights, counts, strict=True)
         }
 
-    @property
-    def false_alarms(self) -> float | None:
-        """Of a model with an alarm, which is its last label. None without healthy rows."""
-        healthy = self.confusion[:-1]
-        return float(healthy[:, -2].sum() / healthy.sum()) if healthy.any() else None
-
-    def _alarm_figures(self) -> dict[str, object]:
-        return {
-            "caught": self.recalls[self.labels[-1]],
-            "false_alarms": self.false_alarms,
-            "alarms_by_label": {label: n / count for label, (n, count) in self.alarms.items()},
-        }
-
     def as_json(self) -> dict[str, object]:
         details = {
             "takes": list(map(asdict, self.takes)),
@@ -125,27 +112,17 @@ class Evaluation:
             "recalls": self.recalls,
             "confusion": self.confusion.tolist(),
             **(details if self.takes else {}),
-            **(self._alarm_figures() if self.alarms else {}),
         }
 
     def brief(self) -> dict[str, str]:
-        shares: dict[str, float | None] = {
-            "Accuracy": self.accuracy,
-            "Unknown": self.unknown / self.rows,
+        return {
+            "Accuracy": percent(self.accuracy),
+            "Unknown": percent(self.unknown / self.rows),
+            "Scored": counted(self.rows, self.noun),
         }
-        if self.alarms:
-            shares |= {
-                "Faults caught": self.recalls[self.labels[-1]],
-                "False alarms": self.false_alarms,
-            }
-        figures = {name: percent(share) for name, share in shares.items() if share is not None}
-        return figures | {"Scored": counted(self.rows, self.noun)}
 
     def sections(self) -> Iterator[Section]:
-        if self.alarms:
-            yield Section("Alarms", list(_alarms(self)))
-        if not self.alarms or len(self.labels) > 2:  # With one healthy class it would add nothing.
-            yield Section("Accuracy", [self.sentence(), *[confusion_grid(self)] * bool(self.rows)])
+        yield Section("Accuracy", [self.sentence(), *[confusion_grid(self)] * bool(self.rows)])
         yield from take_sections("Takes", self.takes, self.noun)
         yield from refusal_sections(self.refusals)
 
@@ -247,22 +224,3 @@ def _refusals(refusals: Mapping[str, Refusal]) -> Iterator[Block]:
             "If those readings are real, train on such data too. If the sensor only follows the "
             "surroundings, train without it, with --ignore."
         )
-
-
-def _alarms(scores: Evaluation) -> Iterator[Block]:
-    noun, caught, false = scores.noun, scores.recalls[scores.labels[-1]], scores.false_alarms
-    shares = {"faulty": caught, "healthy": false}
-    parts = [f"{percent(x)} of the {which} {noun}s" for which, x in shares.items() if x is not None]
-    yield f"The answer was {scores.labels[-1]} for {', and for '.join(parts)}."
-    yield Grid(
-        ["Label", "Is", f"{noun.title()}s", "Alarms"],
-        [
-            [
-                label,
-                "healthy" if label in scores.labels[:-1] else "a fault",
-                f"{n:,}",
-                percent(k / n),
-            ]
-            for label, (k, n) in scores.alarms.items()
-        ],
-    )
