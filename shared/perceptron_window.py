@@ -8,8 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import MutableSequence
 
-    Buffer = MutableSequence[int]
-    ptr32 = Buffer
+    ptr32 = MutableSequence[int]
 
 UNKNOWN = -1
 WAIT = -2
@@ -55,20 +54,9 @@ PART_MEAN = 0
 PART_ROUGHNESS = 1
 
 
-def new_window(size: int, hop: int, sensors: int, window: "Buffer") -> None:
-    """Set up `window`, which needs RINGS + sensors * size integers."""
-    window[SIZE] = size
-    window[HOP] = hop
-    window[SENSORS] = sensors
-    window[END] = RINGS + sensors * size
-    restart(window)
-
-
-def restart(window: "Buffer") -> None:
-    """Forget the readings so far."""
-    window[UNTIL_DUE] = window[SIZE]
-    window[OLDEST] = window[NEWEST] = RINGS
-    window[UNTIL_CLEAN] = 0
+def new_window(size: int, hop: int, sensors: int) -> "list[int]":
+    """The fields of an empty window."""
+    return [size, hop, sensors, RINGS, size, 0, RINGS, RINGS + sensors * size]
 
 
 def new_gaps(most: int, columns: int, size: int) -> "list[int]":

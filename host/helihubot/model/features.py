@@ -20,7 +20,7 @@ from helihubot.model.stages.window import SlidingWindow, window_arrays
 from helihubot.model.tables import plan_for, window_gates
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 from helihubot.shared.perceptron_patterns import NEWEST_TAP
-from helihubot.shared.perceptron_window import DUE, LONGEST_GAP, restart
+from helihubot.shared.perceptron_window import DUE, LONGEST_GAP, SIZE, UNTIL_CLEAN, UNTIL_DUE
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -133,7 +133,7 @@ def _slide(fixed: Any, starts: Any, work: Any, features: Any, ends: Any) -> int:
     arrays, window, values, columns = work
     count = 0
     for take in range(len(starts) - 1):
-        restart(window)
+        window[UNTIL_DUE], window[UNTIL_CLEAN] = window[SIZE], 0
         for row in range(starts[take], starts[take + 1]):
             if _take_row(fixed[row], arrays) == DUE:
                 for j in range(len(columns)):

@@ -15,9 +15,7 @@ from helihubot.sections import Block, Command, Listing, Section, counted, print_
 _MOST_NAMES, _MOST_RANGES, _MOST_FILES = 32, 6, 6  # Past these, a summary would not fit one screen.
 _HASH_DIGITS = 16  # Enough to compare with what sha256sum prints.
 # So that a program finds every key, whatever the model.
-_ABSENT = dict.fromkeys(("window", "events", "max_row_run", "max_bridged", "prototypes")) | {
-    "units": ()
-}
+_ABSENT = dict.fromkeys(("window", "events", "max_row_run", "prototypes")) | {"units": ()}
 
 
 def print_model(model: Model, as_json: bool, details: bool = False) -> None:

@@ -28,6 +28,7 @@ class MainFile:
         self.path = disk.path("main.py")
         self._draft = self.path + ".new"
         self._digest = disk.digest(self.path)
+        self._new: tuple[Owner, str] | None = None
         self._records = [name for name in disk.names(store.folder) if name.startswith("by_")]
         if self._digest in (None, *map(digest, _FACTORY)):
             self.owner = Owner.NOBODY
@@ -47,20 +48,27 @@ class MainFile:
 
     def prepare(self, content: bytes, owner: Owner) -> None:
         """Claim all the space that `install` needs."""
-        self._disk.write(self._store.path(self._record(owner, digest(content))), b"")
+        self._new = owner, digest(content)
+        self._disk.write(self._store.path(self._record(*self._new)), b"")
         if not self.holds(content):
             self._disk.write(self._draft, content)
 
-    def install(self, content: bytes, owner: Owner) -> None:
-        if not self.holds(content):
-            self._disk.rename(self._draft, self.path)
-        self._digest, self.owner = digest(content), owner
-        for record in self._records:
-            if record != self._record(owner, self._digest):
-                self._disk.remove(self._store.path(record))
+    def install(self) -> None:
+        """Put in place what was prepared, if anything."""
+        if self._new:
+            if self._new[1] != self._digest:
+                self._disk.rename(self._draft, self.path)
+            self.owner, self._digest = self._new
+            self._keep_records([self._record(*self._new)])
 
-    def discard_draft(self) -> None:
+    def discard_drafts(self) -> None:
         self._disk.remove(self._draft)
+        self._keep_records(self._records)
+
+    def _keep_records(self, kept: list[str]) -> None:
+        for name in self._disk.names(self._store.folder):
+            if name.startswith("by_") and name not in kept:
+                self._disk.remove(self._store.path(name))
 
     @staticmethod
     def _record(owner: Owner, content_digest: str | None) -> str:

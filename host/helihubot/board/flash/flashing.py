@@ -120,7 +120,7 @@ def flash(
     except Refusal as error:
         with contextlib.suppress(BoardError):  # The refusal matters more than the tidying.
             store.remove_unused()
-            main.discard_draft()
+            main.discard_drafts()
             for loader in import_loaders:
                 loader.discard_drafts()
             release(caller, main)
@@ -131,8 +131,7 @@ def flash(
 
     for loader in import_loaders:
         loader.install(notify)
-    if new_main:
-        main.install(*new_main)
+    main.install()
     if changes:
         remove_lesson(disk, name)
     store.remove_unused()

@@ -5,7 +5,6 @@ from array import array
 from helihubot.model.kind import Cost, total
 from helihubot.model.parameters import Parameters
 from helihubot.model.program import Moment, Program, in_order
-from helihubot.model.stages.bridge import Bridge
 from helihubot.model.stages.decision import Decision
 from helihubot.model.stages.detector import Detector
 from helihubot.model.stages.estimate import Estimate
@@ -20,7 +19,6 @@ from helihubot.model.stages.window import SlidingWindow
 
 STAGES: list[type[Stage]] = [
     RangeCheck,
-    Bridge,
     FrozenSensors,
     Detector,
     SlidingWindow,

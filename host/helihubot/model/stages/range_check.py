@@ -1,4 +1,8 @@
-"""Refuses a row with a reading outside its sensor's range, and clamps the others."""
+"""Refuses a row with a reading outside its sensor's range, and clamps the others.
+
+Before a window, where a refusal voids many answers, the last good row stands in for a rare bad one.
+Later stages there read the row from `held`.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,23 +11,35 @@ from typing import Any
 from helihubot import limits
 from helihubot.model.kind import Rows, decimal_text
 from helihubot.model.parameters import Parameters, Sensor
-from helihubot.model.program import Buffer, Moment, Program, Step, plus
+from helihubot.model.program import Buffer, Moment, Program, Step, buffer_of, plus
 from helihubot.model.stages.stage import Prober, Stage, changed, require, some_of, within
 from helihubot.model.tables import Gate, entry_gates
 from helihubot.sections import Grid, Section
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 from helihubot.shared.perceptron_net import admit
+from helihubot.shared.perceptron_window import LONGEST_GAP, bridge, new_gaps
 
 # Powers of ten up to here are exact as doubles, which exact rounding on the laptop relies on.
 MAX_PLACES = 22
 WRAPS_TO_SMALL = 2**32 + 410  # A likely reading, to a board that keeps only 32 bits of it.
 _RANDOM_ROWS = 32
+_BRIDGE = Step(
+    Moment.READING,
+    ("window", "gaps", "held", "entering"),
+    ("admitted = bridge(gaps, fixed, held, entering, window, admitted)",),
+    (bridge,),
+    hot=True,
+)
 
 
 class RangeCheck(Stage):
     """Without a window in between, the neurons check each reading as they weigh it."""
 
     name = "range_check"
+
+    @property
+    def bridged(self) -> int:
+        return self.model.window.max_bridged if self.model.window else 0
 
     def check(self) -> None:
         model = self.model
@@ -34,18 +50,24 @@ class RangeCheck(Stage):
             possible = abs(x.places) <= MAX_PLACES and bounds == sorted(bounds)
             require(possible, f"the range of {x.name!r} is impossible")
         require(model.rate_hz is None or 0 < model.rate_hz < math.inf, "its rate is impossible")
+        most = 0 if model.alarms else model.span  # A bad reading is itself an anomaly.
+        require(0 <= self.bridged <= most, "its limit on bridged readings is impossible")
 
     def arrays(self) -> dict[str, Any]:
-        return entry_arrays(entry_gates(self.model)) if self.model.window else {}
+        model, columns = self.model, len(self.model.sensors)
+        if not model.window:
+            return {}
+        gaps = buffer_of(new_gaps(self.bridged, columns, model.span))
+        return entry_arrays(entry_gates(model)) | {"gaps": gaps, "held": Buffer(columns)}
 
     @classmethod
     def steps(cls) -> Iterable[Step]:
         line = "admitted = admit(fixed, GATES, entering)"
-        return [Step(Moment.READING, ("window", "GATES", "entering"), (line,), (admit,))]
+        return [Step(Moment.READING, ("window", "GATES", "entering"), (line,), (admit,)), _BRIDGE]
 
     def write(self, program: Program) -> None:
         if program.teachable or not self.model.window:
-            return
+            return program.take(_BRIDGE)
         if not program.unrolled:
             return super().write(program)
         lines = ["outside = 0"]
@@ -53,11 +75,12 @@ class RangeCheck(Stage):
             lines += admit_one(program, gate, "fixed", "x0")
             lines.append(f"{program.use('entering')}[{j}] = x0")
         program.add(Moment.READING, [*lines, "admitted = 0 if outside < 0 else 1"])
+        program.take(_BRIDGE)
 
     def probes(self, takes: list[Rows], prober: Prober) -> list[Rows]:
         rows, sensors = list(self._limits()), self.model.sensors
         if self.model.window:  # A first reading is never bridged: its refusal shows by itself.
-            return takes + [[row] for row in rows]
+            return takes + [[row] for row in rows] + list(self._gaps(prober))
         ties = halfway_up(prober.scattered(_RANDOM_ROWS), sensors)
         return [*takes, [*rows, *clamp_rows(sensors), *ties]]
 
@@ -74,6 +97,14 @@ class RangeCheck(Stage):
         for value in (0, math.nan, WRAPS_TO_SMALL):
             yield changed(row, self.model.used_sensors[0], value)
 
+    def _gaps(self, prober: Prober) -> Iterator[Rows]:
+        """A gap too many, and one just before and after the first has left the window."""
+        bad, most, size = refused_row(self.model), self.bridged, self.model.span
+        for last in (2 * most + 1, size, size + 1) if most else ():
+            rows = prober.scattered(max(last, 2 * most))
+            rows[1 : 2 * most : 2] = [bad] * most
+            yield [*rows, bad]
+
     def sections(self, brief: bool) -> Iterable[Section]:
         used = [self.model.sensors[j] for j in self.model.checked_sensors]
         clamps = any((x.low, x.high) != (x.clamp_low, x.clamp_high) for x in used)
@@ -81,6 +112,11 @@ class RangeCheck(Stage):
             "Each reading is first rounded to its sensor's step. Outside the accepted range the "
             f"answer is {self.model.refusal_word}{'; inside it, the reading is clamped' * clamps}."
         )
+        if self.bridged:
+            about += (
+                f" The last good reading stands in for up to {min(self.bridged, LONGEST_GAP)} "
+                f"missing or impossible ones in a row, and {self.bridged} in a window."
+            )
         rows = [
             [x.name, decimal_text(1, x.places), range_text(x, x.low, x.high)]
             + [range_text(x, x.clamp_low, x.clamp_high)] * clamps
@@ -103,7 +139,7 @@ class RangeCheck(Stage):
             }
             for j, x in enumerate(self.model.sensors)
         ]
-        return {"sensors": sensors, "rate_hz": self.model.rate_hz}
+        return {"sensors": sensors, "rate_hz": self.model.rate_hz, "max_bridged": self.bridged}
 
 
 def entry_arrays(gates: tuple[Gate, ...]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from helihubot.model.stages.range_check import clamp_rows, halfway_up, refused_r
 from helihubot.model.stages.stage import Prober, Stage, require, within
 from helihubot.model.tables import has_weight_table, plan_for
 from helihubot.sections import counted
-from helihubot.shared.perceptron_window import LONGEST_GAP, RINGS, new_window, push
+from helihubot.shared.perceptron_window import END, LONGEST_GAP, new_window, push
 
 # As measured on the emulated Cortex-M0. The base is the runtime, and `classify` on floats.
 _BASE = Cost(each_reading=1340, when_due=3500, heap_bytes=18_300)
@@ -111,10 +111,9 @@ class SlidingWindow(Stage):
 def window_arrays(
     inputs: Sequence[Input], sensors: Sequence[Sensor], window: Window
 ) -> dict[str, Any]:
-    plan, rings, fields = plan_for(inputs, sensors, window), len(sensors_read(inputs)), [0] * RINGS
-    new_window(window.size, window.hop, rings, fields)
-    arrays = {"window": Buffer(RINGS + rings * window.size, tuple(fields))}
-    arrays["values"] = Buffer(plan.width)
+    plan = plan_for(inputs, sensors, window)
+    fields = new_window(window.size, window.hop, len(sensors_read(inputs)))
+    arrays = {"window": Buffer(fields[END], tuple(fields)), "values": Buffer(plan.width)}
     for routine, jobs, words in plan.calls:
         number = routines().index(routine)
         arrays[f"jobs{number}"] = buffer_of(jobs)
