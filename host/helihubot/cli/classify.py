@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from helihubot.cli.console import say
 from helihubot.cli.options import (
@@ -120,7 +120,7 @@ def run_verify(args: argparse.Namespace) -> int:
     model = load(args.model)
     batches = {"generated ties and range limits": probes(model)}
     if args.data:
-        any_rate = columns_of(model) | {"window_hz": None}  # Exactness does not depend on it.
+        any_rate: dict[str, Any] = columns_of(model) | {"window_hz": None}
         table = read_data(args, labelled=False, **any_rate)
         batches["rows of data"] = table.values, table.takes
     different = 0

@@ -4,24 +4,30 @@ To add an option, add its argument in `configure_train`, with a field of `Option
 """
 
 import argparse
+import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from helihubot.cli.console import Progress, say
 from helihubot.cli.options import add_data_options, read_data
-from helihubot.cli.provenance import data_provenance, typed_options
 from helihubot.errors import DataError, UsageError
 from helihubot.files import check_writable
 from helihubot.jit import loading_meanwhile
 
 if TYPE_CHECKING:
+    from helihubot.data.table import Table
     from helihubot.learn.options import Options
     from helihubot.learn.validation.results import Finding
+
+_OUTPUTS = ("output", "report", "details", "json")  # These do not change the model.
+_MOST_FILES = 10_000  # A megabyte of names and hashes. The others share one hash.
+_BLOCK_BYTES = 2**20
 
 
 class Pair(NamedTuple):
@@ -131,7 +137,7 @@ def run_train(args: argparse.Namespace) -> None:
         options = replace(options, window="auto")
     with Progress() as progress:
         training = train_table(table, options, progress=progress.show)
-    training = training.with_provenance(typed_options(args), **data_provenance(args, table))
+    training = training.with_provenance(_typed_options(args), **_data_provenance(args, table))
     training = replace(training, findings=tuple(_with_command(x, args) for x in training.findings))
     for note in training.notes:
         say(note)
@@ -185,6 +191,54 @@ def _with_command(finding: "Finding", args: argparse.Namespace) -> "Finding":
     from helihubot.model.summary import command_line
 
     report = ("--report", args.report) if args.report else ()
-    words = ["helihubot", "train", *args.data, "-o", args.output, *typed_options(args), *report]
+    words = ["helihubot", "train", *args.data, "-o", args.output, *_typed_options(args), *report]
     command = command_line([*words, *finding.options])
     return replace(finding, command=command) if finding.options else finding
+
+
+def _typed_options(args: argparse.Namespace) -> Iterator[str]:
+    """The options that shape the model, as they were typed."""
+    words = takewhile(lambda word: word != "--", args.words)
+    for word in words:
+        if word.startswith("--"):
+            name = word[2:].partition("=")[0].replace("-", "_")
+            whole = "=" in word or isinstance(getattr(args, name, None), bool)
+            option = [word] if whole else [word, next(words)]
+            yield from option if name not in _OUTPUTS else ()
+
+
+def _data_provenance(args: argparse.Namespace, table: "Table") -> dict[str, Any]:
+    """The `data` and `files` of a `Provenance`, without the folders that they lie in."""
+    from helihubot.data.folders import find_files
+    from helihubot.model.parameters import Entry
+
+    paths = [Path(name) for name in args.data]
+    # The nearest folder stays where it is the label, or tells two files apart.
+    labels = args.label_from == "folder" or all(x.parent.name in table.classes for x in paths)
+    depth = 1 + (labels or len({x.name for x in paths}) < len({*paths}))
+
+    def short(path: Path, given: Path) -> str:
+        parts = path.parts[max(len(given.parts) - depth, bool(given.anchor)) :]
+        return Path(*parts).as_posix()
+
+    found = {file: short(file, given) for given in paths for file in find_files([given])[0]}
+    files = [Entry(name, digest) for file, name in found.items() if (digest := _sha256(file))]
+    if rest := files[_MOST_FILES:]:
+        digest = hashlib.sha256("".join(x.value for x in rest).encode()).hexdigest()
+        files[_MOST_FILES:] = [Entry(f"{len(rest):,} more", digest)]
+    return {"data": tuple(short(x, x) for x in paths), "files": tuple(files)}
+
+
+def _sha256(path: Path) -> str:
+    """Empty for a pipe, which cannot be read again, and for a model that lies among the data."""
+    from helihubot.model.model_file import is_model
+
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        if is_model(block := file.read(_BLOCK_BYTES)):
+            return ""
+        digest = hashlib.sha256(block)
+        while block := file.read(_BLOCK_BYTES):
+            digest.update(block)
+    return digest.hexdigest()

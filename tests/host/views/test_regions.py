@@ -3,7 +3,7 @@ import pytest
 
 import helihubot
 from helihubot.data.table import Table
-from helihubot.views.report.regions import find_regions
+from helihubot.views.report.examples import draw_sample, find_regions
 from tests.models import (
     as_floats,
     fixed_rows,
@@ -23,7 +23,9 @@ def table_of(model, values, targets, takes=None):
 def test_each_cell_is_the_integer_models_answer(sensors, classes):
     model = made_up_model(sensors, classes, units=6, min_margin=0.1, seed=sensors)
     rows = as_floats(model, fixed_rows(model, 400))
-    regions = find_regions(model, table_of(model, rows, np.arange(400) % classes))
+    regions = find_regions(
+        model, draw_sample(model, table_of(model, rows, np.arange(400) % classes))
+    )
     assert len(regions.axes) == min(2, sensors)
     cells = np.argwhere(np.ones_like(regions.answers))[:: 1 + regions.answers.size // 1500]
     readings = []
@@ -41,7 +43,9 @@ def test_the_sensors_that_decide_are_shown_whatever_their_scale():
     y = (X[:, 2] > 0) + 2 * (X[:, 6] > 0.5)
     X *= 10.0 ** np.array([3, 2, -3, 1, 0, 4, -1, 2, 1])
     model = helihubot.train(X, y, rule="averaged", units=8)
-    regions = find_regions(model, table_of(model, X, [model.labels.index(k) for k in y]))
+    regions = find_regions(
+        model, draw_sample(model, table_of(model, X, [model.labels.index(k) for k in y]))
+    )
     assert {axis.name for axis in regions.axes} == {"x3", "x7"}
     assert regions.agreement > 0.95
 
@@ -51,7 +55,7 @@ def test_a_window_is_drawn_by_its_statistics():
     y = np.arange(4000) // 500 % 2
     X = (5 + rng.normal(size=4000) * np.where(y, 1, 0.1))[:, None].round(2)
     model = helihubot.train(X, y, rule="averaged", units=0, window=20)
-    regions = find_regions(model, table_of(model, X, y))
+    regions = find_regions(model, draw_sample(model, table_of(model, X, y)))
     nearest = [np.abs(x.cells - x.dots[:, None]).argmin(axis=1) for x in regions.axes]
     behind = regions.answers[nearest[1] if nearest[1:] else 0, nearest[0]]
     assert np.mean(behind == regions.targets) > 0.98
@@ -74,6 +78,6 @@ def test_a_rare_class_is_among_the_marks_and_unusable_rows_are_not():
     targets = np.zeros(50_000)
     targets[100:110] = 1
     values[100], values[101, 1], targets[0] = np.nan, 500, -1
-    regions = find_regions(model, table_of(model, values, targets))
+    regions = find_regions(model, draw_sample(model, table_of(model, values, targets)))
     assert np.bincount(regions.targets).tolist() == [600, 8]
     assert all(axis.dots.min() >= 1 and axis.dots.max() <= 4 for axis in regions.axes)

@@ -11,9 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from helihubot.learn.validation.results import Curve
-from helihubot.views.report.examples import Floats, Trace, Traces
+from helihubot.views.report.examples import Axis, Floats, Regions, Trace, Traces
 from helihubot.views.report.markup import COLOURS, UNKNOWN_COLOUR, colour, marker
-from helihubot.views.report.regions import Axis, Regions
 
 _ROUND = (1, 2, 5, 10)
 _PANELS_ACROSS = 4

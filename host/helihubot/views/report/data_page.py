@@ -98,12 +98,8 @@ def _lanes(table: Table, sound: NDArray[np.bool_]) -> Iterator[Lane]:
     columns = [*(() if table.numbers is None else table.numbers.T), *table.values.T]
     for name, column in zip(table.number_names + table.sensors, columns, strict=True):
         present = (x[~np.isnan(x)] for x in (column[rows] for rows in samples))
-        spreads = np.array(
-            [
-                np.percentile(x if len(x) else np.nan, _PERCENTILES, method="nearest")
-                for x in present
-            ]
-        )
+        filled = (x if len(x) else np.nan for x in present)
+        spreads = np.array([np.percentile(x, _PERCENTILES, method="nearest") for x in filled])
         if not np.isnan(spreads).all():
             yield Lane(name, column, spreads, np.nanmin(spreads), np.nanmax(spreads))
 
@@ -128,7 +124,7 @@ def _takes_section(
     # As many pixels as readings, if the page has room for that.
     affordable = _MOST_COLUMNS // (drawn * max(1, len(lanes)))
     pixels = int(min(np.quantile([x["rows"] for x in takes], 0.75), affordable, _PAGE_PIXELS))
-    parts = [markup.legend(table.classes, **{name: _TINTS[name] for name in marks})]
+    parts = [markup.legend(table.classes, False, **{name: _TINTS[name] for name in marks})]
     for title, own in by_class.items():
         picks = [own[k] for k in np.linspace(0, len(own) - 1, min(len(own), most), dtype=int)]
         count = f"{len(picks):,} of " * (len(own) > most) + counted(len(own), "take")
@@ -180,16 +176,14 @@ def _bars(marked: NDArray[np.bool_], height: int) -> str:
 
 
 def _boxes(lane: Lane) -> str:
+    rows = (lane.steps(lane.spreads) + 1).tolist()
     shapes = [
         f'<path fill="{markup.colour(k)}" d="M{least} {10 * k + 4.5}H{most}v1H{least}zM{low - 0.4} '
         f'{10 * k + 1}H{high + 0.4}v8H{low - 0.4}z"/><path class="line" d="M{median} {10 * k}v10"/>'
-        for k, (least, low, median, high, most) in enumerate(
-            (lane.steps(lane.spreads) + 1).tolist()
-        )
+        for k, (least, low, median, high, most) in enumerate(rows)
         if not math.isnan(least)
     ]
-    classes = len(lane.spreads)
-    return _tile(str(lane), shapes, (_STEPS + 2, 10 * classes), _BAR_PIXELS * classes)
+    return _tile(str(lane), shapes, (_STEPS + 2, 10 * len(rows)), _BAR_PIXELS * len(rows))
 
 
 def _tile(caption: str, shapes: list[str], size: tuple[int, int], pixels_high: int) -> str:

@@ -18,12 +18,13 @@ from helihubot.sections import Listing, Section, counted, percent
 from helihubot.views.report import charts, markup
 from helihubot.views.report.examples import (
     MOST_SENSORS,
+    Regions,
     Sample,
     draw_sample,
+    find_regions,
     spectra,
     typical_windows,
 )
-from helihubot.views.report.regions import Regions, find_regions
 
 _TELLING = 0.5
 _MOST_ERRORS = 20_000
@@ -35,8 +36,9 @@ def write_report(training: Training, table: Table, path: str | os.PathLike[str])
     parts = [f"<header>{markup.block(_headlines(training))}</header>"]
     parts += map(markup.section, training.sections(details=True))
     if examples := training.examples:
-        parts += _motion(model, draw_sample(model, examples)) if model.window else ()
-        parts.append(_regions(model, find_regions(model, examples)))
+        sample = draw_sample(model, examples)
+        parts += _motion(model, sample) if model.window else ()
+        parts.append(_regions(model, find_regions(model, sample)))
     if isinstance(training, Estimator) and training.held_out:
         parts += _errors(training.held_out, table.rate_hz)
     if training.curve:
