@@ -69,7 +69,7 @@ def size_sentence(model: Model) -> str:
 
 def _cost_words(model: Model) -> str:
     each_reading, when_due, heap_bytes = model_cost(model)
-    due = f" {round(each_reading + when_due, -3):,} when it answers," * (model.span > 1)
+    due = f" {round(each_reading + when_due, -3):,} when it answers," * bool(when_due)
     return (
         f"On a Cortex-M0 it takes about {round(each_reading, -2):,} instructions a reading,{due} "
         f"and {heap_bytes / 1024:.0f} KB of heap with its code (more while it loads); `flash` "

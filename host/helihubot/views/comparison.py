@@ -91,7 +91,7 @@ class Comparison:
         )
         if gap.significant:
             return f"Yes. {tally}{_SCOPES[self._kind]}"
-        return f"No. {tally} The gap may be chance: choose by cost, or record more takes."
+        return f"Not clearly. {tally} The gap may be chance: choose by cost, or record more takes."
 
 
 def sign_flip_test(gaps: NDArray[np.float64]) -> float:

@@ -22,6 +22,7 @@ _RULES = {
     "adaline": "Adaline",
 }
 _MOST_CLASSES = 6  # Past this, a summary would not fit one screen.
+_MOST_TAKES = 2000  # A browser is slow to lay out a longer table.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +94,7 @@ class Classification(Training):
         added = _added_takes(self.added_takes) if self.added_takes else ()
         yield Section(self.figure_name, [figure, *added, grid, method])
         if details:
-            yield from take_sections("Takes", self.takes, self.noun)
+            yield from take_sections(self.takes, self.noun, _MOST_TAKES)
         if any(details or (x.in_force and x.share) for x in self.recall_trades):
             yield Section("Misses and false alarms", list(_recalls(self)))
         if self.margins and (details or self.min_margin):

@@ -123,7 +123,7 @@ class Evaluation:
 
     def sections(self) -> Iterator[Section]:
         yield Section("Accuracy", [self.sentence(), *[confusion_grid(self)] * bool(self.rows)])
-        yield from take_sections("Takes", self.takes, self.noun)
+        yield from take_sections(self.takes, self.noun, _MOST_TAKES)
         yield from refusal_sections(self.refusals)
 
     def sentence(self) -> str:
@@ -178,11 +178,11 @@ def _recall(scores: Evaluation, label: str) -> str:
     return "-" if (share := scores.recalls[label]) is None else percent(share)
 
 
-def take_sections(title: str, takes: Sequence[TakeResult], noun: str) -> Iterator[Section]:
+def take_sections(takes: Sequence[TakeResult], noun: str, most: int) -> Iterator[Section]:
     right = sum(take.accuracy > 0.5 for take in takes)
     about = f"In {right:,} of {len(takes):,} takes most answers were right."
-    if len(takes) > (most := max(_MOST_TAKES, sum(bool(x.looks_like) for x in takes))):
-        about += f" These are the {most} worst; --json has all."
+    if len(takes) > most:
+        about += f" These are the {most:,} worst; --json has all."
         takes = sorted(takes, key=lambda take: (not take.looks_like, take.accuracy))[:most]
     header = ["Take", f"{noun.title()}s", "Right", "Unknown", "Mostly answered", "File", "Lines"]
     rows = [
@@ -199,7 +199,7 @@ def take_sections(title: str, takes: Sequence[TakeResult], noun: str) -> Iterato
     ]
     if len(takes) > 1:
         grids = (Grid(header[:width], [row[:width] for row in rows]) for width in (7, 5, 4))
-        yield Section(title, [about, narrowing(*grids)])
+        yield Section("Takes", [about, narrowing(*grids)])
 
 
 def refusal_sections(refusals: Mapping[str, Refusal]) -> Iterator[Section]:

@@ -45,7 +45,8 @@ def prove(model: Parameters) -> None:
 
 
 def model_cost(model: Parameters) -> Cost:
-    return total(stage.cost() for stage in stages_of(model))
+    cost = total(stage.cost() for stage in stages_of(model))
+    return cost if model.window else Cost(cost.each_reading + cost.when_due, 0, cost.heap_bytes)
 
 
 def arrays_of(model: Parameters) -> dict[str, object]:
