@@ -39,47 +39,46 @@ PATTERN = 7
 
 def match_patterns(jobs: "ptr32", state: "ptr32", window: "ptr32") -> int:
     """Note whether each pattern ends at the newest reading."""
-    signals = jobs[SIGNALS] if jobs[0] else 0
-    if signals:
-        words = jobs[WORDS]
-        if state[NEWEST_BIT] == 0:
-            state[NEWEST_BIT] = BITS
-            state[NEWEST_WORD] = (state[NEWEST_WORD] if state[NEWEST_WORD] else words) - 1
-        state[NEWEST_BIT] -= 1
-        bit = 1 << state[NEWEST_BIT]
-        others = ((1 << BITS) - 1) ^ bit
-        word = BIT_RINGS + state[NEWEST_WORD]
-        job = FIRST_SIGNAL
-        while signals:
-            at = window[NEWEST] + jobs[job]
-            apart = jobs[job + 1] - jobs[job]
-            factor = jobs[job + 2]
-            step = jobs[job + 3] * window[SENSORS]
-            total = 0
-            tap = NEWEST_TAP + 1
-            while tap:
-                tap -= 1
-                value = window[at]
-                if factor:
-                    value += factor * window[at + apart]
-                state[tap] = value
-                total += value
-                at -= step
-                if at < RINGS:
-                    at += window[END] - RINGS
+    signals = jobs[SIGNALS]
+    words = jobs[WORDS]
+    if state[NEWEST_BIT] == 0:
+        state[NEWEST_BIT] = BITS
+        state[NEWEST_WORD] = (state[NEWEST_WORD] if state[NEWEST_WORD] else words) - 1
+    state[NEWEST_BIT] -= 1
+    bit = 1 << state[NEWEST_BIT]
+    others = ((1 << BITS) - 1) ^ bit
+    word = BIT_RINGS + state[NEWEST_WORD]
+    job = FIRST_SIGNAL
+    while signals:
+        at = window[NEWEST] + jobs[job]
+        apart = jobs[job + 1] - jobs[job]
+        factor = jobs[job + 2]
+        step = jobs[job + 3] * window[SENSORS]
+        total = 0
+        tap = NEWEST_TAP + 1
+        while tap:
+            tap -= 1
+            value = window[at]
+            if factor:
+                value += factor * window[at + apart]
+            state[tap] = value
+            total += value
+            at -= step
+            if at < RINGS:
+                at += window[END] - RINGS
 
-            end = job + SIGNAL + jobs[job + PATTERNS] * PATTERN
-            job += SIGNAL
-            while job < end:
-                if (
-                    state[jobs[job + 1]] + state[jobs[job + 2]] + state[jobs[job + 3]]
-                ) * 3 - total > jobs[job + THRESHOLD]:
-                    state[word] = state[word] & others
-                else:
-                    state[word] = state[word] | bit
-                word += words
-                job += PATTERN
-            signals -= 1
+        end = job + SIGNAL + jobs[job + PATTERNS] * PATTERN
+        job += SIGNAL
+        while job < end:
+            if (
+                state[jobs[job + 1]] + state[jobs[job + 2]] + state[jobs[job + 3]]
+            ) * 3 - total > jobs[job + THRESHOLD]:
+                state[word] = state[word] & others
+            else:
+                state[word] = state[word] | bit
+            word += words
+            job += PATTERN
+        signals -= 1
     return 0
 
 
@@ -92,7 +91,7 @@ def count_matches(jobs: "ptr32", state: "ptr32", values: "ptr32") -> int:
     eights = 0xFF00FF
     end = BIT_RINGS
     job = FIRST_SIGNAL
-    signals = jobs[SIGNALS] if jobs[0] else 0
+    signals = jobs[SIGNALS]
     while signals:
         count = jobs[job + PATTERNS]
         job += SIGNAL
@@ -133,7 +132,7 @@ def level_patterns(jobs: "ptr32", state: "ptr32") -> int:
     """Set the patterns' bits as a level window would, to which each responds with 0."""
     word = BIT_RINGS
     job = FIRST_SIGNAL
-    signals = jobs[SIGNALS] if jobs[0] else 0
+    signals = jobs[SIGNALS]
     while signals:
         last = job + SIGNAL + jobs[job + PATTERNS] * PATTERN
         job += SIGNAL

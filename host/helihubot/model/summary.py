@@ -98,6 +98,8 @@ def ranges_section(model: Model, details: bool) -> Section:
     about = f"A reading outside its range is answered {model.refusal_word}; --range sets another."
     if model.max_row_run or any(x.max_run for x in used):
         about += " So is a sensor that freezes as it never did in training."
+    if model.window and model.window.max_bridged:
+        about += " For a rare bad reading, the last good one stands in."
     if len(used) > _MOST_RANGES and not details:
         return Section("Accepted ranges", [f"{about} --details lists all {len(used)}."])
     pairs = [(x.name, range_text(x, x.low, x.high)) for x in used]
