@@ -14,8 +14,8 @@ finally:
 sys.modules["array"] = array
 
 # A flash ends by creating an empty file named use_NUMBER_FOLDER_FOLDER. The highest number counts.
-for _path in max(name for name in os.listdir(_STORE) if name.startswith("use_")).split("_")[2:]:
-    sys.path.insert(0, _STORE + "/" + _path)
+for _name in max(name for name in os.listdir(_STORE) if name.startswith("use_")).split("_")[2:]:
+    sys.path.insert(0, _STORE + "/" + _name)
 
 del sys.modules["perceptron"]
 # What is loaded amid garbage splits the free heap for good, so a small heap collects often.
