@@ -6,21 +6,19 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
 from helihubot.data.table import Table
-from helihubot.errors import DataError
-from helihubot.learn.arrays import complete_rows, thinned
-from helihubot.learn.inputs.examples import Examples, Rows, examples_of, named_ranges
-from helihubot.learn.inputs.glitches import sound_readings
+from helihubot.learn.arrays import thinned
+from helihubot.learn.inputs.examples import Examples, Rows
+from helihubot.learn.inputs.numbers import offers
 from helihubot.learn.options import Options
 from helihubot.learn.ramps import LINE_DECAYS, RAMP_DECAYS, Net, bent_lines, line
 from helihubot.learn.rules import Floats
 from helihubot.learn.validation.cross_validation import Progress
 from helihubot.learn.validation.folds import Folds
 from helihubot.model.model import Model
+from helihubot.model.parameters import Input
 from helihubot.model.quantise import quantise_estimator
-from helihubot.sections import counted
 
 _RAMPS = 56  # Few of them outlast the decay; starting from 24 costs 0.005 of R².
 # The ramps' weights that 8,000 instructions of a Cortex-M0 leave room for beside 24 sensors, and
@@ -33,17 +31,20 @@ _STEEPEST = 7.5
 _ROWS_IN_A_FOLD, _ROWS_IN_THE_END = 4000, 20_000
 _ROWS_AT_ONCE = 2**16
 # Of the error, or of what is explained if that is less. Stronger decay may lose so much, since it
-# holds better on another day; ramps must gain half of it.
+# holds better on another day; ramps and further inputs must gain half of it.
 _ALLOWANCE = 0.1
-_LONGEST_GLITCH = 2  # Rows. A far number that lasts longer, as at a stop, is real.
 
 
 class Estimation:
     """Candidates are numbered: straight lines, then bent ones, each from the weakest decay."""
 
-    def __init__(self, table: Table, options: Options, progress: Progress) -> None:
+    def __init__(
+        self, examples: Examples, inputs: list[Input], options: Options, progress: Progress
+    ) -> None:
+        assert examples.table.numbers is not None
+        self.examples, self.inputs = examples, inputs
         self._options, self._progress = options, progress
-        self.examples, self.numbers = examples, numbers = _examples(table, options)
+        self.numbers = numbers = examples.table.numbers[examples.ends]
         self.folds = Folds(examples, options)
         sample = examples.inputs[self.folds.sample].astype(float)
         self._centres = np.rint(sample.mean(axis=0))
@@ -69,9 +70,7 @@ class Estimation:
         if len(errors) == lines:
             return straight
         bent = lines + _strongest_as_good(errors[lines:])
-        gains = errors[errors[:lines].sum(axis=1).argmin()] - errors[bent]
-        pays = gains.sum() > max(_by_chance(gains), _allowance(errors[bent].sum()) / 2)
-        return bent if pays or forced else straight
+        return bent if forced or _pays(errors[bent], _least(errors[:lines])) else straight
 
     def fit_all(self, choice: int) -> Model:
         self._progress("Fitting all rows")
@@ -95,6 +94,7 @@ class Estimation:
             ramp_weights=net.ramp_weights * self._spreads,
             window=examples.window,
             rate_hz=examples.table.rate_hz,
+            inputs=self.inputs,
         )
         return examples.with_run_limits(model, held)
 
@@ -131,6 +131,18 @@ class Estimation:
         return np.asarray((self.numbers[rows] - self._means) / self._spreads)
 
 
+def best_estimation(table: Table, options: Options, progress: Progress) -> Estimation:
+    """The window and its inputs are chosen by straight lines, which are quick."""
+    ramps = _RAMPS if options.units == "auto" else options.units
+    lines = replace(options, units=0)
+    tried = (Estimation(*x, lines, progress) for x in offers(table, options, 1 + ramps))
+    best = next(tried)
+    for other in tried:
+        if other.nets and best.nets and _pays(_least(other.errors), _least(best.errors)):
+            best = other
+    return Estimation(best.examples, best.inputs, options, progress) if ramps else best
+
+
 def decay_of(choice: int) -> float:
     return (*LINE_DECAYS, *RAMP_DECAYS)[choice]
 
@@ -142,6 +154,16 @@ def _strongest_as_good(errors: Floats) -> int:
     return int(np.flatnonzero(totals <= totals[best] + room)[-1])
 
 
+def _least(errors: Floats) -> Floats:
+    return np.asarray(errors[errors.sum(axis=1).argmin()])
+
+
+def _pays(dearer: Floats, cheaper: Floats) -> bool:
+    """Each has an error for each fold."""
+    chance = _by_chance(cheaper - dearer) if len(cheaper) == len(dearer) else 0
+    return bool(cheaper.sum() - dearer.sum() > max(chance, _allowance(dearer.sum()) / 2))
+
+
 def _by_chance(differences: Floats) -> Floats:
     """The standard error of their sum over the folds."""
     folds = differences.shape[-1]
@@ -150,56 +172,3 @@ def _by_chance(differences: Floats) -> Floats:
 
 def _allowance(error: float) -> float:
     return _ALLOWANCE * min(error, abs(1 - error))
-
-
-def _examples(table: Table, options: Options) -> tuple[Examples, Floats]:
-    """A classifier's examples, as if of one class, that end at a sound number; and the numbers."""
-    assert table.numbers is not None
-    names = table.number_names
-    table = replace(table, classes=("numbers",), targets=np.zeros(len(table.values), np.int32))
-    ranges = named_ranges(options.ranges or {}, (*table.sensors, *names))
-    own = {name: ranges.pop(name) for name in names if name in ranges}
-    examples = examples_of(table, replace(options, ranges=ranges))
-    table = examples.table
-    assert table.numbers is not None
-    given = complete_rows(table.numbers)
-    if not given[examples.ends].any():
-        raise DataError(f"no usable row has a number for each of {', '.join(names)}. Fill them in.")
-    sound, cautions = _sound_numbers(table, given, own)
-    kept, notes = sound[examples.ends], [*examples.notes, *cautions]
-    if lacking := np.count_nonzero(~given[examples.ends]):
-        notes.append(f"Left out {lacking:,} {examples.noun} without a number.")
-    ends = examples.ends[kept]
-    for name, column in zip(names, table.numbers[ends].T, strict=True):
-        if not (len(column) and np.ptp(column)):
-            raise DataError(f"{name!r} never varies, so there is nothing to estimate. Record more.")
-    return replace(
-        examples,
-        inputs=examples.inputs[kept],
-        targets=examples.targets[kept],
-        ends=ends,
-        left_out=examples.left_out[sound[examples.left_out]],
-        notes=tuple(notes),
-        cautions=(*examples.cautions, *cautions),
-    ), table.numbers[ends]
-
-
-def _sound_numbers(
-    table: Table, given: NDArray[np.bool_], ranges: dict[str, tuple[float, float]]
-) -> tuple[NDArray[np.bool_], list[str]]:
-    """The rows whose numbers pass the rule for readings, and a word on the others."""
-    assert table.numbers is not None
-    as_sensors = replace(table, values=table.numbers, sensors=table.number_names)
-    odd = given & ~sound_readings(as_sensors, given, ranges).rows
-    runs = np.cumsum(~odd)
-    odd &= np.bincount(runs, odd)[runs] <= _LONGEST_GLITCH
-    for name, (low, high) in ranges.items():
-        column = table.numbers[:, table.number_names.index(name)]
-        odd |= (column < low) | (column > high)
-    if not odd.any():
-        return given, []
-    example = ", ".join(f"{x:.10g}" for x in table.numbers[odd.argmax()])
-    return given & ~odd, [
-        f"Left out {counted(odd.sum(), 'row')} whose number lies far from the others, such as "
-        f"{example}. If that is real, state the column's range with --range."
-    ]

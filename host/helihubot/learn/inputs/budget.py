@@ -28,9 +28,9 @@ Charges = dict[Hashable, Cost]
 class Budget:
     """The instructions and heap that are left for inputs. A copy is spent on its own."""
 
-    def __init__(self, examples: Examples, options: Options) -> None:
+    def __init__(self, examples: Examples, options: Options, neurons: int = 0) -> None:
         window, sensors = examples.window or NO_WINDOW, examples.sensors
-        self._model = sensors, window, neuron_count(len(examples.table.classes))
+        self._model = sensors, window, neurons or neuron_count(len(examples.table.classes))
         worst = _WORST_READING * max(1, window.size * len(sensors) / _USUAL_WINDOW)
         wider = max(1, len(sensors) / _USUAL_SENSORS)
         self.stated = options.heap_kb

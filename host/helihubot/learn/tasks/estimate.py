@@ -1,14 +1,14 @@
 """`train --estimate`: numbers in place of classes, and how far from the truth they land."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import complete_rows
-from helihubot.learn.estimating import Estimation, decay_of
+from helihubot.learn.estimating import Estimation, best_estimation, decay_of
 from helihubot.learn.inputs.examples import Rows
 from helihubot.learn.options import Options
 from helihubot.learn.rules import Floats
@@ -20,8 +20,6 @@ from helihubot.model.parameters import Label
 from helihubot.sections import Grid, Section, counted, percent
 from helihubot.shared.perceptron_window import WAIT
 
-_LENGTHS = (8, 32, 128)  # For --window auto.
-_WINDOWS_IN_A_TAKE = 3
 _LEAST_USEFUL = 0.2  # Below this R², the error is still nine tenths of that of the mean.
 
 
@@ -116,12 +114,9 @@ class Estimator(Training):
 
 
 def fit(table: Table, labels: tuple[Label, ...], options: Options, progress: Progress) -> Training:
-    notes = []
-    if options.window == "auto":
-        options = replace(options, window=_best_length(table, options, progress))
-        notes.append(f"Chose a window of {options.window} readings.")
-    estimation = Estimation(table, options, progress)
+    estimation = best_estimation(table, options, progress)
     examples, choice = estimation.examples, estimation.choice()
+    notes = [f"Chose a window of {examples.span} readings."] * (options.window == "auto")
     held_out = _held_out(estimation) if estimation.nets else None
     return Estimator(
         model=estimation.fit_all(choice),
@@ -132,17 +127,6 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, progress: Pro
         notes=(*examples.notes, *notes),
         cautions=examples.cautions,
     )
-
-
-def _best_length(table: Table, options: Options, progress: Progress) -> int:
-    """By straight lines, which are quick."""
-
-    def error(length: int) -> float:
-        errors = Estimation(table, replace(options, window=length, units=0), progress).errors
-        return float(errors.sum(axis=1).min()) if errors.size else np.inf
-
-    longest = np.median(np.bincount(table.takes)[table.takes]) / _WINDOWS_IN_A_TAKE
-    return min([x for x in _LENGTHS if x <= longest] or [2], key=error)
 
 
 def _held_out(estimation: Estimation) -> Errors:
