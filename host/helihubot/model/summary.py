@@ -72,8 +72,7 @@ def _cost_words(model: Model) -> str:
     due = f" {round(each_reading + when_due, -3):,} when it answers," * bool(when_due)
     return (
         f"On a Cortex-M0 it takes about {round(each_reading, -2):,} instructions a reading,{due} "
-        f"and {heap_bytes / 1024:.0f} KB of heap with its code (more while it loads); `flash` "
-        "measures that."
+        f"and {heap_bytes / 1024:.0f} KB of heap (more while it loads)."
     )
 
 
