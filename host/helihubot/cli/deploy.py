@@ -128,7 +128,7 @@ def run_export(args: argparse.Namespace) -> None:
     from helihubot.export.printers.c.header import c_header
     from helihubot.export.writing import export, export_c, export_standalone
     from helihubot.model.model import load
-    from helihubot.model.stages.neurons import largest_intermediate
+    from helihubot.model.proof import largest_intermediate
 
     model = load(args.model)
     if args.c:

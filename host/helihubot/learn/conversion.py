@@ -22,9 +22,9 @@ from helihubot.model.inference import leads
 from helihubot.model.kind import SMALL_INT
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label, Sensor
+from helihubot.model.proof import largest_intermediate
 from helihubot.model.quantise import quantise
 from helihubot.model.ranges import refusing
-from helihubot.model.stages.neurons import largest_intermediate
 from helihubot.model.stages.range_check import MAX_PLACES
 from helihubot.model.stages.stage import HALF_SMALL_INT
 from helihubot.shared.perceptron_fixed import MAX_FIXED

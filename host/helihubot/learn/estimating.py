@@ -125,7 +125,8 @@ class Estimation:
         return [x / (len(sample) * Y.shape[1]) for x in squares]
 
     def _inputs(self, rows: Rows) -> Floats:
-        return np.c_[np.ones(len(rows)), (self.examples.inputs[rows] - self._centres) * self._gains]
+        standardised = (self.examples.inputs[rows] - self._centres) * self._gains
+        return np.column_stack([np.ones(len(rows)), standardised])
 
     def _targets(self, rows: Rows) -> Floats:
         return np.asarray((self.numbers[rows] - self._means) / self._spreads)

@@ -99,7 +99,7 @@ def _descend(
     def cost(flat: Floats) -> tuple[float, Floats]:
         net = net_of(flat)
         terms = _squared_error(net, X, Y), _decay(net, decay), _steepness(net, steepest)
-        total, by_weight, by_ramp = map(sum, zip(*terms, strict=True))
+        total, by_weight, by_ramp = (np.sum(parts, axis=0) for parts in zip(*terms, strict=True))
         return total, np.concatenate([by_weight * free, by_ramp], axis=None, dtype=float)
 
     first = np.concatenate([start.weights * free, start.ramp_weights], axis=None)

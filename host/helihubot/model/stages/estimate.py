@@ -8,9 +8,8 @@ from typing import Any
 
 from helihubot import limits
 from helihubot.model.kind import SMALL_INT, Rows, decimal_text
-from helihubot.model.parameters import Parameters
 from helihubot.model.program import Buffer, Moment, Program, Step, buffer_of, plus
-from helihubot.model.stages.neurons import input_terms, net_input_bounds
+from helihubot.model.stages.neurons import input_terms
 from helihubot.model.stages.range_check import MAX_PLACES
 from helihubot.model.stages.stage import HALF_SMALL_INT, Prober, Stage, require, within
 from helihubot.sections import Grid, Section, counted
@@ -31,8 +30,7 @@ class Estimate(Stage):
         within(len(model.ramp_weights), 0, limits.MAX_UNITS, "ramp units")
         require(
             len(set(model.label_texts)) == len(model.labels) == count
-            and len(model.weights) == count + len(model.ramp_weights)
-            and all(len(row) == count for row in model.ramp_weights),
+            and len(model.weights) == count + len(model.ramp_weights),
             "its weights do not match its outputs",
         )
         extras = model.units, model.min_margin, model.novelty, model.teaching, model.calibration
@@ -41,7 +39,6 @@ class Estimate(Stage):
             ordered = -HALF_SMALL_INT <= low <= centre <= high <= HALF_SMALL_INT
             possible = 0 <= places <= MAX_PLACES and 0 < shift < SMALL_INT.bit_length()
             require(ordered and possible, "an output is impossible")
-        require(largest_sum(model) <= SMALL_INT, "a number could overflow on the board")
 
     def arrays(self) -> dict[str, Any]:
         outputs = self.model.outputs
@@ -122,13 +119,3 @@ class Estimate(Stage):
             for name, weight in [("(bias)", bias), *((x.name, x.weights[k]) for x in terms)]:
                 sums[name].append(weight / 2**shift / 10**places)
         return sums
-
-
-def largest_sum(model: Parameters) -> int:
-    """A bound on each output's net input with its ramps, at every step of the sum."""
-    bounds, count = net_input_bounds(model), len(model.outputs)
-    ramps = list(zip(model.ramp_weights, bounds[count:], strict=True))
-    return max(
-        bounds[k] + sum(abs(row[k]) * (bound >> RAMP_SHIFT) for row, bound in ramps)
-        for k in range(count)
-    )

@@ -11,6 +11,7 @@ from helihubot.model import inputs as kinds
 from helihubot.model.kind import SMALL_INT, Cost, total
 from helihubot.model.parameters import Parameters
 from helihubot.model.program import Buffer, Moment, Program, Step, plus
+from helihubot.model.proof import largest_intermediate
 from helihubot.model.stages.range_check import admit_one
 from helihubot.model.stages.stage import HALF_SMALL_INT, Stage, require, within
 from helihubot.model.tables import Gate, guarded_net, has_weight_table, weight_table
@@ -53,7 +54,10 @@ class Neurons(Stage):
                 require(False, f"its input {name!r} could overflow on the board")
         require(
             {len(row) for row in model.weights} == {1 + len(model.inputs)}
-            and [len(row) for row in model.unit_weights] == [len(model.weights)] * len(model.units),
+            and [len(row) for row in model.unit_weights] == [len(model.weights)] * len(model.units)
+            and all(
+                len(row) == len(model.outputs) < len(model.weights) for row in model.ramp_weights
+            ),
             "its weights do not match its inputs and labels",
         )
         require(
@@ -168,23 +172,6 @@ class Neurons(Stage):
             "inputs": [term._asdict() for term in input_terms(self.model)],
             "scale": self.model.scale,
         }
-
-
-def largest_intermediate(model: Parameters) -> int:
-    return model.min_margin + max(net_input_bounds(model))
-
-
-def net_input_bounds(model: Parameters) -> list[int]:
-    """For each neuron: on every product and partial sum, in any order, for any accepted reading."""
-    reaches = [1]
-    for input_ in model.inputs:
-        low, high = kinds.input_bounds(input_, model.sensors, model.window)
-        reaches.append(max(abs(low - input_.centre), abs(high - input_.centre), 1))
-    return [
-        sum(abs(weight) * reach for weight, reach in zip(row, reaches, strict=True))
-        + sum(abs(unit[neuron]) for unit in model.unit_weights) * model.unit_level
-        for neuron, row in enumerate(model.weights)
-    ]
 
 
 def _biases(model: Parameters) -> list[float]:
