@@ -8,6 +8,7 @@ A frame is `N<number> <text>*<check>`. The same source runs as bytecode, as vipe
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import MutableSequence, Sequence
+    from typing import Any
 
     ptr8 = bytearray
     ptr16 = MutableSequence[int]
@@ -40,9 +41,11 @@ NAMES_AT = 3
 PLACES_AT = 4
 PASSED_OVER = 256
 
-# `fill_report`'s table starts with these, and then has a mask.
-POWERS = tuple(10**digits for digits in range(10))
-MASK_AT = len(POWERS)
+# USB promises room for one byte only, and a longer write may stall for half a second. But its
+# buffer empties by packets: as long as it is filled by packets too, any room is room for one.
+PACKET_BYTES = 64
+# In a report's template, this plus a value's decimal places is a byte.
+NO_PLACES = 32
 
 _NINE_DIGITS = 100_000_000  # The least number that has so many.
 _FEW_BITS = 26  # Too few for it. In viper a shift takes half the time of a comparison.
@@ -254,65 +257,76 @@ def wire_text(label: str) -> bytes:
     return text
 
 
+def send_report(parts: "Any") -> None:
+    """`outbox.send` of what `fill_report` makes. As native code it takes half the time."""
+    fill, line, template, fixed, scores, last, outbox, poll, put = parts
+    at, end = 0, fill(line, template, fixed, scores, last, outbox.mask)
+    if outbox.takes_packets and not outbox.waiting:
+        while at < end:
+            for _ in poll(0):  # `any` would take longer to find than to run.
+                break
+            else:
+                break
+            put(line, at, PACKET_BYTES)
+            at += PACKET_BYTES
+    if at < end:
+        outbox.send(line[at:end])
+
+
 def fill_report(
-    line: "ptr8", template: "ptr8", fixed: "ptr32", scores: "ptr32", last: "ptr32", table: "ptr32"
+    line: "ptr8", template: "ptr8", fixed: "ptr32", scores: "ptr32", last: "ptr32", mask: int
 ) -> int:
     """Copy `template` into `line` up to a byte 0, and return the length.
 
-    A byte 1 stands for the next of `fixed`, 2 of `scores` and 3 of `last`. `table` holds the powers
-    of ten up to 10**9, a mask, then each reading's decimal places. Spaces before the last comma
-    leave none of the mask's bits in the length. Printing a float takes twenty times as long.
+    A byte 1 stands for the next of `fixed`, 2 of `scores` and 3 of `last`, and the byte after it
+    gives the places. Spaces before the last comma leave none of the mask's bits in the length.
+    Printing a float takes twenty times as long.
     """
-    at = 0
-    read = 0
-    index = 0
-    source = 0
+    at = read = index = source = 0
     while True:
         c = template[read]
-        read += 1
-        if c >> 2:
+        while c >> 2:
             line[at] = c
             at += 1
-            continue
+            read += 1
+            c = template[read]
         if not c:
             break
         if c != source:
             source = c
             index = 0
-        places = 0
-        if c == 1:
-            value = fixed[index]
-            places = table[MASK_AT + 1 + index]
-        elif c == 2:
-            value = scores[index]
-        else:
-            value = last[index]
+        value = fixed[index] if c == 1 else scores[index] if c == 2 else last[index]
+        places = template[read + 1] - NO_PLACES if value else 0
         index += 1
+        read += 2
         if value < 0:
             line[at] = _MINUS
             at += 1
             value = 0 - value
-        if not value:
-            places = 0
-        # Digits go from the highest down, by subtraction: a Cortex-M0 cannot divide.
-        digit = places if places > 0 else 0
-        while digit < 9 and value >= table[digit + 1]:
-            digit += 1
-        while digit >= places or value:
-            if digit + 1 == places:
+        first = at  # The digits come from the lowest up, and are then turned round.
+        while places < 0:
+            line[at] = _ZERO
+            at += 1
+            places += 1
+        while value or places >= 0:
+            # A Cortex-M0 cannot divide, and below 2**15 this product gives the same.
+            tens = value // 10 if value >> 15 else value * 26215 >> 18
+            line[at] = tens * -10 + value + _ZERO
+            at += 1
+            value = tens
+            places -= 1
+            if not places:
                 line[at] = _POINT
                 at += 1
-            c = _ZERO
-            if digit >= 0 and digit <= 9:
-                power = table[digit]
-                while value >= power:
-                    value -= power
-                    c += 1
-            line[at] = c
-            at += 1
-            digit -= 1
+        other = at - 1
+        while first < other:
+            c = line[first]
+            line[first] = line[other]
+            line[other] = c
+            first += 1
+            other -= 1
 
-    spaces = 0 - at & table[MASK_AT]
+    spaces = 0 - at & mask
     end = at + spaces
     c = _SPACE
     while spaces and c != _COMMA:

@@ -3,6 +3,8 @@
 import sys
 from time import ticks_diff, ticks_us
 
+from helihubot.shared.perceptron_line import PACKET_BYTES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -11,9 +13,6 @@ if TYPE_CHECKING:
 const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
 
 MAX_WAITING = const(512)
-# USB promises room for one byte only, and a longer write may stall for half a second. But its
-# buffer empties by packets: as long as it is filled by packets too, any room is room for one.
-PACKET_BYTES = const(64)
 
 # A REPL on a UART always claims room, and blocks once its 128 bytes are full. At 115,200 baud:
 _BYTE_US = const(88)
@@ -48,14 +47,16 @@ class UsbOutbox(Outbox):
         import select
 
         super().__init__(self._write_some)
-        self._put: "Any" = sys.stdout.buffer.write
+        self.put: "Any" = sys.stdout.buffer.write
         poller: "Any" = select.poll()
         poller.register(sys.stdout.buffer, select.POLLOUT)
-        self._poll = poller.ipoll  # It makes no list.
+        self.poll = poller.ipoll  # It makes no list.
         self._tells_when_full = False
         self._step = PACKET_BYTES
         chip = getattr(sys.implementation, "_machine", "").split(" ")[-1]
-        self.paced = chip in _ALWAYS_UART
+        # The bits that padding clears in a line's length. 0 where a UART is paced.
+        self.mask = 0 if chip in _ALWAYS_UART else PACKET_BYTES - 1
+        self.takes_packets = False  # Whether `poll` and `put` are all that whole packets need.
         self._blocked = 0
         # How long a UART would have had left to send, at this time.
         self._busy_us, self._at_us = 0, ticks_us()
@@ -64,15 +65,7 @@ class UsbOutbox(Outbox):
         if len(line) % PACKET_BYTES:
             self._step = 1
         Outbox.send(self, line)
-
-    def send_from(self, buffer: bytearray, end: int) -> None:
-        """As `send(buffer[:end])`, but quick for whole packets."""
-        if self._blocked != _FAST or self.waiting or end % PACKET_BYTES:
-            self.send(buffer[:end])
-            return
-        sent = self._write_while_room(buffer, 0, end)
-        if sent < end:
-            self.waiting += buffer[sent:end]
+        self.takes_packets = self._blocked == _FAST and self._step > 1 and self._tells_when_full
 
     def _write_some(self, data: bytes) -> int:
         if self._blocked == _FAST:
@@ -82,9 +75,9 @@ class UsbOutbox(Outbox):
             began = ticks_us()
             idle_us = ticks_diff(began, self._at_us)
             busy_us = self._busy_us - idle_us if 0 <= idle_us < self._busy_us else 0
-            if self.paced:
+            if not self.mask:
                 end = min(len(data), sent + (_BUFFER_US - busy_us) // _BYTE_US)
-                count = self._put(data[sent:end]) if end > sent else 0
+                count = self.put(data[sent:end]) if end > sent else 0
                 self._busy_us, self._at_us = busy_us + count * _BYTE_US, ticks_us()
                 return sent + count
             count = self._write_while_room(data, sent, min(len(data), sent + PACKET_BYTES)) - sent
@@ -94,7 +87,8 @@ class UsbOutbox(Outbox):
             if wait_us > _TELLING_US:
                 if ticks_diff(ticks_us(), began) > wait_us // 2:
                     self._blocked += 1
-                    self.paced = self._blocked == _SLOW
+                    if self._blocked == _SLOW:
+                        self.mask = 0
                     break
                 self._blocked = _FAST
                 return self._write_while_room(data, sent, len(data))
@@ -103,7 +97,7 @@ class UsbOutbox(Outbox):
         return sent
 
     def _write_while_room(self, data: "bytes | bytearray", at: int, end: int) -> int:
-        poll, put, step = self._poll, self._put, self._step
+        poll, put, step = self.poll, self.put, self._step
         while at < end:
             for _ in poll(0):
                 self._tells_when_full = True

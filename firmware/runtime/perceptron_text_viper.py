@@ -2,11 +2,18 @@
 
 from array import array
 
-from helihubot.shared.perceptron_line import POWERS, SLOT, fill_report, header, parse, seal
+from helihubot.shared.perceptron_line import (
+    SLOT,
+    fill_report,
+    header,
+    parse,
+    seal,
+    send_report,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    pass
 
 
 def fingerprint() -> int:
@@ -27,10 +34,15 @@ def fingerprint() -> int:
         results += [header(line), parse(line, start, line[start], end, layout, fixed)]
         results += [seal(line, end, table), seal(line, end, table), sum(line)]
         results.extend(fixed)
-    line = bytearray(64)
-    template: "Any" = b"a\1,\1,\1,\1,\2,\3\0"
-    given = (-1050, 7, 0, 12), (1073741823,), (-5,), POWERS + (15, 3, 11, 2, -2)
-    results.extend(line[: fill_report(line, template, *[array("i", items) for items in given])])
+
+    class Outbox:  # It has room for the first of two packets.
+        mask, takes_packets, waiting, rooms = 127, True, b"", [(), (1,)]
+        send = put = lambda data, at=0, count=128: results.extend(data[at : at + count])
+
+    template = b"a\1#,\1+,\1\42,\1\36,\2 ,\3 \0"
+    given = [array("i", items) for items in ((-1050, 7, 0, 12), (1073741823,), (-5,))]
+    port = [Outbox, lambda _: Outbox.rooms.pop(), Outbox.put]
+    send_report([fill_report, bytearray(128), template] + given + port)
     total = 0
     for result in results:
         total = (total * 31 + result % 999_983) % 9_999_991

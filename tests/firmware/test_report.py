@@ -7,7 +7,6 @@ from dataclasses import replace
 from decimal import Decimal
 
 import pytest
-from helihubot.shared.perceptron_line import POWERS
 
 from helihubot.board.link import Health
 from helihubot.export.modules import model_files, runtime_files
@@ -76,7 +75,7 @@ def test_any_name_reaches_plotter_and_monitor(steady_m0):
 def test_missing_and_boolean_readings(steady_m0):
     lines, returned = reports(steady_m0, nearest_model(), [[True, 2, 3], [1, None, 3]])
     assert [line.split(",")[:2] for line in lines] == [
-        ["left:1", "front:2"],
+        ["left:1.00", "front:2.00"],
         ["left:1", "front:None"],
     ]
     assert returned == "['port', None]"
@@ -151,7 +150,7 @@ class Chip:
     stdout = sys.stdout
     class implementation: _machine = "Generic module with {chip}"
 perceptron_outbox.sys = Chip
-perceptron_outbox.usb_outbox()._put = Link.write
+perceptron_outbox.usb_outbox().put = Link.write
 reporter = perceptron.reporter(perceptron.load(), {interval_ms})
 stalls = []
 for _ in range(100):
@@ -199,17 +198,17 @@ def test_what_a_slow_link_cannot_carry_is_counted_as_skipped(m0):
 def test_fixed_point_is_spelled_as_decimal_does(each_processor):
     source = linked("from helihubot.shared.perceptron_line import fill_report", native=True)
     each_processor.put({"digits.py": source})
-    values = [0, 1, -1, 10, -999, 1000, 10500, 99_999_999, -(2**30) + 1]
+    values = [0, 1, -1, 10, -999, 1000, 10500, 32767, 32769, 99_999_999, -(2**30) + 1]
     cases = [(value, places) for value in values for places in (-22, -1, 0, 1, 3, 9, 10, 22)]
     printed = each_processor.run(f"""
         from array import array
         from digits import fill_report as fill
         line = bytearray(64)
         for value, places in {cases}:
-            fixed, table = array("i", [value]), array("i", {POWERS} + (0, places))
-            print(line[: fill(line, b"\\1\\0", fixed, fixed, fixed, table)].decode())
+            fixed, template = array("i", [value]), bytes([1, 32 + places, 0])
+            print(line[: fill(line, template, fixed, fixed, fixed, 0)].decode())
     """)
-    assert printed.split() == [f"{Decimal(v).scaleb(-p).normalize():f}" for v, p in cases]
+    assert printed.split() == [f"{Decimal(v).scaleb(-p):f}" if v else "0" for v, p in cases]
 
 
 def test_a_refused_reading_is_reported_as_it_was_given(steady_m0):
