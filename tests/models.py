@@ -183,6 +183,9 @@ def teachable(model, seed=0):
     run = model.window.size + 3 * model.window.hop if model.window else 8
     targets = np.repeat(np.arange(len(model.labels), dtype=np.int32), run)
     rows = as_floats(model, fixed_rows(model, len(targets), seed, strays=0))
+    if not model.window:  # As after training, it is right on them, so a lesson's mistakes count.
+        rows = as_floats(model, fixed_rows(model, 400, seed, strays=0))
+        targets = model.answers(rows).classes.astype(np.int32)
     return made_teachable(model, np.array(rows), targets, targets)
 
 

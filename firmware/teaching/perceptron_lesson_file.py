@@ -36,12 +36,14 @@ class LessonFile:
         self._teacher: "Any" = None
         self._runs = [(start, start[:]) for name, _, start in model.buffers if name == "runs"]
         self.key = self._stem + self._flashed
+        tables, bound = dict(facts.TABLES), model.bound
         if self.key not in _rows:
             gc.collect()  # The teacher's rows need one long gap, which a program may not leave.
-            _rows[self.key] = array("H", range(dict(facts.TABLES)["KEPT_VALUES"]))
+            _rows[self.key] = array("H", range(tables["KEPT_VALUES"]))
         self.rows = _rows[self.key]
-        self._live = model.bound["jobs_of_gates"], model.bound["jobs_of_net"]
-        self.adopt(self._live, self.read(self._live))
+        self._live = gates, net, units = [bound["jobs_of_" + x] for x in ("gates", "net", "units")]
+        state = gates, net, 4 * len(model.labels) + 2 * len(self.rows), units
+        self.adopt(state, self.read(state, tables["TRAINED_UNITS"]))
 
     def teacher(self) -> "Any":
         self._teacher = self._teacher or __import__("perceptron_teacher").Teacher(self._model)
@@ -68,20 +70,24 @@ class LessonFile:
         """Of the model whose tables `state` has hashed."""
         return self._flashed[:8] + hexlify(state.digest()[:4]).decode()
 
-    def read(self, tables: "Sequence[array[int]]") -> str:
-        """Fill the tables from the saved lesson, if there is one. Return their checksum."""
+    def read(self, tables: "Sequence[Any]", trained_units: "array[int]") -> str:
+        """Fill the tables from any saved lesson. Return their checksum. A number skips bytes."""
         number, checksum, path = self._files()[1]
         if number:
             with open(path, "rb") as file:
                 file.read(_HEAD_BYTES)
+                tables[-1][:] = trained_units  # Unless the file goes on.
                 for table in tables:
-                    file.readinto(table)
+                    if isinstance(table, int):
+                        file.seek(table, 1)
+                    else:
+                        file.readinto(table)
         return checksum
 
-    def adopt(self, tables: "Sequence[array[int]]", checksum: str) -> None:
-        """Have the model answer by these ranges and weights."""
+    def adopt(self, tables: "Sequence[Any]", checksum: str) -> None:
+        """Have the model answer by these ranges, weights and thresholds."""
         model, gates = self._model, tables[0]
-        for live, table in zip(self._live, tables):
+        for live, table in zip(self._live, (gates, tables[1], tables[-1])):
             if live is not table:
                 live[:] = table
         model.gates = [tuple(gates[at : at + 6]) for at in range(1, len(gates), 6)]

@@ -37,15 +37,15 @@ class _Course:
         for piece in tables.ROW_PIECES:
             rows[at : at + len(piece) // 2] = array("H", piece)
             at += len(piece) // 2
-        tables.STATE += (rows,)
+        tables.STATE = tables.STATE[:3] + (rows,) + tables.STATE[4:]
         tables.ROW_PIECES = None
-        checksum = file.read(tables.STATE)
+        checksum = file.read(tables.STATE, tables.UNITS)
         self.lesson, self.checksum = Lesson(tables, self.loops), checksum
 
     def learn(self, file: "Any") -> "Iterator[None]":
         yield from self.lesson.learn()
         state = sha256()
-        for table in self.lesson.state:
+        for table in self.lesson.saved():
             for at in range(0, len(table), 256):
                 state.update(memoryview(table)[at : at + 256])
                 yield
@@ -107,10 +107,14 @@ class Teacher:
             self._file.adopt(course.lesson.state, course.checksum)
         return True
 
+    def helped(self) -> bool:
+        """After `learn`: False if the rows showed no gain, so that it answers as it was trained."""
+        return bool(self._course.lesson.helped)
+
     def save(self) -> None:
         """Finish learning, and keep the result for every later `perceptron.load()`."""
         self.learn()
-        self._file.write(self._course.lesson.state, self._course.checksum)
+        self._file.write(self._course.lesson.saved(), self._course.checksum)
 
     def forget(self) -> None:
         """Return to the model that was flashed, now and after a reset."""
@@ -130,6 +134,8 @@ class Teacher:
                 return "!shown"
             self.restart()
             return "!refused"
+        if order == b"helped":
+            return "!yes" if self.helped() else "!no"
         if order == b"begin":
             self._drop_unsaved()
         elif order == b"restart":
@@ -186,10 +192,13 @@ def _native_loops() -> "Any":
 
 def _exercise(loops: "Any") -> "list[Any]":
     """Two sensors and a step unit, with readings and weights of both signs and past the limits."""
-    pass_gates, fire_units, put_row, add_row, lead_of, update = loops
+    pass_gates, fire_units, put_row, add_row, take_row, lead_of, update = loops
     gates = array("i", [2, 1, 10, 900, 20, 800, 400, 0, -85_000, 95_000, -70_000, 70_000, 0])
     units = array("i", [3, 4, 1, 1, -50, -2, -5, 1, -99])
-    spreads, plan = array("i", [90, 7, 1]), array("i", [3, 3, 0, 0] + [32800] * 3)
+    spreads, plan = (
+        array("i", [90, 7, 1]),
+        array("i", [3, 3, 0, 0] + [32800] * 3 + [300, 1024, 4000]),
+    )
     x, sums, rows = array("i", [ONE, 0, 0, 0]), array("i", [0] * 3), array("H", [0] * 6)
     w, results = array("i", range(-550_000, 600_000, 100_000)), []
     for n, reading in enumerate(((3, 500), (-40, 7), (90_000, 2000), (-80_000, -30), (0, 380))):
@@ -198,6 +207,7 @@ def _exercise(loops: "Any") -> "list[Any]":
         fire_units(units, x)
         put_row(x, spreads, rows, n & 1, 3)
         add_row(sums, rows, n & 1, 3, 2 - n)
-        results += [lead_of(w, x, plan, rows, n & 1, k), list(plan)]
+        take_row(x, plan, rows, n & 1)
+        results += [lead_of(w, x, plan, k), list(plan)]
         update(w, x, 4 * k, 4 * k + 4, 3001 * (n - 2), 560_000)
     return results + [sums, w]

@@ -1,22 +1,24 @@
-"""Teaching a trained model: it keeps a few rows of each class, and rehearses them in turn.
+"""Teaching a trained model: it keeps a few rows of each class, and learns only what they prove.
 
-The plain rule forgets each class while it sees the next, and without rows from training a lesson
-taken in one stretch does harm. Learning always starts from the trained weights, so errors do not
-pile up from lesson to lesson. The board and the laptop run this same source.
+It undoes drift if that explains its mistakes. Otherwise it rehearses the rows in turn, with those
+from training, since the plain rule forgets each class while it sees the next. It always starts from
+the trained model, so errors do not pile up. The board and the laptop run this same source.
 
 Nothing can overflow, in a lesson of any length. `_limit` bounds the inner loops. The rest is in
-Python's own integers, and `_fold` gives only weights that pass the test of `model/proof.py`.
+Python's own integers, and `_fold` gives only weights that pass the model's proof.
 """
 
 from array import array
 
 from helihubot.shared.perceptron_fixed import MAX_FIXED
+from helihubot.shared.teaching.perceptron_drift import find_drift, moved_units
 from helihubot.shared.teaching.perceptron_teachable import (
     CENTRE,
     CLAMP_HIGH,
     CLAMP_LOW,
     FRACTION,
     FURTHEST,
+    GAIN_BITS,
     GATE,
     HIGH,
     LOW,
@@ -31,6 +33,7 @@ from helihubot.shared.teaching.perceptron_teachable import (
     lead_of,
     pass_gates,
     put_row,
+    take_row,
     update,
 )
 
@@ -40,10 +43,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     Table = array[int]
-    # The plan and the row for `lead_of`, the class's neuron, and how often the step is halved.
+    # The plan and the row for `take_row`, the class's neuron, and how often the step is halved.
     Visit = tuple[Table, int, int, int]
+    Work = Generator[None, None, Any]
 
-LOOPS = (pass_gates, fire_units, put_row, add_row, lead_of, update)
+LOOPS = (pass_gates, fire_units, put_row, add_row, take_row, lead_of, update)
 
 NO_ECHO = (0, -1, -2)  # What drivers return for a failed reading.
 FULL_SCALE = (1023, 4095, 65535)  # What a converter reads with a wire off, or when saturated.
@@ -54,13 +58,21 @@ _MOST_RATE = (1 << 18) - 1  # Times the furthest input, and added to a weight, i
 _WHOLE = 1 << 20  # Shares are parts of this.
 
 _WORK = 500_000  # Multiplications in a lesson: about a second on a Cortex-M0.
-_FEWEST_EPOCHS, _MOST_EPOCHS = 6, 32
+_FEWEST_EPOCHS, _MOST_EPOCHS = 4, 32
 # The step grows with the square of the share of mistakes. A lesson counts as a little longer than
-# it is, so that a few rows move the weights gently. Mistakes that chance explains do not count.
+# it is, so that a few rows move the weights gently.
 _STEP = 128  # Over all epochs, in mean leads for each mean squared norm.
 _DOUBT_ROWS = 16
-_ROWS_A_CHANCE_MISTAKE, _MOST_CHANCE_MISTAKES = 16, 6
 _STALE_BITS = 2  # A training row counts a quarter once its class has been shown anew.
+
+# A change must mend more than chance could. One stretch of rows goes wrong all together, so that is
+# a multiple of the mistakes on as many rows from training. Weights can fit far more by chance than
+# drift can, and must also mend a share of the rows.
+_CHANCE_MISTAKES = 3
+_USUAL_HALVES_FOR_DRIFT, _USUAL_HALVES_FOR_WEIGHTS, _ROWS_A_MENDED_ONE = 3, 6, 8
+_CLOSE_CALL = 5  # It leads by less than the mean lead over this.
+_NEAR = 40  # In 64ths of a spread. Classes that stay further from training's have not just drifted.
+_SEARCHED_ROWS, _SEARCHED_WITHOUT_UNITS = 128, 48  # Without units, drift is only two numbers.
 
 
 def _zeros(count: int) -> "Table":
@@ -156,21 +168,24 @@ class Lesson:
 
     def __init__(self, tables: "Any", loops: "Sequence[Any]" = LOOPS) -> None:
         self._pass_gates, self._fire_units, self._put_row = loops[:3]
-        self._add_row, self._lead_of, self._update = loops[3:]
+        self._add_row, self._take_row, self._lead_of, self._update = loops[3:]
         # All that a lesson changes. The first half of the rows is from training, and stays. In
         # each half, row number n is of class n % classes.
-        self.state = self.gates, self.net, self.shown, self.rows = tables.STATE
+        self.state = self.gates, self.net, self.shown, self.rows, self.units = tables.STATE
+        self._tables = tables
         self._trained, self._units, self._spreads = tables.TRAINED, tables.UNITS, tables.SPREADS
         self._reaches, self._window_gates = tables.REACHES, tables.WINDOW_GATES
         self._width, self._classes = len(self._spreads), len(self.shown)
         self._slots = len(self.rows) // self._width // self._classes // 2
         self._x = _zeros(1 + max(self._width, self.gates[0]))
-        self._begin()
-
-    def _begin(self) -> None:
+        self._x[0] = ONE
+        self.helped = False  # Whether the latest `learn` had reason to leave the trained model.
         self.ranges = Ranges(self.gates, self._reaches, self._classes)
-        self._counts = [0] * self._classes
-        self._seed = 1
+        self._counts, self._seed = [0] * self._classes, 1
+
+    def saved(self) -> "Any":
+        """What file and checksum hold. Thresholds as trained are left out, as in older files."""
+        return self.state[:-1] if self.units == self._units else self.state
 
     def keep(self, values: "Sequence[int]", label: int) -> None:
         """Offer accepted readings, or a window's values. A long lesson keeps a fair sample."""
@@ -188,39 +203,152 @@ class Lesson:
         self._put_row(self._x, self._spreads, self.rows, row, self._width)
 
     def learn(self) -> "Iterator[None]":
-        """Leave new weights in `net`. It yields after each small piece of the work."""
-        slots, size = self._slots, 1 + self._width
+        """Leave new weights in `net`, and thresholds in `units`. It yields after each piece."""
+        slots = self._slots
         for label, count in enumerate(self._counts):
             shown = self.shown[label] + min(count, slots)
             self.shown[label] = min(shown, slots + shown % slots)
-        self.gates[:] = self.ranges.settled()
-        self._begin()
-        visits = yield from self._plan()
-        means = [mean - ZERO for mean in visits[0][0][MEANS:]]
+        self._counts, self._seed = [0] * self._classes, 1
+        plain = self._plan([ZERO] * self._width)
+        plan, weights = yield from self._choose(plain)
+        self.helped = self._take_ranges(bool(weights)) or plan is not plain
+        units = self._units[:]
+        if not weights:
+            units = moved_units(units, plan, self._spreads)
+            weights = yield from self._trained_at(plain, plan[MEANS + self._width :])
+        yield from self._fold(weights, [mean - ZERO for mean in plan[MEANS : MEANS + self._width]])
+        self.units[:] = units
 
-        # The working weights are those of the kept rows less their means, and start at a quarter
-        # of their limit at most.
-        weights = []
+    def _take_ranges(self, spares_too: bool) -> bool:
+        """Whether any has widened. A spare sensor with no weight is no reason to refuse a row."""
+        old, new, wider = self.gates, self.ranges.settled(), False
+        for at in range(1, len(old), GATE):
+            wider |= new[at + LOW] < old[at + LOW] or new[at + HIGH] > old[at + HIGH]
+            if old[at + HIGH] == -old[at + LOW] == MAX_FIXED and not spares_too:
+                new[at + LOW], new[at + HIGH] = -MAX_FIXED, MAX_FIXED
+        old[:] = new
+        self.ranges = Ranges(old, self._reaches, self._classes)
+        return wider
+
+    def _choose(self, plain: "Table") -> "Work":
+        """A plan, and rehearsed weights or None. The plan is `plain` if the rows prove nothing."""
+        classes, half, units = self._classes, self._slots * self._classes, self._units[:]
+        # A class that was not shown stands in by its rows from training.
+        paired = [row for row in range(half) if row // classes < self.shown[row % classes]]
+        rows = [half + row for row in paired]
+        rows += [row for row in range(half) if not self.shown[row % classes]]
+        units[2] = ONE
+        for at in range(3, len(units), 2):
+            spread = self._spreads[abs(units[at]) - 1]
+            units[at + 1] = max(-ZERO, min((units[at + 1] * ONE + ONE // 2) // spread, ZERO))
+        w, largest = yield from self._working((yield from self._trained_at(plain)))
+
+        def mistakes(plan: "Table", rows: "list[int]", most: int = half, lead: int = 0) -> "Work":
+            # Kept rows know best which units they fire, unless they are moved.
+            return self._mistakes(w, plan, rows, most, None if plan is plain else units, lead)
+
+        def close_calls(plan: "Table", rows: "list[int]", most: int) -> "Work":
+            """Without units, the least move that mends a row would leave it at the very edge."""
+            lead = self._tables.MEAN_LEAD * ONE * (self._limit() >> 2 + FRACTION) // largest
+            return mistakes(plan, rows, most, 0 if len(units) > 3 else lead // _CLOSE_CALL)
+
+        usual = len((yield from mistakes(plain, paired)))
+        left = before = len((yield from mistakes(plain, rows)))
+        best, chance = plain, _CHANCE_MISTAKES + usual * _USUAL_HALVES_FOR_DRIFT // 2
+        if before > chance:
+            count = min(len(rows), _SEARCHED_ROWS if len(units) > 3 else _SEARCHED_WITHOUT_UNITS)
+            some = sorted(rows, key=lambda row: (row % classes, row))  # A board's sort is unstable.
+            some = [some[n * len(rows) // count] for n in range(count)]
+            plan = yield from find_drift(
+                plain, some, usual * count // len(rows), close_calls, self._tables
+            )
+            after = len((yield from mistakes(plan, rows)))
+            if before - after > chance + after // 2:  # What is left shows how much is noise.
+                best, left = plan, after
+                if (yield from self._distance(plan)) <= _NEAR:
+                    return best, None
+
+        chance = _CHANCE_MISTAKES + usual * _USUAL_HALVES_FOR_WEIGHTS // 2
+        chance += len(paired) // _ROWS_A_MENDED_ONE
+        # With units, a class that is taught alone takes whole regions from the others.
+        if before > chance and (len(units) == 3 or all(self.shown)):
+            plan, weights = yield from self._rehearsed(before - usual, len(paired))
+            w = (yield from self._working(weights))[0]
+            after = len((yield from self._mistakes(w, plan, rows, left, None, 0)))
+            if before - after > chance and after <= left:
+                return plan, weights
+        return best, None
+
+    def _mistakes(
+        self, w: "Table", plan: "Table", rows: "list[int]", most: int, units: "Any", lead: int
+    ) -> "Work":
+        """The rows that `w` gets wrong. It stops once they are more than `most`."""
+        x, classes, wrong = self._x, self._classes, []
+        lacking = classes - self.net[1]  # Two classes share the second's neuron.
+        for row in rows:
+            self._take_row(x, plan, self.rows, row)
+            if units:
+                self._fire_units(units, x)
+            if self._lead_of(w, x, plan, row % classes - lacking) <= lead:
+                wrong.append(row)
+                if len(wrong) > most:
+                    break
+            yield
+        return wrong
+
+    def _distance(self, plan: "Table") -> "Work":
+        """Between a shown class's mean under `plan` and its mean in training, for a mean input."""
+        width, inputs, classes = self._width, self._units[0] - 1, self._classes
+        total, half = 0, self._slots * classes
+        for label, shown in enumerate(self.shown):
+            old, new, count = _zeros(width), _zeros(width), min(shown, self._slots)
+            for row in range(label, half, classes):
+                self._add_row(old, self.rows, row, width, 1)
+                self._add_row(new, self.rows, half + row, width, int(row // classes < count))
+                yield
+            for j in range(inputs if count else 0):
+                mean = (new[j] // count - plan[MEANS + j]) * plan[MEANS + width + j] >> GAIN_BITS
+                total += abs(mean + ZERO - old[j] // self._slots)
+        return total // (inputs * sum(map(bool, self.shown)))
+
+    def _plan(self, means: "list[int]") -> "Table":
+        return array("i", [self._width, self.net[1], 0, 0] + means + [1 << GAIN_BITS] * self._width)
+
+    def _trained_at(self, plan: "Table", gains: "Any" = None) -> "Work":
+        """The trained weights, for kept rows less the plan's means."""
+        weights, size = [], 1 + self._width
+        means = [mean - ZERO for mean in plan[MEANS : MEANS + self._width]]
         for at in range(0, len(self._trained) - 1, size):
             row = [
                 w * spread for w, spread in zip(self._trained[at + 1 : at + size], self._spreads)
             ]
             yield
-            weights += [self._trained[at] + self._at_means(row, means)] + row
+            weights.append(self._trained[at] + self._at_means(row, means))
+            weights += [w * gain >> GAIN_BITS for w, gain in zip(row, gains)] if gains else row
             yield
+        return weights
+
+    def _working(self, weights: "list[int]") -> "Work":
+        """The weights at a quarter of their limit at most, and the largest as it was."""
         largest, quarter = max(map(abs, weights)) or 1, self._limit() >> 2
         w = _zeros(len(weights))
         for at in range(len(w)):
             w[at] = weights[at] * quarter // largest
             if not at & 7:
                 yield
+        return w, largest
 
-        change = yield from self._rehearse(visits, w)
+    def _rehearsed(self, mistakes: int, new: int) -> "Work":
+        """A plan and its weights, after so many `mistakes` on so many `new` rows."""
+        visits = yield from self._visits()
+        weights = yield from self._trained_at(visits[0][0])
+        w, largest = yield from self._working(weights)
+        change, quarter = (yield from self._rehearse(visits, w, mistakes, new)), self._limit() >> 2
         for at in range(len(w)):
             weights[at] += change[at] * largest // quarter
             if not at & 7:
                 yield
-        yield from self._fold(weights, means)
+        return visits[0][0], weights
 
     def _limit(self) -> int:
         """On a working weight. Net inputs stay within ±2**28, and so leads within ±2**29."""
@@ -230,7 +358,7 @@ class Lesson:
     def _at_means(self, weights: "Sequence[int]", means: "Sequence[int]") -> int:
         return _rounded(sum([w * mean for w, mean in zip(weights, means)]), ONE)
 
-    def _plan(self) -> "Generator[None, None, list[Visit]]":
+    def _visits(self) -> "Work":
         """The visits of an epoch, in which the classes take turns.
 
         A class that was never shown has probably moved as the others have. So its training rows
@@ -238,7 +366,7 @@ class Lesson:
         """
         add_row, rows, width, classes = self._add_row, self.rows, self._width, self._classes
         half, neurons = self._slots * classes, self.net[1]
-        plan, moved = array("i", [width, neurons, 0, 0]), array("i", [width, neurons, 0, 0])
+        plan, moved = self._plan([0] * width), self._plan([0] * width)
         visits, sums, moves, new = [], _zeros(width), _zeros(width), 0
         for row in range(half):
             shown = self.shown[row % classes]
@@ -254,31 +382,25 @@ class Lesson:
             elif not shown:
                 visits.append((moved, row, neuron, 0))
             yield
-        for total, move in zip(sums, moves):
-            plan.append(total // (half + new))
-            moved.append(plan[-1] - move // (new or 1))
+        for j in range(width):
+            plan[MEANS + j] = sums[j] // (half + new)
+            moved[MEANS + j] = plan[MEANS + j] - moves[j] // new
         return visits
 
-    def _rehearse(self, visits: "list[Visit]", w: "Table") -> "Generator[None, None, Table]":
+    def _rehearse(self, visits: "list[Visit]", w: "Table", mistakes: int, new: int) -> "Work":
         """Go over the rows, one class after another. Return the averaged weights less `w`."""
         rows, size, limit = self.rows, 1 + self._width, self._limit()
-        lead_of, update = self._lead_of, self._update
+        take_row, lead_of, update = self._take_row, self._lead_of, self._update
         count, half = len(visits), self._slots * self._classes
-        x, change = _zeros(size), _zeros(len(w))
-        x[0] = ONE
+        x, change = self._x, _zeros(len(w))
 
-        goals, leads, norms, mistakes, new = _zeros(count), 0, 0, 0, 0
+        goals, leads, norms = _zeros(count), 0, 0
         for n, (plan, row, k, _) in enumerate(visits):
-            goals[n] = lead = lead_of(w, x, plan, rows, row, k)
+            take_row(x, plan, rows, row)
+            goals[n] = lead = lead_of(w, x, plan, k)
             leads += abs(lead)
             norms += plan[NORM]
-            if row >= half:
-                new += 1
-                mistakes += lead <= 0
             yield
-        mistakes -= min(new // _ROWS_A_CHANCE_MISTAKE, _MOST_CHANCE_MISTAKES)
-        if mistakes <= 0:
-            return change
 
         # A shown row should win by most of the mean lead. Any other need only hold its ground.
         lead = max(leads // count, ONE**2)
@@ -297,7 +419,8 @@ class Lesson:
             rate = min(step * left // epochs, _MOST_RATE)
             for n in range(count):
                 plan, row, k, halvings = visits[n]
-                if lead_of(w, x, plan, rows, row, k) < goals[n]:
+                take_row(x, plan, rows, row)
+                if lead_of(w, x, plan, k) < goals[n]:
                     if k >= 0:
                         update(w, x, k * size, k * size + size, rate >> halvings, limit)
                     k = plan[RIVAL]

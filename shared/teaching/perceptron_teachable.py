@@ -18,18 +18,19 @@ CLAMP_HIGH = 4
 CENTRE = 5
 GATE = 6
 
-# What `lead_of` works with, and leaves behind.
+# A plan: what `take_row` and `lead_of` work with, and leave behind.
 WIDTH = 0  # How many inputs there are. A step unit counts as one.
 NEURONS = 1
 RIVAL = 2  # The strongest of the other neurons.
 NORM = 3  # The sum of the inputs' squares, in units of ONE.
-MEANS = 4  # Of each input, over the kept rows.
+MEANS = 4  # What to take off each input of a kept row. Then come their gains.
 
 ONE = 64  # A kept row counts in 64ths of each input's spread. The bias is an input of ONE.
 ZERO = 32768  # Kept rows are unsigned, since viper reads 16 bits so.
 FURTHEST = 1023  # From the mean. An outlier counts as no further than this.
 FRACTION = 8  # Bits below the point in a working weight, which let small updates add up.
 RATE_BITS = 4
+GAIN_BITS = 10
 _WIDEST_INPUT = 1 << 23  # Times ONE, it is still a small integer.
 
 
@@ -89,14 +90,14 @@ def update(w: "ptr32", x: "ptr32", first: int, end: int, rate: int, limit: int) 
     return 0
 
 
-def lead_of(w: "ptr32", x: "ptr32", plan: "ptr32", rows: "ptr16", row: int, label: int) -> int:
-    """Put a kept row into x[1:], and return by how much the neuron `label` wins."""
+def take_row(x: "ptr32", plan: "ptr32", rows: "ptr16", row: int) -> int:
+    """Put a kept row into x[1:], less the plan's means and times its gains."""
     j = 0
     total = ONE
     width = plan[WIDTH]
     at = row * width
     while j < width:
-        value = rows[at + j] - plan[MEANS + j]
+        value = (rows[at + j] - plan[MEANS + j]) * plan[MEANS + width + j] >> GAIN_BITS
         if value > FURTHEST:
             value = FURTHEST
         elif value < 0 - FURTHEST:
@@ -105,8 +106,14 @@ def lead_of(w: "ptr32", x: "ptr32", plan: "ptr32", rows: "ptr16", row: int, labe
         j += 1
         x[j] = value
     plan[NORM] = total
+    return 0
+
+
+def lead_of(w: "ptr32", x: "ptr32", plan: "ptr32", label: int) -> int:
+    """By how much the neuron `label` wins."""
     own = best = at = k = 0  # A lone neuron is compared with zero.
     rival = -1
+    width = plan[WIDTH]
     while k < plan[NEURONS]:
         total = 0
         j = width + 1

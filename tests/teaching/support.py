@@ -27,6 +27,18 @@ def colour_model(**options):
     return helihubot.train(*colours(), teachable=True, **options)
 
 
+def corridor(gain=1.0, offset=0.0, rows=900, seed=0):
+    """Three sonars as a robot wanders, and the move that thresholds on two of them call for."""
+    rng, time = np.random.default_rng(seed), np.arange(rows)[:, None]
+    X = 1.1 + 0.8 * np.sin(time * [0.21, 0.093, 0.057] + rng.uniform(0, 6, 3))
+    y = np.select([X[:, 0] < 0.7, X[:, 1] < 0.6, X[:, 1] > 1.4], ["back", "right", "left"], "ahead")
+    return (X * gain + offset).round(3), y
+
+
+def corridor_model():
+    return helihubot.train(*corridor(), teachable=True)
+
+
 def turned_robot():
     """A model that needs one axis of two, a lesson on the other, and rows where that is stuck."""
     rng, y = np.random.default_rng(0), np.repeat(["calm", "rough"] * 3, 100)

@@ -13,16 +13,30 @@ from tests.models import as_floats, guarded, install, made_up_model, motion_mode
 from tests.teaching.support import (
     colour_model,
     colours,
+    corridor,
+    corridor_model,
     result_of,
-    taught_on_laptop,
     turned_robot,
     wild_lesson,
 )
 
-MODELS = {
-    "two classes": lambda: guarded(made_up_model(classes=2, min_margin=0.2)),
-    "every scale and sign": lambda: made_up_model(sensors=8, classes=5, units=6, wild=True),
-    "a window": lambda: guarded(motion_model((20, 5), sensors=2, further=9, units=3)),
+
+def wild(model):
+    """Every scale and sign, and labels that only new weights can give."""
+    X = as_floats(model, wild_lesson(model)[0])
+    answers = model.answers(X).classes
+    return model, X, [model.label_texts[k - 1] for k in answers]
+
+
+def turned():
+    model, (X, y), _ = turned_robot()
+    return model, X[:200], y[:200]
+
+
+LESSONS = {
+    "every scale and sign": lambda: wild(teachable(made_up_model(8, 3, units=6, wild=True))),
+    "a window": turned,
+    "drift": lambda: (corridor_model(), *corridor([1.2, 0.8, 1], rows=150, seed=1)),
 }
 
 TEACH = """
@@ -42,33 +56,46 @@ def lesson(light, **options):
     return {"ROWS": X.astype(int).tolist(), "LABELS": y.tolist()}
 
 
-def assert_teaches_as_the_laptop_does(board, model):
-    fixed, labels = wild_lesson(model)
-    expected = taught_on_laptop(model, fixed, labels)
-    assert expected.weights != model.weights and expected.sensors != model.sensors
+def assert_teaches_as_the_laptop_does(board, model, X, labels):
+    expected = model.teach(X, labels)
+    assert (expected.weights, expected.units) != (model.weights, model.units)
     with Port(board.port) as port:
         teacher = RemoteTeacher(Link(port))
-        teacher.show(zip(as_floats(model, fixed), labels, [0] * len(labels), strict=True))
-        assert teacher.learn() == expected.checksum[:16]
+        teacher.show(zip(X, labels, [0] * len(labels), strict=True))
+        assert teacher.learn() == expected.checksum[:16] and teacher.helped()
     if hasattr(board, "restart"):
         board.restart()
     with Port(board.port) as port:
         assert not list(differences(Link(port, expected.checksum), expected, *probes(expected)))
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", LESSONS)
 def test_each_processor_learns_the_laptops_integers(kind, each_processor):
-    model = teachable(MODELS[kind]())
+    model, *given = LESSONS[kind]()
     assert flash_board(each_processor, model).kernel == "viper"
-    assert_teaches_as_the_laptop_does(each_processor, model)
+    assert_teaches_as_the_laptop_does(each_processor, model, *given)
     native = "print(perceptron.teacher(model)._course.loops is __import__(VIPER).LOOPS)"
     assert result_of(each_processor, native, VIPER="perceptron_lesson_viper")
 
 
 def test_a_board_with_no_native_code_and_a_fat_filesystem_does_too(m0_fat):
-    model = teachable(made_up_model(sensors=2, classes=2))
+    model, *given = wild(teachable(guarded(made_up_model(sensors=2, classes=2, min_margin=0.2))))
     flash_board(m0_fat, model)
-    assert_teaches_as_the_laptop_does(m0_fat, model)
+    assert_teaches_as_the_laptop_does(m0_fat, model, *given)
+
+
+def test_thresholds_return_with_the_old_situation_even_if_they_were_flashed_moved(m0):
+    trained = corridor_model()
+    model, (X, y) = trained.teach(*corridor(0.8, rows=150)), corridor(rows=400)
+    assert model.units != trained.units == model.teach(X, y).units
+    flash_board(m0, model)
+    with Port(m0.port) as port:
+        teacher = RemoteTeacher(Link(port))
+        teacher.show(zip(X, y, [0] * len(y), strict=True))
+        teacher.learn()
+        assert not teacher.helped()
+    code = "print([model.index_of(row) for row in ROWS])"
+    assert result_of(m0, code, ROWS=X[:60].tolist()) == trained.answers(X[:60]).classes.tolist()
 
 
 def test_the_model_answers_as_before_until_the_last_slice(m0, model):
@@ -170,14 +197,14 @@ taken = [teacher.show(row, "grey") for row in GLITCHES]
 teacher.save()
 print((taken, [model.classify(row) for row in GLITCHES]))
 """
-    glitches = [[420, 0, 430], [65535, 410, 430]]
+    glitches = [[420, 0, 430], [420, 65535, 430]]
     assert result_of(m0, TEACH + code, GLITCHES=glitches, **lesson(0.6)) == ([0, 0], [None, None])
 
 
 def test_a_spare_sensor_can_be_frozen_from_a_lesson_until_it_is_forgotten(m0):
     model, (X, y), stuck = turned_robot()
     flash_board(m0, model)
-    given = {"ROWS": X[60:140].tolist(), "LABELS": y[60:140].tolist(), "STUCK": stuck.tolist()}
+    given = {"ROWS": X[20:180].tolist(), "LABELS": y[20:180].tolist(), "STUCK": stuck.tolist()}
     frozen = "None in [model.classify(row) for row in STUCK]"
     code = f"before = {frozen}{TEACH}teacher.save()\nprint((before, {frozen}))"
     assert result_of(m0, code, **given) == (False, True)

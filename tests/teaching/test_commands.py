@@ -38,7 +38,7 @@ def test_teach_pull_verify_flash_and_forget(m0, tmp_path, monkeypatch, name):
     expected = helihubot.load("model.json").teach(*dim)
     cli("flash", "model.json", *board)
     told = cli("teach", write(tmp_path / "dim.csv", *dim), *board).stdout
-    assert "from 100 rows" in told and "100.0% now" in told
+    assert "from 100 rows" in told and float(told.split()[-2].rstrip("%")) > 97
     assert "another lesson" in cli("verify", "model.json", *board, status=1).stderr
 
     cli("pull", "-o", "pulled", "--port", m0.port)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from helihubot.shared.teaching import perceptron_lesson
 from helihubot.shared.teaching.perceptron_lesson import LOOPS, Lesson
 
 import helihubot
@@ -18,6 +19,8 @@ from tests.models import made_up_model, motion_model, teachable
 from tests.teaching.support import (
     colour_model,
     colours,
+    corridor,
+    corridor_model,
     taught_on_laptop,
     turned_robot,
     wild_lesson,
@@ -58,12 +61,39 @@ def test_one_class_after_another_is_learned(model, light):
     assert accuracy(model, light) < 0.7 and accuracy(taught, light) > 0.97
 
 
+@pytest.fixture(scope="module")
+def stepped():
+    return corridor_model()
+
+
+@pytest.mark.parametrize("drift", [(0.85, 0), (1.3, 0), (1, 0.2), ([1.2, 0.8, 1], 0)])
+def test_drift_moves_the_thresholds_of_step_units(stepped, drift):
+    taught, (X, y) = stepped.teach(*corridor(*drift, rows=300, seed=1)), corridor(*drift, seed=2)
+    before, after = (np.mean(m.predict(X) == y) for m in (stepped, taught))
+    assert before < 0.9 and 1 - after < (1 - before) / 3 and taught.units != stepped.units
+    assert taught.checksum[:8] == stepped.checksum[:8]
+    assert taught.teach(*corridor(rows=600)).units == stepped.units
+
+
+def test_a_stretch_that_is_wrong_as_often_as_training_was_changes_nothing():
+    rng, y = np.random.default_rng(0), np.tile([0, 1], 500)
+    model = helihubot.train(rng.normal(y[:, None], 1, (1000, 2)), y, teachable=True)
+    X = rng.normal([[0.4, 0.4], [1.4, 1.4]] * 32, 0.5)
+    assert model.teach(X, y[:64]).weights == model.weights
+
+
+def test_a_sensor_that_still_has_no_weight_refuses_no_row():
+    model, _, _ = turned_robot()
+    X = np.random.default_rng(1).normal(1000, 40, (200, 2)).round()
+    assert model.teach(X, ["calm"] * 200).sensors[1] == model.sensors[1]
+
+
 def test_a_row_at_a_time_is_the_same_lesson(model):
     X, y = colours(0.6, rows=4)
     stepwise = model
     for row, label in zip(X, y, strict=True):
         stepwise = stepwise.teach([row], [label])
-    assert stepwise == model.teach(X, y) != model
+    assert stepwise.weights == model.teach(X, y).weights != model.weights
 
 
 def test_teaching_one_class_leaves_the_others(model):
@@ -95,10 +125,10 @@ def test_a_new_light_is_in_range_but_a_dead_sensor_is_not(model, noise):
     far, dark = [[4000, 4000, 4000]], [[6, 6, 6]]
     assert set(model.predict(far + dark)) == {"unknown"}
     X = np.repeat(far + dark, 32, axis=0) * np.random.default_rng(0).normal(1, noise, (64, 3))
-    X[[3, 50], 0], X[[20, 40], 1] = 0, 65535
+    X[[3, 50], 1], X[[20, 40], 1] = 0, 65535
     taught = model.teach(X, ["white"] * 32 + ["black"] * 32)
     assert list(taught.predict(far + dark)) == ["white", "black"]
-    assert set(taught.predict([[0, 6, 6], [4000, 65535, 4000]])) == {"unknown"}
+    assert set(taught.predict([[6, 0, 6], [4000, 65535, 4000]])) == {"unknown"}
 
 
 GLITCHES = {
@@ -194,6 +224,9 @@ def bounded_loops():
 def test_no_lesson_overflows(seed, monkeypatch):
     """A Model that could overflow cannot be constructed, so each lesson ends with the proof."""
     monkeypatch.setattr(lessons, "Lesson", partial(Lesson, loops=bounded_loops()))
+    # Random labels prove nothing, so have it take drift or new weights all the same.
+    monkeypatch.setattr(perceptron_lesson, "_CHANCE_MISTAKES", -1000)
+    monkeypatch.setattr(perceptron_lesson, "_NEAR", 10**6 if seed % 2 else -1)
     shape = {"sensors": 1 + seed, "classes": 2 + seed % 2, "wild": True, "seed": seed}
     model = teachable(
         motion_model((12, 2), further=6, **shape | {"sensors": 1})

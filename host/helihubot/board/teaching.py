@@ -8,6 +8,10 @@ from helihubot.errors import BoardError
 # Readings, their label, and the number of their take.
 Row = tuple[Iterable[float], str, int]
 
+NO_HELP = (
+    "The rows do not show that a change would help, so the board answers as it was trained. They "
+    "count in the next lesson. If it is often wrong, show every class, from more places."
+)
 _SHOWN = "!shown"
 _WAIT_S = 1.0
 _MOST_PENDING = 64
@@ -40,6 +44,11 @@ class RemoteTeacher:
         self._check_no_reset()
         return reply.split()[-1]
 
+    def helped(self) -> bool:
+        """A board that an earlier release flashed takes every lesson, and knows no such order."""
+        self._link.send("!helped")
+        return self._answers()[-1] != "!no"
+
     def forget(self) -> None:
         self._order("!forget")
 
@@ -54,11 +63,14 @@ class RemoteTeacher:
         self._link.send(line)
         return self._replies()[-1]
 
-    def _replies(self, most_pending: int = 0) -> list[str]:
+    def _answers(self, most_pending: int = 0) -> list[str]:
         replies: list[str] = []
         while self._link.pending > most_pending:
             replies += (answer.label for answer in self._link.receive(_WAIT_S))
-        for reply in replies:
+        return replies
+
+    def _replies(self, most_pending: int = 0) -> list[str]:
+        for reply in (replies := self._answers(most_pending)):
             if "lesson failed" in reply:
                 raise BoardError(
                     f"{reply.removeprefix('error: ')}. The board keeps what it had saved. Free "

@@ -28,7 +28,7 @@ def configure_teach(parser: argparse.ArgumentParser) -> None:
 def run_teach(args: argparse.Namespace) -> None:
     from helihubot.board.link import Link
     from helihubot.board.ports import Port
-    from helihubot.board.teaching import RemoteTeacher
+    from helihubot.board.teaching import NO_HELP, RemoteTeacher
 
     if not (args.data or args.forget):
         raise UsageError("name the labelled DATA to teach, or give --forget.")
@@ -54,7 +54,8 @@ def run_teach(args: argparse.Namespace) -> None:
             teacher.learn()
         if refused := labelled.sum() - shown:
             say(f"Left out {refused:,} rows: each {_UNSOUND}.")
-        print(f"The board has learned from {shown:,} rows, and keeps that after a reset.")
+        learned = f"The board has learned from {shown:,} rows, and keeps that after a reset."
+        print(learned if teacher.helped() else NO_HELP)
         if before:
             print(f"Right on those rows: {before} before, {_accuracy(link, table)} now.")
 

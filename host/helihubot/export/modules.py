@@ -115,7 +115,10 @@ def _teaching_files(model: Model) -> dict[str, str]:
     tables = tables_of(model)
     rows = tables.STATE.rows.tobytes()
     pieces = tuple(rows[at : at + _PIECE_BYTES] for at in range(0, len(rows), _PIECE_BYTES))
-    constants = tables._asdict() | {"STATE": tables.STATE[:-1], "ROW_PIECES": pieces}
+    constants = tables._asdict() | {
+        "STATE": tables.STATE._replace(rows=array("H")),
+        "ROW_PIECES": pieces,
+    }
     assignments = (f"{name} = {literal(value)}\n" for name, value in constants.items())
     native = [*map(native_source, LOOPS), f"LOOPS = {', '.join(x.__name__ for x in LOOPS)}\n"]
     return {path.name: linked(path.read_text(encoding="utf-8")) for path in sorted(paths)} | {

@@ -52,7 +52,8 @@ def made_teachable(
             "--heap-kb, or name fewer --sensors."
         )
     each = 2 * classes * width
-    slots = max(min(_KEPT_VALUES // each, _USUAL_ROWS), min(_CHEAP_VALUES // each, _MOST_ROWS))
+    usual = _MOST_ROWS if model.units else _USUAL_ROWS  # Only a row near a threshold can place it.
+    slots = max(min(_KEPT_VALUES // each, usual), min(_CHEAP_VALUES // each, _MOST_ROWS))
     slots = max(slots, _FEWEST_ROWS)
     fixed = encode(values, model.sensors)
     usable = targets >= 0

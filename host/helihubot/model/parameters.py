@@ -123,6 +123,8 @@ class Teaching:
     shown: tuple[int, ...]
     # Centred inputs in 64ths of their spreads. Classes take turns; lessons fill the second half.
     rows: tuple[tuple[int, ...], ...]
+    # The step units as they were trained, once a lesson has moved their thresholds.
+    trained_units: tuple[Unit, ...] = ()
 
 
 @dataclass(frozen=True)

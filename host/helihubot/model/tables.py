@@ -132,7 +132,7 @@ def net_of(model: Parameters) -> Net:
     units: list[int] = []
     for unit, weights in zip(model.units, model.unit_weights, strict=True):
         for test in (unit * MAX_TESTS)[:MAX_TESTS]:  # A short unit repeats a test.
-            units += _as_greater_than(model, test)
+            units += as_greater_than(model, test)
         units += weights
     return Net(
         gates=tuple(gates),
@@ -165,7 +165,7 @@ def weight_table(net: Net) -> list[int]:
     return table
 
 
-def _as_greater_than(model: Parameters, test: Test) -> tuple[int, int]:
+def as_greater_than(model: Parameters, test: Test) -> tuple[int, int]:
     threshold = test.threshold - model.inputs[test.input].centre
     j = 1 + test.input
     return (j, threshold) if test.above else (-j, -threshold - 1)

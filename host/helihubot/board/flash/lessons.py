@@ -1,6 +1,7 @@
 """The lessons that a board has saved. firmware/teaching/perceptron_lesson_file.py writes them."""
 
 from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 
 from helihubot.board.flash.bundle import digest
@@ -46,9 +47,10 @@ def _newest(files: dict[str, bytes], flashed: Model) -> Model | None:
     for content in reversed(files.values()) if flashed.teaching else ():
         body, checksum = content[_HEAD_BYTES:], flashed.checksum
         if content.startswith(f"{checksum[:16]}{checksum[:8]}{digest(body)[:8]}".encode()):
-            state = tables_of(flashed).STATE
+            tables = tables_of(flashed)
+            state = tables.STATE._replace(units=tables.UNITS)  # Unless the file goes on.
+            file = BytesIO(body)
             for table in state:
-                size = len(table) * table.itemsize
-                memoryview(table).cast("B")[:], body = body[:size], body[size:]
+                file.readinto(table)
             return with_state(flashed, state)
     return None
