@@ -10,7 +10,7 @@ from helihubot.shared.teaching.perceptron_teachable import GAIN_BITS, MEANS, ONE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
-    from collections.abc import Generator, Iterator, Sequence
+    from collections.abc import Generator, Sequence
     from typing import Any
 
     Table = array[int]
@@ -28,7 +28,7 @@ _WORK = 15_000_000  # Multiplications: a few seconds on a Cortex-M0.
 
 
 def find_drift(
-    plan: "Table", rows: "list[Any]", usual: int, mistakes: "Any", tables: "Any"
+    plan: "Table", rows: "list[Any]", usual: int, mistakes: "Any", moves: "list[Move]"
 ) -> "Generator[None, None, Table]":
     """`plan`, with the gains and means that make fewest `mistakes(plan, rows, most)`.
 
@@ -36,13 +36,13 @@ def find_drift(
     """
     wrong = yield from mistakes(plan, rows, len(rows))
     allowance = _WORK // (plan[WIDTH] * (plan[WIDTH + 1] + 4))
-    for _ in range(_MOST_MOVES):
+    for _ in range(min(len(moves), _MOST_MOVES)):
         rows = wrong + [row for row in rows if row not in wrong]  # A useless move fails soonest so.
         best, start = ONE * len(wrong), plan
-        for move in _moves(tables):
+        for move in moves:
             for size in _SIZES:
                 cost = ONE * (1 + usual) // 2 + _COST_OF_SIZE * abs(size)
-                cost += 0 if move and move[0][1] else _COST_OF_OFFSET
+                cost += 0 if move[0][1] else _COST_OF_OFFSET
                 if cost < best and allowance > 0:
                     trial, most = _moved(start, move, size), (best - cost - 1) // ONE
                     left = yield from mistakes(trial, rows, most)
@@ -54,15 +54,15 @@ def find_drift(
     return plan
 
 
-def _moves(tables: "Any") -> "Iterator[Move]":
+def moves_of(units: "Table", zeros: "Table", offsets: "Table") -> "list[Move]":
     """All sensors together come first. Alone, only inputs with thresholds: weights serve others."""
-    zeros = tables.ZEROS
-    yield [(j, True, zero) for j, zero in enumerate(zeros) if zero]
-    yield [(j, False, push) for j, push in enumerate(tables.OFFSETS) if push]
-    for j in sorted({abs(tables.UNITS[at]) - 1 for at in range(3, len(tables.UNITS), 2)}):
-        if zeros[j]:
-            yield [(j, True, zeros[j])]
-        yield [(j, False, -2 * ONE)]
+    moves = [
+        [(j, True, zero) for j, zero in enumerate(zeros) if zero],
+        [(j, False, push) for j, push in enumerate(offsets) if push],
+    ]
+    for j in sorted({abs(units[at]) - 1 for at in range(3, len(units), 2)}):
+        moves += [(j, True, zeros[j])] * bool(zeros[j]), [(j, False, -2 * ONE)]
+    return [move for move in moves if move]
 
 
 def _moved(plan: "Table", move: "Move", size: int) -> "Table":

@@ -11,7 +11,7 @@ Python's own integers, and `_fold` gives only weights that pass the model's proo
 from array import array
 
 from helihubot.shared.perceptron_fixed import MAX_FIXED
-from helihubot.shared.teaching.perceptron_drift import find_drift, moved_units
+from helihubot.shared.teaching.perceptron_drift import find_drift, moved_units, moves_of
 from helihubot.shared.teaching.perceptron_teachable import (
     CENTRE,
     CLAMP_HIGH,
@@ -172,7 +172,7 @@ class Lesson:
         # All that a lesson changes. The first half of the rows is from training, and stays. In
         # each half, row number n is of class n % classes.
         self.state = self.gates, self.net, self.shown, self.rows, self.units = tables.STATE
-        self._tables = tables
+        self._drifts, self._mean_lead = (tables.ZEROS, tables.OFFSETS), tables.MEAN_LEAD
         self._trained, self._units, self._spreads = tables.TRAINED, tables.UNITS, tables.SPREADS
         self._reaches, self._window_gates = tables.REACHES, tables.WINDOW_GATES
         self._width, self._classes = len(self._spreads), len(self.shown)
@@ -249,7 +249,7 @@ class Lesson:
 
         def close_calls(plan: "Table", rows: "list[int]", most: int) -> "Work":
             """Without units, the least move that mends a row would leave it at the very edge."""
-            lead = self._tables.MEAN_LEAD * ONE * (self._limit() >> 2 + FRACTION) // largest
+            lead = self._mean_lead * ONE * (self._limit() >> 2 + FRACTION) // largest
             return mistakes(plan, rows, most, 0 if len(units) > 3 else lead // _CLOSE_CALL)
 
         usual = len((yield from mistakes(plain, paired)))
@@ -260,7 +260,7 @@ class Lesson:
             some = sorted(rows, key=lambda row: (row % classes, row))  # A board's sort is unstable.
             some = [some[n * len(rows) // count] for n in range(count)]
             plan = yield from find_drift(
-                plain, some, usual * count // len(rows), close_calls, self._tables
+                plain, some, usual * count // len(rows), close_calls, moves_of(units, *self._drifts)
             )
             after = len((yield from mistakes(plan, rows)))
             if before - after > chance + after // 2:  # What is left shows how much is noise.

@@ -10,7 +10,7 @@ import numpy as np
 from helihubot.board.channel import Description
 from helihubot.board.link import LASTING_DIGITS, Link, reading_line
 from helihubot.board.ports import Disconnected, Port
-from helihubot.board.teaching import RemoteTeacher, Row
+from helihubot.board.teaching import NO_HELP, RemoteTeacher, Row
 from helihubot.data.names import columns_for
 from helihubot.data.table import Table
 from helihubot.errors import BoardError, DataError
@@ -95,11 +95,13 @@ class Bridge(Source):
             teacher = RemoteTeacher(self._link)
             shown = teacher.show(lesson)
             teacher.learn()
+            helped = teacher.helped()
         except BoardError as error:  # No reason to stop watching.
             self.tell(f"Not taught: {error}")
         else:
             self.lessons.append(lesson)
-            self.tell(f"The board has learned from {shown:,} readings, and keeps that.")
+            learned = f"The board has learned from {shown:,} readings, and keeps that."
+            self.tell(learned if helped else NO_HELP)
         self._connect()  # Its ranges may be wider now.
 
     def _exchange(self, sending: bool) -> list[Event]:
