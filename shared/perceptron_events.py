@@ -17,11 +17,12 @@ SHORTEST = 2  # but not before it has this length.
 LONGEST = 3  # A longer one is unfamiliar.
 WEAKEST = 4  # One with less strength is no movement.
 WATCHED = 5  # How many sensors.
-AT = 6  # Where in each ring the oldest reading is, from 1. 0 while they are empty.
-LENGTH = 7  # Of the movement so far. 0 at rest.
-STILL = 8
-STRENGTH = 9
-THRESHOLDS = 10
+OTHER = 6  # The class that is no gesture, or unknown.
+AT = 7  # Where in each ring the oldest reading is, from 1. 0 while they are empty.
+LENGTH = 8  # Of the movement so far. 0 at rest.
+STILL = 9
+STRENGTH = 10
+THRESHOLDS = 11
 
 MOST_A_READING = 1000  # Of strength.
 REFUSED = -1

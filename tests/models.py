@@ -98,7 +98,9 @@ def events_model(window=20, bridged=0, **options):
     """Its thresholds are so high that `fixed_rows` make a movement every dozen readings."""
     model = motion_model((window, window, bridged), **options)
     thresholds = tuple(1 + (s.clamp_high - s.clamp_low) * 2 // 3 for s in model.sensors)
-    return replace(model, events=Events(thresholds, 3, 2, shortest=5, longest=24, weakest=2))
+    return replace(
+        model, events=Events(thresholds, 3, 2, shortest=5, longest=24, weakest=2, other=True)
+    )
 
 
 def drawn_inputs(rng, sensors, window, count):
@@ -298,6 +300,7 @@ def _reference_events(model, rows):
     sensors = tuple(replace(s, max_run=0) for s in model.sensors)
     plain = replace(model, events=None, sensors=sensors, max_row_run=0)
     accepted = [_accepted(model, row) and not _frozen(model, rows, i) for i, row in enumerate(rows)]
+    other = len(model.labels) - 1 if events.other else None
     answers, strengths, remembered = [], [], 0  # `strengths` has the movement so far.
     for at, row in enumerate(rows):
         answers.append((WAIT if accepted[at] else UNKNOWN, nothing))
@@ -317,7 +320,7 @@ def _reference_events(model, rows):
             clean = None not in strengths[-size:]
             answer, z = reference_answers(plain, window)[-1] if clean else (UNKNOWN, nothing)
             answers[-1], remembered = (
-                (UNKNOWN if len(strengths) > events.longest else answer, z),
+                (UNKNOWN if len(strengths) > events.longest or answer == other else answer, z),
                 at + 1,
             )
         strengths = []

@@ -19,6 +19,8 @@ from helihubot.data.formats.cells import csv_line, escape_formula
 from helihubot.text import printable
 
 if TYPE_CHECKING:
+    from helihubot.board.link import Answer, Link
+    from helihubot.data.table import Table
     from helihubot.model.inference import Answers
     from helihubot.model.model import Model
 
@@ -38,7 +40,8 @@ def run_predict(args: argparse.Namespace) -> None:
 
     model = load(args.model)
     table = read_data(args, labelled=False, **columns_of(model))
-    answers = model.answers(table.values, table.takes, scores=args.scores or bool(model.outputs))
+    scores = args.scores or bool(model.outputs)
+    answers = model.answers(table.values, table.takes, scores=scores, ended=True)
     if (order := table.file_order) is not None:
         answers = answers.select(order)
     sys.stdout.writelines(_answer_blocks(answers, model, args.scores))
@@ -65,7 +68,7 @@ def run_classify(args: argparse.Namespace) -> int:
         checksum = load(args.model).checksum
     args.data = args.data or ["-"]
     with Port(args.port, args.baud) as port:
-        from helihubot.board.link import Link, reading_line
+        from helihubot.board.link import Link
         from helihubot.board.piping import classify_live
         from helihubot.data.live.lines import Pipe
 
@@ -85,7 +88,7 @@ def run_classify(args: argparse.Namespace) -> int:
                 labelled=False,
                 window_hz=board.window_hz,
             )
-            answers = link.classify(map(reading_line, table.values), args.scores, table.takes)
+            answers = _classify_takes(link, table, args.scores)
             if table.file_order is not None:
                 answers = map(list(answers).__getitem__, table.file_order)
         failed = False
@@ -93,6 +96,19 @@ def run_classify(args: argparse.Namespace) -> int:
             print(_answer_line(*answer, link.board.classes), flush=live)
             failed |= link.is_error(answer)
     return int(failed)
+
+
+def _classify_takes(link: "Link", table: "Table", scores: bool) -> Iterator["Answer"]:
+    """As `Model.answers` for takes that have ended."""
+    from helihubot.board.link import WAIT, reading_line
+    from helihubot.model.inference import with_tails, without_tails
+
+    size, hop = link.board.window or (1, 1)
+    if hop:  # Only a model of events has none.
+        return link.classify(map(reading_line, table.values), scores, table.takes)
+    rows = with_tails(table.takes, size)
+    given = list(link.classify(map(reading_line, table.values[rows]), scores, table.takes[rows]))
+    return (given[k] for k in without_tails(table.takes, size, [x.label == WAIT for x in given]))
 
 
 def _may_be_live(args: argparse.Namespace) -> bool:

@@ -65,6 +65,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
     )
     add("--teachable", action="store_true", help="let it go on learning on the board")
     add("--events", action="store_true", help="answer once for each gesture, between pauses")
+    add("--other", metavar="LABEL", help="with --events, everyday movement (default: other)")
     add("--heap-kb", type=int, metavar="N", help="a window's most heap (default: 64; events 80)")
     add(
         "--range",

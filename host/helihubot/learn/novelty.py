@@ -76,8 +76,6 @@ class Drift:
             kind, source = look_up(x, sensors, window)
             if x.statistic == "band":  # The logarithm of a square.
                 self._sizes[j] = 2 * perceptron_bands.STEPS / math.log(2)
-            elif x.taps:  # A count of places in the window.
-                self._sizes[j] = source.window.size / 6
             elif not self._relative[j]:
                 self._sizes[j] = source.sensor.reading(spreads[x.sensor]) / kind.scale(source).step
 

@@ -28,6 +28,7 @@ class Options:
     heap_kb: int | None = None
     tilt: float | Literal["auto"] = "auto"
     events: bool = False
+    other: Label | None = None
     ranges: Mapping[str, tuple[float, float]] | None = None
     min_margin: float = 0.0
     teachable: bool = False
@@ -66,6 +67,8 @@ class Options:
         }
         if not self.windowed and (given := [x for x in of_a_window if of_a_window[x]]):
             raise DataError(f"{given[0]}. Give a window too.")
+        if self.other is not None and not self.events:
+            raise DataError("other names the everyday movement for --events. Give that too.")
         if not 0 <= self.min_margin <= 100:
             raise DataError(f"min-margin must be from 0 to 100, not {self.min_margin!r}. Try 0.2.")
         check_whole("seed", self.seed, 0)

@@ -21,6 +21,7 @@ from helihubot.model.stages.novelty import watched_names
 from helihubot.model.stages.order import STAGES, arrays_of, model_cost
 from helihubot.shared.perceptron_fixed import NO_READING
 from helihubot.shared.perceptron_novelty import most_off, off_words
+from helihubot.shared.perceptron_window import WAIT
 
 # In the order that WAIT (-2) and UNKNOWN (-1) index from the end of a list.
 NO_CLASS_WORDS = ("wait", "unknown")
@@ -69,6 +70,35 @@ class Answers(NamedTuple):
         numbers = self.scores / [10.0**output.places for output in outputs]
         numbers[self.classes < 0] = np.nan
         return numbers
+
+
+def ended_answers(
+    model: Parameters, X: ArrayLike, takes: ArrayLike | None, scores: bool
+) -> Answers:
+    """A movement that goes on to the end of its take is answered at the last row."""
+    values = as_rows(model, X)
+    lengths = [end - first for first, end in _stretches(takes, len(values))]
+    numbers = np.arange(len(lengths)).repeat(lengths)
+    rows = with_tails(numbers, model.span)
+    given = Stream(model).answers(values[rows], numbers[rows], scores=scores)
+    return given.select(without_tails(numbers, model.span, given.classes == WAIT))
+
+
+def with_tails(takes: NDArray[Any], count: int) -> NDArray[np.intp]:
+    """The rows, with the last of each take `count` times more, so that a movement in it ends."""
+    return np.arange(len(takes)).repeat(1 + count * _are_last(takes))
+
+
+def without_tails(takes: NDArray[Any], count: int, waiting: ArrayLike) -> NDArray[np.intp]:
+    """Which answer to `with_tails` stands for each row. A take's last row gets the next given."""
+    last = _are_last(takes)
+    at = np.arange(len(takes)) + count * (last.cumsum() - last)
+    at[last] += np.asarray(waiting)[at[last, None] + np.arange(count + 1)].argmin(axis=1)
+    return at
+
+
+def _are_last(takes: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.r_[takes[1:] != takes[:-1], True][: len(takes)]
 
 
 def leads(z: NDArray[Any]) -> NDArray[np.float64]:

@@ -49,9 +49,21 @@ class Model(Parameters):
         return Stream(self)
 
     def answers(
-        self, X: ArrayLike, takes: ArrayLike | None = None, *, scores: bool = False
+        self,
+        X: ArrayLike,
+        takes: ArrayLike | None = None,
+        *,
+        scores: bool = False,
+        ended: bool = False,
     ) -> Answers:
-        """The board's answer to each row. The window starts anew wherever `takes` changes."""
+        """The board's answer to each row. The window starts anew wherever `takes` changes.
+
+        If the takes have `ended`, the sensors are taken to stay where each of them left off.
+        """
+        from helihubot.model.inference import ended_answers
+
+        if ended and self.events:
+            return ended_answers(self, X, takes, scores)
         return self.stream().answers(X, takes, scores=scores)
 
     def predict(self, X: ArrayLike, takes: ArrayLike | None = None) -> NDArray[Any]:
@@ -62,7 +74,7 @@ class Model(Parameters):
         if self.outputs:
             numbers = self.answers(X, takes, scores=True).numbers(self.outputs)
             return numbers if len(self.outputs) > 1 else numbers[:, 0]
-        return self.answers(X, takes).labels(self.labels)
+        return self.answers(X, takes, ended=takes is not None).labels(self.labels)
 
     def predict_proba(self, X: ArrayLike, takes: ArrayLike | None = None) -> NDArray[Any]:
         """For each row, the chance of each of `labels`. NaN where `predict` gives no label."""
@@ -70,7 +82,7 @@ class Model(Parameters):
 
         if not self.calibration:
             raise ModelError(_NO_CONFIDENCE)
-        classes, scores = self.answers(X, takes, scores=True)
+        classes, scores = self.answers(X, takes, scores=True, ended=takes is not None)
         chances = probabilities(scores, self.doubling_lead, self.calibration[1:])
         chances[classes < 0] = float("nan")
         return chances

@@ -67,6 +67,8 @@ class Events:
     # A longer one is unknown. One that adds up to fewer thresholds than `weakest` is ignored.
     longest: int
     weakest: int
+    # Whether the last label stands for all that is no gesture, and is answered as unknown.
+    other: bool = False
 
 
 @dataclass(frozen=True)

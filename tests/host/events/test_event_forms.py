@@ -16,6 +16,7 @@ from tests.gestures import TAUGHT, joined, made_up
 from tests.host.board.test_link import RESET, check_answers
 from tests.models import as_floats, events_model, fixed_rows, install, reference_answers
 from tests.relay import Relay
+from tests.support import cli
 
 
 @pytest.mark.parametrize("count", [200, 6000])  # In Python, and compiled.
@@ -48,6 +49,19 @@ def test_resets_of_the_board_lose_no_event_and_add_none(m0):
         assert check_answers(relay.port, model, 600, faults).restarts >= 3
 
 
+def test_classify_answers_cut_takes_as_predict_does(m0, tmp_path):
+    install(m0, model := events_model())
+    model.save(tmp_path / "model.json")
+    rows = as_floats(model, fixed_rows(model, 60, strays=0))
+    lines = [",".join(map(str, [n // 10, *row])) for n, row in enumerate(rows)]
+    (data := tmp_path / "cut.csv").write_text(
+        "\n".join([f"take,{','.join(model.sensor_names)}", *lines])
+    )
+    predicted = cli("predict", tmp_path / "model.json", data, "--scores").stdout
+    assert cli("classify", data, "--port", m0.port, "--scores").stdout == predicted
+    assert sum(not x.startswith("wait") for x in predicted.splitlines()[9::10]) >= 3
+
+
 def test_the_reporter_prints_each_event_once_however_seldom_it_reports(steady_m0):
     model = events_model()
     rows = fixed_rows(model, 150, strays=0)
@@ -61,7 +75,7 @@ def test_the_reporter_prints_each_event_once_however_seldom_it_reports(steady_m0
 @pytest.mark.parametrize("field", ["thresholds", "lag", "quiet", "shortest", "longest"])
 @pytest.mark.parametrize("error", [-1, 1])
 def test_the_probes_tell_a_detector_that_is_off_by_one(wand, field, error):
-    model = replace(wand, novelty=None)
+    model = replace(wand, events=replace(wand.events, other=False))
     rows, takes = probes(model)
     value = getattr(model.events, field)
     value = (value[0] + error, *value[1:]) if field == "thresholds" else value + error

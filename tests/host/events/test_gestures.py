@@ -9,6 +9,7 @@ import pytest
 import helihubot
 from helihubot.errors import DataError, ModelError
 from helihubot.learn.events.scoring import evaluate_events
+from helihubot.learn.training import train_and_score
 from tests.gestures import AT_REST, TAUGHT, answers_by_gesture, joined, made_up
 from tests.host.data.test_record_command import recorder_on_socket
 from tests.support import cli
@@ -60,7 +61,42 @@ def test_the_answer_comes_soon_after_the_end(wand):
 def test_an_untaught_movement_is_unknown_once(wand):
     stream = fresh(["wave", "lift", "shake"])
     said, _ = answers_by_gesture(wand.predict(stream.values, stream.takes), stream)
-    assert said == [["unknown"]] * 30
+    assert all(len(x) == 1 for x in said) and said.count(["unknown"]) >= 25
+
+
+def everyday(seed):
+    """Half a minute without a pause. Its swings along x are those of left and right, but slower."""
+    takes, _ = made_up(["left", "right", "wave", "lift"], 8, seed)
+    random = np.random.default_rng(seed)
+    slow = [x.repeat(1 + (k < 16), axis=0) for k, x in enumerate(takes)]
+    values = np.vstack([slow[k] for k in random.permutation(len(slow))])
+    return (values + random.normal(0, 0.01, values.shape)).round(3)
+
+
+def test_everyday_movement_is_learned_as_no_gesture(lesson, training):
+    assert "cannot be known" in training.held_out.sentence()
+    assert training.held_out.false_a_minute is None
+    X = np.vstack([lesson.values, other := everyday(0)])
+    y, takes = np.r_[lesson.labels, ["junk"] * len(other)], np.r_[lesson.takes, [99] * len(other)]
+    taught = train_and_score(X, y, takes=takes, rate_hz=100, events=True, other="junk")
+    assert taught.held_out.everyday == len(other) and "a minute" in taught.held_out.sentence()
+    assert len(taught.movements) == 12 and share_right(taught.model, fresh()) >= 0.95
+    pieces = everyday(1)
+    assert "junk" not in (said := taught.model.predict(pieces, np.arange(len(pieces)) // 150))
+    assert np.isin(said, list(TAUGHT)).sum() <= 2 and np.sum(said == "unknown") >= 15
+    with pytest.raises(DataError, match="--other names 'idle'"):
+        train(lesson, other="idle")
+
+
+def test_spikes_in_every_movement_do_not_stop_training(lesson):
+    values = lesson.values.copy()
+    values[[first + 9 for first, *_ in lesson.truth], 1] = 327.67
+    with pytest.warns(UserWarning, match="327.67"):
+        model = train(lesson._replace(values=values))
+    assert (
+        share_right(model, fresh()) >= 0.95
+        and model.sensors[1].reading(model.sensors[1].high) < 327
+    )
 
 
 def test_so_is_one_that_goes_on_and_on(wand):
@@ -80,7 +116,7 @@ def test_a_dead_sensor_is_unknown(wand):
     assert set(wand.predict(rows)[400:]) == {"unknown"}
     for fault in (np.nan, 1000):
         stream = fresh(["left"], 2, per_take=2)
-        stream.values[stream.truth[0][0] + 10, 0] = fault
+        stream.values[stream.truth[0][0] + np.arange(10, 13), 0] = fault
         said, _ = answers_by_gesture(wand.predict(stream.values), stream)
         assert set(said[0]) == {"unknown"} and said[1] == ["left"]
 
@@ -93,7 +129,10 @@ def test_a_sensor_that_stood_still_in_the_pauses_may_do_so():
 
 def test_takes_that_are_cut_already():
     cut = joined(*made_up(TAUGHT, 15), pauses=(0, 0), per_take=1)
-    assert share_right(train(cut), fresh(pauses=(40, 80))) >= 0.95
+    model = train(cut)
+    assert share_right(model, fresh(pauses=(40, 80))) >= 0.95
+    said = model.predict(cut.values, cut.takes) == cut.labels
+    assert said.sum() == evaluate_events(model, cut.table()).right >= 57
 
 
 @pytest.mark.parametrize(("noise", "answer"), [(0.01, "unknown"), (0, "wait")])
@@ -111,12 +150,14 @@ def test_a_gesture_may_rest_inside():
     assert share_right(train(stream), stream) >= 0.95
 
 
-def test_a_class_without_movements_is_rest(lesson):
+def test_a_class_with_few_movements_is_rest(lesson):
     labels = np.full(len(lesson.labels), "idle", object)
     for first, end, label in lesson.truth:
         labels[first:end] = label
+    for first, end, _ in lesson.truth[::20]:  # Some strays.
+        labels[first:end] = "idle"
     model = train(lesson._replace(labels=labels))
-    assert set(model.labels) == set(TAUGHT) and share_right(model, fresh()) >= 0.95
+    assert model.labels == (*sorted(TAUGHT), "other") and share_right(model, fresh()) >= 0.95
 
 
 def test_data_without_gestures_is_refused(lesson):

@@ -1,11 +1,13 @@
 """Finds the movements in recordings that do not mark them, and the detector's settings that do.
 
-Nobody says where a gesture ends, so many settings are tried. The best is the one that makes the
-movements of a class most alike, or that finds one in each take if the takes are cut already.
+Nobody says where a gesture ends, so settings are tried from the quickest to answer on. The first
+is taken that does about as well as any: at making gestures and pauses even in length, or at finding
+one movement in each take if the takes are cut already.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -13,35 +15,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.data.table import Table
-from helihubot.jit import compiled_in_place
 from helihubot.learn.arrays import runs_of, thinned
 from helihubot.limits import MAX_WINDOW
-from helihubot.shared import perceptron_events as detector
-from helihubot.shared.perceptron_events import BEGUN, LENGTH, MOST_A_READING, follow
+from helihubot.model.inference import with_tails
+from helihubot.shared.perceptron_events import MOST_A_READING
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
 
 _ASSUMED_RATE_HZ = 80
-# Together they are less than the pause between two quick gestures, 0.4 s.
-_LAG_S, _QUIET_S = 0.06, 0.22
+# The lag and the quiet, in seconds. The first are less than the pause between two quick gestures,
+# 0.4 s. Slow gestures stand out only over the second.
+_PACES = (0.06, 0.22), (0.18, 0.36)
 _LONGEST_LAG = 24
-# Slow gestures stand out only over longer times, which delay the answer.
-_SLOWER, _WORTH_OF_WAITING = 3, 0.15
+# A movement is held open for so many seconds at least, which bridges rests inside a gesture.
+_HOLDS = 0, 0.5, 0.7, 1, 1.4, 2, 2.5, 3, 4
+# Thresholds, as shares of the usual swing. A higher first one would miss gentler people. Cut takes
+# get that, since they do not show how much the sensors tremble between gestures.
+_SHARES = 0.08, 0.14, 0.25, 0.04
+_ABOVE_NOISE = 3.5  # The lowest threshold, in standard deviations.
 _BLOCK = 16  # Readings over which noise is measured.
 _LEAST_NOISE = 0.01  # Of a sensor's swing.
-_ABOVE_NOISE = 3.5  # The lowest threshold, in standard deviations.
-# Thresholds as shares of the usual swing, and the other settings as multiples of the quiet.
-_USUAL_SHARE, _SHARES = 0.12, np.geomspace(0.015, 0.34, 10)
-_QUIETS = (0.6, 1, 1.5, 2.2, 3.3, 5)
-_HOLDS = (0, *np.geomspace(2, 16, 16))
-_USUALLY_UNEVEN = 0.3
-# Against low thresholds: cut takes do not show how much the sensors tremble between gestures.
-_CAUTION_IF_CUT = 0.15
+_ABOUT_AS_WELL = 1.15  # From 1.1 to 1.25 it matters little.
+_USUALLY_UNEVEN = 0.3  # For the pauses, where there are none to measure.
 _MOST_MOVING = 0.8  # Of a take with pauses.
-_MOST_ROWS_TO_SEARCH = 40_000
+_MOST_ROWS_TO_MEASURE = 40_000
 # Weaker than these shares of its class's usual movement, or of any class's, it is a fidget.
 _FIDGET, _FIDGET_OF_ALL = 0.1, 0.02
+# Picking the sensor up and putting it down are two movements. They also fill less of their class's
+# time than this share of what gestures do.
+_FEWEST_MOVEMENTS, _LEAST_BUSY = 3, 1 / 3
 
 
 class Settings(NamedTuple):
@@ -54,15 +57,12 @@ class Settings(NamedTuple):
 
 
 class Movements(NamedTuple):
-    """Rows of the table. A take's last reading is held, so the last two may lie beyond its end."""
+    """Rows of the table. A take's last reading is held, so some may lie beyond its end."""
 
     takes: Rows
     firsts: Rows
     lasts: Rows
-    answers: Rows
     strengths: Rows
-    # The rows in it that were part of a long stillness.
-    dwells: Rows
     targets: Rows
 
     def only(self, chosen: NDArray[Any]) -> "Movements":
@@ -76,172 +76,158 @@ class Found(NamedTuple):
     cut: bool
 
 
-def find_movements(table: Table, least: Floats | float = 0.0) -> Found:
-    """No threshold will be below `least`."""
-    part = table if len(table.values) <= _MOST_ROWS_TO_SEARCH else _part(table)
-    some, slow = _Activity(part, least), _Activity(part, least, _SLOWER)
-    (cost, choice), (slow_cost, slow_choice) = (x.best(x.unlikeness) for x in (some, slow))
-    if slow_cost + _WORTH_OF_WAITING < cost:
-        some, choice = slow, slow_choice
-    cut = some.is_cut(choice)
-    if cut:
-        choice = some.best(some.miscount, _CAUTION_IF_CUT)[1]
-    whole = _Activity(table, least, _SLOWER if some is slow else 1)
-    level, quiet, hold = choice
-    settings = Settings(level * some.units, whole.lag, quiet, hold)
-    whole.units = some.units
-    found = whole.trace(whole.strengths(level), quiet, hold)
-    return Found(settings, _one_a_take(found) if cut else found.only(_are_strong(found)), cut)
+def find_movements(table: Table, classes: Rows, least: Floats | float = 0.0) -> Found:
+    """Only rows of these classes take part. No threshold will be below `least`."""
+    table = replace(table, targets=np.where(np.isin(table.targets, classes), table.targets, -1))
+    if not (table.targets >= 0).any():
+        return Found(Settings(np.ones(0), 0, 0, 0), Movements(*np.zeros((5, 0), np.int64)), False)
+    rate_hz, tried = table.rate_hz or _ASSUMED_RATE_HZ, []
+    paces = [_thresholds(table, least, *pace) for pace in _PACES]
+    cut = _is_cut(table, paces[0][0])
+    for choices in paces:
+        bursts = [(x, _bursts(table, x)) for x in choices[: 1 if cut else None]]
+        for hold, (settings, own) in product(_HOLDS, bursts):
+            if (shortest := round(hold * rate_hz)) < MAX_WINDOW:
+                settings, found = (
+                    settings._replace(shortest=shortest),
+                    _strong(own.joined(shortest)),
+                )
+                cost = _miscount(found) if cut else _unevenness(table, found, settings.quiet)
+                tried.append(
+                    (cost, Found(settings, _strong(own.joined(np.inf)) if cut else found, cut))
+                )
+    best = min(cost for cost, _ in tried)
+    return next(found for cost, found in tried if cost <= _ABOUT_AS_WELL * best)
+
+
+def with_strays(
+    table: Table, gestures: Movements, classes: Rows, settings: Settings, weakest: float
+) -> Movements:
+    """The gestures, which have these classes, and all that is found under another label."""
+    found = movements_of(table, settings)
+    strays = found.only(~np.isin(found.targets, [-1, *classes]) & (found.strengths >= weakest))
+    both = Movements(*map(np.concatenate, zip(gestures, strays, strict=True)))
+    return both.only(np.lexsort((both.firsts, both.takes)))
+
+
+def movements_of(table: Table, settings: Settings) -> Movements:
+    """All that `perceptron_events` finds, however weak and whatever their label."""
+    return _bursts(table, settings).joined(settings.shortest)
+
+
+def gesture_classes(table: Table, found: Movements) -> NDArray[np.bool_]:
+    """For each class, whether it is a gesture and not rest with some stray movements."""
+    classes = len(table.classes)
+    rows = np.bincount(table.targets + 1, minlength=classes + 1)[1:].clip(min=1)
+    busy = np.bincount(found.targets, found.lasts - found.firsts + 1, classes) / rows
+    repeated = np.bincount(found.targets, minlength=classes) >= _FEWEST_MOVEMENTS
+    return repeated & (busy >= _LEAST_BUSY * np.median(busy[repeated] if repeated.any() else 0))
 
 
 def count_movements(readings: Sequence[float], sensors: int, rate_hz: float | None) -> int:
-    """A quick count, without Numba, of those that have ended in a take that is still growing."""
+    """A quick count of those that have ended in a take that is still growing."""
     values = np.array(readings).reshape(-1, sensors)
     same = np.zeros(len(values), np.int32)
-    activity = _Activity(Table(values, (), ("",), same, same, rate_hz=rate_hz), 0.0)
-    found = activity.trace(activity.strengths(activity.usual), activity.quiet, 0, _trace)
-    found = found.only(_are_strong(found) & (found.answers < len(values)))
-    has_pauses = (found.lasts - found.firsts).sum() < _MOST_MOVING * len(values)
-    return int(has_pauses) * int(np.count_nonzero(found.answers - found.firsts < MAX_WINDOW))
+    table = Table(values, (), ("",), same, same, rate_hz=rate_hz)
+    settings = _thresholds(table, 0.0, *_PACES[0])[0]
+    found = _strong(movements_of(table, settings))
+    lengths = (found.lasts - found.firsts)[found.lasts + settings.quiet < len(values)]
+    has_pauses = lengths.sum() < _MOST_MOVING * len(values)
+    return int(has_pauses) * int(np.count_nonzero(lengths < MAX_WINDOW))
 
 
-def with_tails(takes: NDArray[np.int32], count: int) -> Rows:
-    """The rows, with the last of each take `count` times more."""
-    return np.arange(len(takes)).repeat(1 + count * np.diff(takes, append=-1).astype(bool))
+class _Bursts(NamedTuple):
+    """Stretches of movement with no quiet inside, and the strength that each label has in them."""
+
+    takes: Rows
+    firsts: Rows
+    lasts: Rows
+    votes: Rows
+
+    def joined(self, shortest: float) -> Movements:
+        starts, take, until = [], -1, 0.0
+        for k, (own, first) in enumerate(
+            zip(self.takes.tolist(), self.firsts.tolist(), strict=True)
+        ):
+            if own != take or first >= until:
+                starts.append(k)
+                take, until = own, first + shortest
+        at = np.array(starts, np.intp)
+        lasts, votes = np.maximum.reduceat(self.lasts, at), np.add.reduceat(self.votes, at)
+        return Movements(
+            self.takes[at], self.firsts[at], lasts, votes.sum(axis=1), votes.argmax(axis=1) - 1
+        )
 
 
-Choice = tuple[float, int, int]  # The level of the thresholds, the quiet and the hold.
+def _bursts(table: Table, settings: Settings) -> _Bursts:
+    rows = with_tails(table.takes, settings.lag)
+    busiest = (_changes(table, rows, settings.lag) / settings.thresholds).max(axis=1)
+    moving = np.flatnonzero(busiest >= 1)
+    takes = np.r_[0, np.diff(table.takes[rows]).astype(bool).cumsum()][moving]
+    begins = (np.diff(moving, prepend=0) > settings.quiet) | (np.diff(takes, prepend=-1) > 0)
+    votes = np.zeros((begins.sum(), len(table.classes) + 1), np.int64)
+    strengths = busiest[moving].clip(max=MOST_A_READING).astype(np.int64)
+    np.add.at(votes, (begins.cumsum() - 1, table.targets[rows[moving]] + 1), strengths)
+    at = moving - settings.lag * takes
+    return _Bursts(takes[begins], at[begins], at[np.roll(begins, -1)], votes)
 
 
-class _Activity:
-    """How much the busiest sensor moves at each row, in units that make the sensors comparable."""
-
-    def __init__(self, table: Table, least: Floats | float, slower: int = 1) -> None:
-        rate_hz = slower * (table.rate_hz or _ASSUMED_RATE_HZ)
-        self.lag = min(max(1, round(_LAG_S * rate_hz)), _LONGEST_LAG)
-        self.quiet = min(max(2, round(_QUIET_S * rate_hz)), MAX_WINDOW // 4)
-        self._starts, self._lengths = runs_of(table.takes, table.takes)
-        rows = with_tails(table.takes, self.lag)
-        self._ends = np.cumsum(self._lengths + self.lag, dtype=np.int64)
-        self._targets, self._classes = table.targets[rows], len(table.classes)
-        before = np.maximum(np.arange(len(rows)) - self.lag, 0)
-        before = np.maximum(rows[before], self._starts.repeat(self._lengths + self.lag))
-        with np.errstate(invalid="ignore"):
-            self._changes = _finite(np.abs(table.values[rows] - table.values[before]))
-        noise, sample = _noise(table.values), thinned(self._changes, _MOST_ROWS_TO_SEARCH)
-        swings = np.array([_swing(column) for column in sample.T])
-        self.units = np.maximum(noise, _LEAST_NOISE * swings)
-        self.units[self.units == 0] = self.units.max() or 1
-        swing = _swing((sample / self.units).max(axis=1))
-        lowest = max(float((np.maximum(_ABOVE_NOISE * noise, least) / self.units).max()), 1e-9)
-        self.usual = max(_USUAL_SHARE * swing, lowest)
-        self._levels = np.unique(np.r_[_SHARES * swing, self.usual].clip(min=lowest))
-
-    def strengths(self, level: float) -> Rows:
-        """What `perceptron_events.strength_of` will give, before rounding to fixed point."""
-        busiest = (self._changes / (level * self.units)).max(axis=1)
-        return np.asarray(busiest.clip(max=MOST_A_READING), np.int64)
-
-    def trace(self, strengths: Rows, quiet: int, hold: int, run: Any = None) -> Movements:
-        state = np.zeros(detector.THRESHOLDS, np.int32)
-        state[[detector.QUIET, detector.SHORTEST, detector.LONGEST]] = quiet, hold, hold
-        found = np.empty((len(strengths) // quiet + len(self._ends), 7), np.int64)
-        votes = np.zeros(self._classes + 1, np.int64)
-        given = strengths, self._targets, self._ends, self.quiet
-        takes, *rest = found[: (run or _trace_compiled)(given, state, votes, found)].T
-        rest[:3] = [rows - self.lag * takes for rows in rest[:3]]
-        return Movements(takes, *rest)
-
-    def best(
-        self, cost_of: Callable[[Movements], float], caution: float = 0
-    ) -> tuple[float, Choice]:
-        """Of settings that do equally well, the one nearest to the usual, which answers soon."""
-        costs, motion = [], np.r_[0, self.strengths(self.usual).cumsum()]
-        for level in self._levels.tolist():
-            strengths = self.strengths(level)
-            for times, hold in product(_QUIETS, _HOLDS):
-                if hold and (times > 1 or hold * self.quiet > MAX_WINDOW):
-                    continue
-                choice = level, round(times * self.quiet), round(hold * self.quiet)
-                found = self.trace(strengths, *choice[1:])
-                cost = 0.02 * abs(math.log(level / self.usual)) + 0.03 * abs(math.log(times))
-                cost += caution * max(0, math.log(self.usual / level))
-                if (strong := _are_strong(found)).any():
-                    kept = found.only(strong)
-                    spans = kept.answers - kept.firsts
-                    waits = (kept.answers - kept.lasts - self.quiet).clip(min=0)
-                    cost += cost_of(kept) + 0.3 * waits.sum() / spans.sum() + 0.001 * hold
-                    cost += 2 * np.average(spans >= MAX_WINDOW, weights=kept.strengths)
-                    first, last = (x + self.lag * kept.takes for x in (kept.firsts, kept.lasts))
-                    covered = (motion[last + 1] - motion[first]).sum() / max(1, motion[-1])
-                    cost += 0.1 * np.mean(~strong) + 2 * (1 - covered)
-                else:
-                    cost += 10
-                costs.append((cost, choice))
-        return min(costs)
-
-    def unlikeness(self, found: Movements) -> float:
-        """How far movements lie from their class's median, and how much they rest inside."""
-        lengths = found.lasts - found.firsts + self.quiet
-        sizes = np.log([lengths, found.strengths]).T * [1, 0.3]
-        distance = 0.0
-        for target in np.unique(found.targets):
-            own = sizes[found.targets == target]
-            # Few movements show less of their spread than many, and a lone one shows none.
-            spread = np.abs(own - np.median(own, axis=0)).sum()
-            distance += spread * len(own) / (len(own) - 1) if len(own) > 1 else _USUALLY_UNEVEN
-        # A gesture that was split in two leaves a pause that is unlike the real ones.
-        pauses = np.log((found.firsts[1:] - found.lasts[:-1])[np.diff(found.takes) == 0])
-        uneven = np.abs(pauses - np.median(pauses)).mean() if len(pauses) else _USUALLY_UNEVEN
-        resting = found.dwells.sum() / lengths.sum()
-        return float(distance / len(sizes) + 0.4 * resting + 0.6 * uneven)
-
-    def miscount(self, found: Movements) -> float:
-        return 3 * float(np.mean(np.bincount(found.takes, minlength=len(self._ends)) != 1))
-
-    def is_cut(self, choice: Choice) -> bool:
-        """Whether most takes are short, and either hold one movement or start or end in one."""
-        found = self.trace(self.strengths(choice[0]), *choice[1:])
-        found = found.only(_are_strong(found))
-        takes, firsts, counts = np.unique(found.takes, return_index=True, return_counts=True)
-        starts, lengths = self._starts[takes], self._lengths[takes]
-        early = found.firsts[firsts] - starts < self.quiet / 2
-        late = starts + lengths - found.lasts[firsts + counts - 1] < self.quiet / 2
-        single = (counts == 1) | ((early | late) & (counts == 2)) | (early & late & (counts == 3))
-        return bool(2 * np.count_nonzero(single & (lengths <= MAX_WINDOW)) > len(takes))
+def _thresholds(
+    table: Table, least: Floats | float, lag_s: float, quiet_s: float
+) -> list[Settings]:
+    """For each of the shares."""
+    rate_hz, labelled = table.rate_hz or _ASSUMED_RATE_HZ, table.targets >= 0
+    lag = min(max(1, round(lag_s * rate_hz)), _LONGEST_LAG)
+    quiet = min(max(2, round(quiet_s * rate_hz)), MAX_WINDOW // 4)
+    changes = _changes(table, np.arange(len(labelled)), lag)[labelled]
+    changes, noise = thinned(changes, _MOST_ROWS_TO_MEASURE), _noise(table.values[labelled])
+    # In these units the sensors are comparable, also one that no gesture uses.
+    units = np.maximum(noise, _LEAST_NOISE * np.array([_swing(x) for x in changes.T]))
+    units[units == 0] = units.max() or 1
+    lowest = max((np.maximum(_ABOVE_NOISE * noise, least) / units).max(), 1e-9)
+    swing = _swing((changes / units).max(axis=1))
+    levels = dict.fromkeys(max(share * swing, lowest) for share in _SHARES)
+    return [Settings(level * units, lag, quiet, 0) for level in levels]
 
 
-def _trace(given: Any, state: Any, votes: Any, found: Any) -> int:
-    strengths, targets, ends, long_stillness = given
-    count = row = first = last = total = dwell = 0
-    for take in range(len(ends)):
-        while row < ends[take] or state[LENGTH]:
-            strength = strengths[row] if row < ends[take] else 0
-            phase = follow(state, strength)
-            if phase == BEGUN:
-                first = last = row
-                total = dwell = 0
-                for k in range(len(votes)):
-                    votes[k] = 0
-            if strength:
-                dwell += row - last if row - last > long_stillness else 0
-                last = row
-                total += strength
-                votes[targets[row] + 1] += strength
-            if phase > BEGUN:
-                most = 0
-                for k in range(len(votes)):
-                    most = k if votes[k] > votes[most] else most
-                found[count, 0], found[count, 1], found[count, 2] = take, first, last
-                found[count, 3], found[count, 4], found[count, 5] = row, total, dwell
-                found[count, 6] = most - 1
-                count += 1
-            row += 1
-        row = ends[take]
-    return count
+def _is_cut(table: Table, settings: Settings) -> bool:
+    """Whether most takes are short, and hold one movement beside any that their ends cut off."""
+    found = _strong(movements_of(table, settings))
+    takes, firsts, counts = np.unique(found.takes, return_index=True, return_counts=True)
+    starts, lengths = (x[takes] for x in runs_of(table.takes, table.takes))
+    early = found.firsts[firsts] - starts < settings.quiet / 2
+    late = starts + lengths - found.lasts[firsts + counts - 1] < settings.quiet / 2
+    return bool(2 * np.sum((counts - early - late <= 1) & (lengths <= MAX_WINDOW)) > len(takes))
 
 
-_trace_compiled = compiled_in_place(_trace)
+def _miscount(found: Movements) -> float:
+    """Grows with the movements in a take, steeply: one split gesture in 30 is about as good."""
+    return (len(found.takes) / len(set(found.takes))) ** 4 if len(found.takes) else math.inf
+
+
+def _unevenness(table: Table, found: Movements, quiet: int) -> float:
+    """A gesture that is split, or two that are joined, are unlike the others of their class."""
+    found = found.only(gesture_classes(table, found)[found.targets])
+    if not len(found.takes):
+        return math.inf
+    lengths = np.log(found.lasts - found.firsts + quiet)
+    for target in np.unique(found.targets):
+        lengths[found.targets == target] -= np.median(lengths[found.targets == target])
+    pauses = np.log((found.firsts[1:] - found.lasts[:-1])[np.diff(found.takes) == 0])
+    uneven = np.abs(pauses - np.median(pauses)).mean() if len(pauses) else _USUALLY_UNEVEN
+    # Where labels mark the gestures alone, a movement should also keep within its label.
+    rows = np.linspace(found.firsts, found.lasts, dtype=int).clip(max=len(table.targets) - 1)
+    uneven += np.mean(table.targets[rows] != found.targets)
+    # As a standard error, since gestures that are joined in threes would be even too.
+    return float(np.abs(lengths).mean() + uneven) / math.sqrt(len(lengths))
+
+
+def _changes(table: Table, rows: Rows, lag: int) -> Floats:
+    """How far each sensor is from where it was `lag` of these rows ago, within its take."""
+    starts = np.repeat(*runs_of(table.takes, table.takes))[rows]
+    before = np.maximum(rows[(np.arange(len(rows)) - lag).clip(min=0)], starts)
+    with np.errstate(invalid="ignore"):
+        return _finite(np.abs(table.values[rows] - table.values[before]))
 
 
 def _finite(values: Floats) -> Floats:
@@ -251,7 +237,7 @@ def _finite(values: Floats) -> Floats:
 def _noise(values: Floats) -> Floats:
     """The standard deviation of a change in each sensor, in the calmer stretches."""
     with np.errstate(invalid="ignore"):
-        bends = _finite(np.abs(np.diff(values[:_MOST_ROWS_TO_SEARCH], 2, axis=0)))
+        bends = _finite(np.abs(np.diff(values[:_MOST_ROWS_TO_MEASURE], 2, axis=0)))
     if len(bends) < _BLOCK:
         return np.zeros(values.shape[1])
     blocks = bends[: len(bends) // _BLOCK * _BLOCK].reshape(-1, _BLOCK, values.shape[1])
@@ -270,7 +256,7 @@ def _weighted_median(ordered: NDArray[Any], weights: NDArray[Any]) -> float:
     return float(ordered[sums.searchsorted(sums[-1] / 2)])
 
 
-def _are_strong(found: Movements) -> NDArray[np.bool_]:
+def _strong(found: Movements) -> Movements:
     def usual(strengths: Rows) -> float:
         ordered = np.sort(strengths)
         return _weighted_median(ordered, np.sqrt(ordered))
@@ -281,24 +267,4 @@ def _are_strong(found: Movements) -> NDArray[np.bool_]:
     for target in np.unique(found.targets[strong]):
         own = strong & (found.targets == target)
         strong[own] = found.strengths[own] >= _FIDGET * usual(found.strengths[own])
-    return strong
-
-
-def _one_a_take(found: Movements) -> Movements:
-    """Join what was found in each take, if any of it is more than a fidget."""
-    found = found.only(_are_strong(found))
-    _, starts, counts = np.unique(found.takes, return_index=True, return_counts=True)
-    return found.only(starts + counts - 1)._replace(
-        firsts=found.firsts[starts], strengths=np.add.reduceat(found.strengths, starts)
-    )
-
-
-def _part(table: Table) -> Table:
-    """An equal share of the first rows of each class."""
-    share, rows = _MOST_ROWS_TO_SEARCH // max(1, len(table.classes)), []
-    for target in range(len(table.classes)):
-        rows.append(np.flatnonzero(table.targets == target)[:share])
-    kept = np.sort(np.concatenate(rows))
-    takes = np.r_[0, np.cumsum((np.diff(kept) > 1) | (np.diff(table.takes[kept]) > 0))]
-    columns = table.values[kept], table.sensors, table.classes, table.targets[kept]
-    return Table(*columns, takes.astype(np.int32), rate_hz=table.rate_hz)
+    return found.only(strong)

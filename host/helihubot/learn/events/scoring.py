@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from helihubot.data.names import listing
 from helihubot.data.table import Table
 from helihubot.learn.arrays import runs_of
-from helihubot.learn.events.movements import Movements, find_movements, with_tails
+from helihubot.learn.events.movements import Movements, Rows, Settings, find_movements, with_strays
 from helihubot.learn.validation.evaluation import confusion_of, refusals_of
 from helihubot.learn.validation.results import Merits
 from helihubot.learn.validation.scores import Evaluation
+from helihubot.model.features import encode, last_good, refused
+from helihubot.model.inference import with_tails
 from helihubot.model.model import Model
+from helihubot.model.parameters import Sensor
 from helihubot.sections import Listing, Section, counted, percent
 from helihubot.shared.perceptron_window import UNKNOWN, WAIT
 
@@ -38,7 +41,9 @@ class EventScores(Evaluation):
     missed: tuple[int, ...]
     # Labels that were given at rest, for a second time, or to a movement that was never taught.
     false: int
-    readings: int
+    # The readings of everyday movement, and the false events among them.
+    everyday: int
+    false_in_everyday: int
     rate_hz: float | None
     # The movements of other labels than the model's, and how many of them were given no label.
     untaught: int = 0
@@ -59,7 +64,9 @@ class EventScores(Evaluation):
 
     @property
     def false_a_minute(self) -> float | None:
-        return 60 * self.rate_hz * self.false / self.readings if self.rate_hz else None
+        if not (self.rate_hz and self.everyday):
+            return None
+        return 60 * self.rate_hz * self.false_in_everyday / self.everyday
 
     def as_json(self) -> dict[str, object]:
         counts = "right", "confused", "refused", "false", "false_a_minute", "untaught"
@@ -91,10 +98,20 @@ class EventScores(Evaluation):
                 f"Of {counted(self.untaught, 'movement')} that it was not taught, it gave "
                 f"{self.untaught_refused:,} no label."
             )
-        pace = f"in {counted(self.readings, 'reading')}"
-        if self.false_a_minute is not None:
-            pace += f", or {self.false_a_minute:.2g} a minute"
-        yield f"False events: {self.false:,} {pace}."
+        yield f"False events: {self.false:,}."
+        if not self.everyday:
+            yield (
+                "How many to expect in everyday use cannot be known without a minute or more of "
+                "such movement, recorded under the label other."
+            )
+            return
+        # To see none shows only that they are rarer than one in so long.
+        count, bound = self.false_in_everyday or 1, "about" if self.false_in_everyday else "under"
+        unit, readings = ("a minute", 60 * self.rate_hz) if self.rate_hz else ("in 1,000", 1000)
+        yield (
+            f"{self.false_in_everyday:,} came in {counted(self.everyday, 'reading')} of everyday "
+            f"movement, so expect {bound} {count * readings / self.everyday:.2g} {unit} of that."
+        )
 
 
 def movements_section(counts: Sequence[TakeCount]) -> Section:
@@ -117,24 +134,39 @@ def movements_section(counts: Sequence[TakeCount]) -> Section:
 def evaluate_events(model: Model, table: Table) -> EventScores:
     """The movements are found anew, since the model's own detector could never miss one."""
     assert model.events
-    pairs = zip(model.sensors, model.events.thresholds, strict=True)
-    least = np.array([sensor.reading(threshold / 2) for sensor, threshold in pairs])
-    moves = find_movements(table, least).movements
-    moves = moves.only(moves.strengths >= model.events.weakest / 2)
-    tally = Tally(table, moves, model.label_texts)
+    events, labels = model.events, model.label_texts[: -1 if model.events.other else None]
+    thresholds = np.array(list(map(Sensor.reading, model.sensors, events.thresholds)))
+    sound, is_taught = mended(table, model.sensors), np.isin(table.classes, labels)
+    classes = np.flatnonzero(is_taught)
+    moves = find_movements(sound, classes, thresholds / 2).movements
+    moves = moves.only(moves.strengths >= events.weakest / 2)
+    settings = Settings(thresholds, events.lag, events.quiet, events.shortest)
+    strangers = [label for label in table.classes if label not in labels]
+    tally = Tally(
+        table, with_strays(sound, moves, classes, settings, events.weakest), labels, strangers
+    )
     tally.add(model)
-    strangers = [label for label in table.classes if label not in model.label_texts]
-    note = f"The model was not taught {listing(strangers)}, so any label given there is false."
+    note = f"The model never answers {listing(strangers)}, so any label given there is false."
     return replace(
         tally.scores(),
         notes=(note,) if strangers else (),
         refusals=dict(refusals_of(model, table)),
-        movements=take_counts(table, moves),
+        movements=take_counts(table, moves, classes),
     )
 
 
-def take_counts(table: Table, moves: Movements) -> tuple[TakeCount, ...]:
-    """For each take and each label in it, how many movements were found."""
+def mended(table: Table, sensors: Sequence[Sensor]) -> Table:
+    """With the last sound row of its take, or else the next, in the place of any refused one."""
+    bad = refused(encode(table.values, sensors), sensors)
+    before, after = last_good(bad), len(bad) - 1 - last_good(bad[::-1])[::-1]
+    is_own = (before >= 0) & (table.takes[before] == table.takes)
+    return replace(
+        table, values=table.values[np.where(is_own | (after == len(bad)), before, after)]
+    )
+
+
+def take_counts(table: Table, moves: Movements, classes: Rows) -> tuple[TakeCount, ...]:
+    """For each take and each of these classes in it, how many movements were found."""
     starts, _ = runs_of(table.targets, table.takes)
     counts = {(table.groups[row], table.targets[row]): 0 for row in starts}
     groups = table.groups[runs_of(table.takes, table.takes)[0]]
@@ -143,20 +175,23 @@ def take_counts(table: Table, moves: Movements) -> tuple[TakeCount, ...]:
     return tuple(
         TakeCount(int(take) + 1, table.classes[target], count)
         for (take, target), count in counts.items()
-        if target >= 0
+        if target in classes
     )
 
 
 class Tally:
     """Sets the answers of one model, or of one for each fold, against the movements."""
 
-    def __init__(self, table: Table, moves: Movements, labels: tuple[str, ...]) -> None:
+    def __init__(
+        self, table: Table, moves: Movements, labels: tuple[str, ...], everyday: Sequence[str]
+    ) -> None:
         self._table, self._moves, self._labels = table, moves, labels
         known = [labels.index(x) if x in labels else -1 for x in table.classes]
         self._targets = np.array(known, np.int32)[moves.targets]
         self._answers = np.full(len(moves.firsts), WAIT, np.int8)
         self._scored = np.zeros(len(moves.firsts), bool)
-        self._false = 0
+        self._is_everyday = np.append(np.isin(table.classes, everyday), False)[table.targets]
+        self._false = self._false_in_everyday = 0
 
     def add(self, model: Model, own: NDArray[np.integer] | None = None) -> None:
         """Count the answers to its `own` movements, and in the pauses after them; or all."""
@@ -178,7 +213,9 @@ class Tally:
         self._answers[owners[timely & ~labelled]] = UNKNOWN
         named, first = np.unique(owners[timely & labelled], return_index=True)
         self._answers[named] = given[at[timely & labelled][first]]
-        self._false += int(labelled.sum() - np.count_nonzero(self._targets[named] >= 0))
+        false = np.setdiff1d(at[labelled], at[timely & labelled][first[self._targets[named] >= 0]])
+        self._false += len(false)
+        self._false_in_everyday += int(self._is_everyday[rows[false]].sum())
 
     def scores(self) -> EventScores:
         targets, answers = self._targets[self._scored], self._answers[self._scored]
@@ -192,7 +229,8 @@ class Tally:
             merits=Merits("Accuracy", (answers == targets)[taught], rows[taught]),
             missed=tuple(missed.tolist()),
             false=self._false,
-            readings=len(self._table.values),
+            everyday=int(self._is_everyday.sum()),
+            false_in_everyday=self._false_in_everyday,
             rate_hz=self._table.rate_hz,
             untaught=int(np.count_nonzero(~taught)),
             untaught_refused=int(np.count_nonzero(~taught & (answers < 0))),

@@ -6,13 +6,10 @@ from operator import ge, sub
 import numpy as np
 
 from helihubot.learn.inputs.examples import Examples
-from helihubot.learn.novelty import MOST_TERMS
 from helihubot.learn.options import Options
-from helihubot.learn.unfamiliar import novelty_inputs
 from helihubot.model.kind import Cost
 from helihubot.model.parameters import NO_WINDOW, Input, neuron_count
 from helihubot.model.stages.detector import detector_cost
-from helihubot.model.stages.novelty import novelty_cost
 from helihubot.model.stages.window import charges, cost_of
 
 # Instructions on a Cortex-M0, for an ordinary reading and for the one at which an answer is due.
@@ -36,15 +33,10 @@ class Budget:
         self.stated = options.heap_kb
         heap = 1024 * (options.heap_kb or (_HEAP_KB + _EVENTS_KB * options.events) * wider)
         self._whole = Cost(int(_EACH_READING * wider), int(worst) - _EACH_READING, int(heap))
-        # An events model also finds the movements, and has inputs that tell the unfamiliar ones.
-        self._given = novelty_inputs(sensors, window) if options.events else []
         if options.events:
-            classes = len(examples.table.classes)
-            terms = max(MOST_TERMS, classes * len(self._given))
-            for cost in (detector_cost(len(sensors), _USUAL_LAG), novelty_cost(terms, classes)):
-                self._whole = Cost(*map(sub, self._whole, cost))
-        self._left = tuple(map(sub, self._whole, cost_of(self._given, *self._model)))
-        self._paid = frozenset(key for x in self._given for key in self.charges(x))
+            self._whole = Cost(*map(sub, self._whole, detector_cost(len(sensors), _USUAL_LAG)))
+        self._left = tuple(map(sub, self._whole, cost_of([], *self._model)))
+        self._paid: frozenset[Hashable] = frozenset()
 
     def charges(self, input_: Input) -> Charges:
         return charges(input_, *self._model)
@@ -62,9 +54,7 @@ class Budget:
 
     def holds(self, inputs: Sequence[Input], units: int) -> bool:
         """Whether a whole model is within the limits."""
-        return all(
-            map(ge, self._whole, cost_of([*self._given, *inputs], *self._model, units=units))
-        )
+        return all(map(ge, self._whole, cost_of(inputs, *self._model, units=units)))
 
     def price(self, input_: Input, after: Input | None = None) -> float:
         """The largest share of any limit that an input takes, alone or `after` another."""

@@ -77,7 +77,9 @@ def fit_and_score(
     seen_once = why_not_held_out(examples, folds.originals)
     findings = list(diagnose(examples, folds, held, seen_once))
     guessing = any(x.kind == "guessing" for x in findings)
-    if suspects := suspect_takes(cv, held) if held else []:
+    # With events, the last class is only dealt out to the takes.
+    labelled = len(examples.table.classes) - options.events
+    if suspects := [x for x in suspect_takes(cv, held) if x.target < labelled] if held else []:
         findings.append(suspect_finding(suspects, examples))
 
     def score(variant: Table, settings: Options) -> float | None:

@@ -45,7 +45,8 @@ class Detector(Stage):
 
     def arrays(self) -> dict[str, Any]:
         x = self.events
-        fields = [x.lag, x.quiet, x.shortest, x.longest, x.weakest, len(x.thresholds)]
+        other = len(self.model.labels) - 1 if x.other else UNKNOWN
+        fields = [x.lag, x.quiet, x.shortest, x.longest, x.weakest, len(x.thresholds), other]
         fields += [0] * (shared.THRESHOLDS - len(fields)) + list(x.thresholds)
         return {"detector": Buffer(len(fields) + x.lag * len(x.thresholds), tuple(fields))}
 
@@ -65,7 +66,8 @@ class Detector(Stage):
                 yield step._replace(
                     arrays=(*step.arrays, "detector"), lines=(f"{begun} {step.lines[0]}",)
                 )
-        yield Step(Moment.LAST, arrays, (f"if phase == {shared.OVERLONG}: answer = {UNKNOWN}",))
+        no_gesture = f"phase == {shared.OVERLONG} or answer == detector[{shared.OTHER}]"
+        yield Step(Moment.LAST, arrays, (f"if {no_gesture}: answer = {UNKNOWN}",))
 
     def cost(self) -> Cost:
         return detector_cost(len(self.model.sensors), self.events.lag)
@@ -91,6 +93,10 @@ class Detector(Stage):
             for step in (times * threshold, times * threshold - 1):
                 takes.append(then_still([changed(low, j, sensors[j].low + x) for x in (0, step)]))
         return takes
+
+    def sentence(self) -> str:
+        other = self.model.label_texts[-1]
+        return f"Where {other} wins, it answers unknown." if self.events.other else ""
 
     def facts(self) -> dict[str, object]:
         return {"events": vars(self.events)}
