@@ -64,3 +64,7 @@ def test_real_gestures_keep_their_takes_numbers(tmp_path, capsys):
     (data := tmp_path / "wand.csv").write_text("\n".join([header, *lines]))
     result = train(capsys, ["train", data, "-o", tmp_path / "m.json", "--events"])
     assert (number, true) in [(x["take"], x["looks_like"]) for x in result["takes"]]
+    assert "other" not in [x["looks_like"] for x in result["takes"]]
+    assert sum(x["unknown"] for x in result["takes"]) == result["unknown"]
+    own = [line for line, row in enumerate(rows, 2) if row[0] == take]
+    assert f"lines {own[0]:,} to {own[-1]:,})" in str(result["findings"])

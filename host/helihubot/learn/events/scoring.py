@@ -11,7 +11,7 @@ from helihubot.data.names import listing
 from helihubot.data.table import Table
 from helihubot.learn.arrays import runs_of
 from helihubot.learn.events.movements import Movements, Rows, Settings, find_movements, with_strays
-from helihubot.learn.validation.evaluation import confusion_of, refusals_of
+from helihubot.learn.validation.evaluation import confusion_of, refusals_of, take_results
 from helihubot.learn.validation.results import Merits
 from helihubot.learn.validation.scores import Evaluation
 from helihubot.model.features import encode, last_good, refused
@@ -173,7 +173,7 @@ def take_counts(table: Table, moves: Movements, classes: Rows) -> tuple[TakeCoun
     for key in zip(groups[moves.takes], moves.targets, strict=True):
         counts[key] += 1
     return tuple(
-        TakeCount(int(take) + 1, table.classes[target], count)
+        TakeCount(table.take_list[take].number, table.classes[target], count)
         for (take, target), count in counts.items()
         if target in classes
     )
@@ -221,11 +221,14 @@ class Tally:
         targets, answers = self._targets[self._scored], self._answers[self._scored]
         taught, count = targets >= 0, len(self._labels)
         rows = self._moves.firsts[self._scored].clip(max=len(self._table.takes) - 1)
+        table, scored = self._table, (targets[taught], answers[taught], self._labels)
+        takes = take_results(table, table.groups[rows[taught]], *scored) if taught.any() else ()
         missed = np.bincount(targets[taught & (answers == WAIT)], minlength=count)
         return EventScores(
             self._labels,
             confusion_of(targets[taught], answers[taught], count),
             noun="movement",
+            takes=tuple(takes),
             merits=Merits("Accuracy", (answers == targets)[taught], rows[taught]),
             missed=tuple(missed.tolist()),
             false=self._false,

@@ -79,7 +79,7 @@ def fit_and_score(
     guessing = any(x.kind == "guessing" for x in findings)
     # With events, the last class is only dealt out to the takes.
     labelled = len(examples.table.classes) - options.events
-    if suspects := [x for x in suspect_takes(cv, held) if x.target < labelled] if held else []:
+    if suspects := suspect_takes(cv, held, labelled) if held else []:
         findings.append(suspect_finding(suspects, examples))
 
     def score(variant: Table, settings: Options) -> float | None:

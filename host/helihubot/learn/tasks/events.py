@@ -131,13 +131,19 @@ class Gestures:
         self.cv = _Handicapping(examples_of(windows, self.options), labels, self.options, progress)
 
     def finish(self, training: Classification) -> EventsTraining:
+        held_out = self._held_out() if training.held_out else None
+        doubts = {x.take: x.looks_like for x in training.takes}
+        takes = (
+            [replace(x, looks_like=doubts.get(x.take)) for x in held_out.takes] if held_out else []
+        )
         training = replace(
             training,
+            takes=tuple(takes),
             noun="movement",
             rows=len(self._moves.takes),
             cautions=self._cautions,
             model=self._with_events(training.model),
-            held_out=self._held_out() if training.held_out else None,
+            held_out=held_out,
             margins=(),
             added_takes=None,
             notes=(*self._notes, *training.notes),
@@ -163,7 +169,10 @@ class Gestures:
         for own in (starts < 0, (starts >= 0) & (targets == len(self._targets))):
             ranks = starts[own].argsort(kind="stable").argsort()
             hosts[own] = np.flatnonzero(is_gesture)[ranks * is_gesture.sum() // max(1, len(ranks))]
-        windows = table.select(rows[hosts].ravel())
+        # Whoever mends a label needs the lines of its whole stretch, with the pauses.
+        firsts, lengths = runs_of(table.targets, table.takes)
+        runs = firsts.searchsorted(moves.firsts[hosts], "right")[:, None] - 1
+        windows = table.select((firsts[runs] + (lengths[runs] - 1) * (np.arange(size) > 0)).ravel())
         return replace(
             windows,
             values=values.reshape(windows.values.shape),

@@ -71,8 +71,8 @@ def score_corrections(corrections: Corrections) -> AddedTakes | None:
     if not added.any():
         return None
     return AddedTakes(
-        first=corrections.first_take + 1,
-        last=int(takes.max()) + 1,
+        first=examples.table.take_list[corrections.first_take].number,
+        last=examples.table.take_list[takes.max()].number,
         accuracy_without=corrections.accuracy_without,
         accuracy_with=float(right[added].mean()),
         accuracy_of_earlier=float(right[~added].mean()),

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.learn.inputs.examples import Examples
+from helihubot.learn.rules import Floats
 from helihubot.learn.validation.cross_validation import CrossValidation, HeldOut, answers_of
 from helihubot.learn.validation.results import Finding
 from helihubot.limits import MAX_CLASSES
@@ -31,10 +32,10 @@ class Suspect(NamedTuple):
     own: NDArray[np.intp]
 
 
-def suspect_takes(cv: CrossValidation, held: HeldOut) -> list[Suspect]:
-    """The clearest come first. Each label of a take that has several is judged alone."""
+def suspect_takes(cv: CrossValidation, held: HeldOut, classes: int) -> list[Suspect]:
+    """Among the first `classes`, clearest first. Each label of a take is judged alone."""
     examples, takes = cv.examples, cv.examples.takes_of(held.examples)
-    found = list(_outvoted(held, takes))
+    found = list(_outvoted(held.scores[:, :classes], held.targets, takes))
     # A wrong label also spoils the answers to sound takes, so ask again without all in doubt.
     if len(found) > 1 and max(x.log_odds for x in found) > _WORTH_A_REFIT:
         doubted = np.concatenate([x.own for x in found])
@@ -44,19 +45,23 @@ def suspect_takes(cv: CrossValidation, held: HeldOut) -> list[Suspect]:
             sound = seen[~np.isin(examples.takes_of(seen), takes[doubted])]
             if len(sound) < len(seen) and len(np.unique(examples.targets[sound])) > 1:
                 scores[own] = answers_of(cv.fit(sound), examples, sound, held.examples[own])[1]
-        found = [x for x in _outvoted(held._replace(scores=scores), takes) if x[:2] in firsts]
+        again = _outvoted(scores[:, :classes], held.targets, takes)
+        found = [x for x in again if x[:2] in firsts]
     return sorted((x for x in found if x.log_odds > _EVIDENCE), key=lambda x: -x.log_odds)
 
 
-def _outvoted(held: HeldOut, takes: NDArray[np.int32]) -> Iterator[Suspect]:
+def _outvoted(
+    scores: Floats, labels: NDArray[np.int32], takes: NDArray[np.int32]
+) -> Iterator[Suspect]:
     """The takes in which one other class wins most examples."""
-    pairs, parts = np.unique(takes.astype(np.int64) * MAX_CLASSES + held.targets, False, True)
+    pairs, parts = np.unique(takes.astype(np.int64) * MAX_CLASSES + labels, return_inverse=True)
     groups, targets = np.divmod(pairs, MAX_CLASSES)
-    sizes, votes = np.bincount(parts), np.zeros((len(pairs), held.scores.shape[1]))
-    np.add.at(votes, (parts, held.scores.argmax(axis=1)), 1)
-    means = np.stack([np.bincount(parts, column) / sizes for column in held.scores.T], axis=1)
+    sizes, votes = np.bincount(parts), np.zeros((len(pairs), scores.shape[1]))
+    np.add.at(votes, (parts, scores.argmax(axis=1)), 1)
+    means = np.stack([np.bincount(parts, column) / sizes for column in scores.T], axis=1)
     winners = votes.argmax(axis=1)
-    for k in np.flatnonzero((winners != targets) & (2 * votes.max(axis=1) > sizes)):
+    outvoted = (winners != targets) & (2 * votes.max(axis=1) > sizes)
+    for k in np.flatnonzero(outvoted & (targets < scores.shape[1])):
         leads, others = means[:, winners[k]] - means[:, targets[k]], groups != groups[k]
         sides = [leads[others & (targets == target)] for target in (targets[k], winners[k])]
         if not all(map(len, sides)) or sum(map(len, sides)) < 3:
