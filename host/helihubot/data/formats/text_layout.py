@@ -95,8 +95,6 @@ class Layout:
     has_spaced_commas: bool = False
     # If some cells hold several values: how many each holds. Lines must go through `prepare`.
     counts: tuple[int, ...] = ()
-    # The names of the columns that are called labels, and hold no measurements.
-    labels: tuple[str, ...] = ()
     # For the user, if the lines may mean either of two things.
     doubt: str = ""
 
@@ -178,6 +176,7 @@ def _values_in_cells(sample: list[str], form: str, label: str | None) -> tuple[i
         spread = [within_cell(cell) for cell in cells if texts]
         # A word beside a number is a class such as `gear 2`, unless fractions vary beside it.
         varies = len(texts) > max(RECURRING_LINES, len(cells) / 2) and "." in "".join(texts)
+        varies |= form == " " and all("," in cell for cell in texts)
         sizes = [len(x) for x in spread if sum(map(bool, map(number, x))) >= 2 - varies]
         is_label = any(is_label_column(cell, place, label) for cell in cells[:RECURRING_LINES])
         is_usual = len(sizes) * 2 >= len(cells) and len(texts) > (len(cells) > 1) and not is_label
@@ -217,18 +216,18 @@ def _layout_in(
         examples=tuple(islice((line for line in split if split[line] in rows), _EXAMPLE_ROWS)),
         units=tuple(_usual_unit(rows, at, cells) for at, cells in enumerate(columns)),
         first_name=first_name,
-        labels=tuple(x for x, cells in zip(names, columns, strict=True) if _is_label(x, cells)),
         other_names=frozenset(
             shape[1] for shape, count in shapes.items() if count >= RECURRING_LINES
         ),
     )
 
 
-def _is_label(name: str, cells: tuple[str, ...]) -> bool:
-    if not is_label_name(name):
-        return False
-    numbers = {float(cell) for cell in cells if is_plain_number(cell)}
-    return len(numbers) <= _MOST_CODES and all(map(float.is_integer, numbers))
+def _measures(cells: tuple[str, ...]) -> bool:
+    """Whether a column that is called `class` or `target` is a sensor all the same."""
+    numbers = {reading(cell) for cell in cells if not is_missing(cell)}
+    return None not in numbers and (
+        len(numbers) > _MOST_CODES or any(float(x or 0) % 1 for x in numbers)
+    )
 
 
 def _usual_unit(rows: list[Fields], place: int, cells: tuple[str, ...]) -> str:
@@ -442,7 +441,7 @@ def _find_text(
     names: tuple[str, ...], columns: list[tuple[str, ...]], label: str | None
 ) -> tuple[bool, ...]:
     is_text = [
-        is_label_column(name, place, label)
+        (is_label_column(name, place, label) and (bool(label) or not _measures(cells)))
         or name == "model.answer"
         or _holds_text(cells, least_share=0.5)
         for place, (name, cells) in enumerate(zip(names, columns, strict=True), 1)

@@ -42,6 +42,7 @@ from helihubot.data.formats.text_fields import (
 from helihubot.data.formats.text_layout import SETTLED_LINES, Layout, Skip, find_layout
 from helihubot.data.names import (
     default_names,
+    is_label_name,
     is_model_output,
     listing,
     loose,
@@ -289,7 +290,9 @@ class _Kind:
         for place, (name, cell) in enumerate(zip(layout.names, fields.cells[:width], strict=False)):
             if is_model_output(name):
                 model[name] = cell
-            if is_model_output(name) or (name in layout.labels and name not in self._sensors):
+            if is_model_output(name) or (
+                is_label_name(name) and layout.is_text[place] and name not in self._sensors
+            ):
                 continue
             if not (cell and _is_value(cell)):
                 if _HOLDS_NUMBER.search(cell):

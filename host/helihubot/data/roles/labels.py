@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from helihubot.data.formats.cells import NO_LABEL, number, unescape_formula
+from helihubot.data.formats.cells import NO_LABEL, NUMBER, number, unescape_formula
 from helihubot.data.formats.sheet import Sheet
 from helihubot.data.formats.text_fields import is_noise
 from helihubot.data.formats.text_layout import Skip
@@ -32,6 +32,7 @@ from helihubot.limits import MAX_CLASSES
 _MOST_SPELLINGS = 200
 FEW_CODES = 12  # More different numbers are readings, unless they are side by side.
 BY_PATH = "the names of the "
+_MEASUREMENT = re.compile(rf"{NUMBER}(?: |$)")
 _ASK = "Name the label's column with --label, or use --label-from file, folder or heading."
 
 
@@ -139,13 +140,18 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
 
 def from_option(column: Column, known: Sequence[str]) -> Labels:
     labels = from_column(column, known)
-    if not labels or (not _repeats(labels) and any(x % 1 for x in labels.numbers() or [])):
+    if not labels or (not _repeats(labels) and _are_fractions(labels.classes)):
         held = "too many different words" if column.is_text else "measurements"
         raise DataError(
             f"the column {column.title} holds {held}, and a label names up to {MAX_CLASSES} "
             f"classes. Choose another with --label. {estimate_hint(column)}".rstrip()
         )
     return labels
+
+
+def _are_fractions(classes: Sequence[str]) -> bool:
+    """Or numbers with a word after them."""
+    return all(map(_MEASUREMENT.match, classes)) and bool(re.search(r"[. ]", "".join(classes)))
 
 
 def estimate_hint(column: Column | None, otherwise: str = "") -> str:
@@ -285,7 +291,8 @@ def _without_damage(labels: Labels, column: Column) -> Labels:
 def _bears_out_its_name(labels: Labels, known: Sequence[str]) -> bool:
     """Whether a column that is called a label holds classes, and no readings."""
     assert labels.column
-    if labels.numbers() is None or len(labels.classes) < 2 or {*labels.classes} <= {*known}:
+    is_known = len(labels.classes) < 2 or {*labels.classes} <= {*known}
+    if is_known or not all(map(_MEASUREMENT.match, labels.classes)):
         return True
     are_few = len(labels.classes) <= FEW_CODES or labels.changes() < len(labels.classes) * 2
     is_plain = _repeats(labels) and are_few and not _may_be_set_point(labels.column)

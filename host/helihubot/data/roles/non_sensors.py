@@ -108,8 +108,8 @@ def confirmed_role(column: Column, starts: Flags) -> Role | None:
         is_clock = runs_on and rises >= (1 if is_timed else max(3, len(steps) / 2))
         return Role.CLOCK if is_clock else None
     if role is Role.CLOCK:
-        return role if runs_on or unix_unit(values[0]) or _never_repeats(column, 3) else None
-    is_numbering = runs_on or not rises or _never_repeats(column, 3)
+        return role if runs_on or unix_unit(values[0]) or _never_repeats(column, 7) else None
+    is_numbering = runs_on or not rises or _never_repeats(column, 7)
     return Role.ROW_NUMBER if is_numbering and _is_whole(values) else None
 
 
@@ -204,7 +204,7 @@ def _restating(columns: list[Column], labels: Labels) -> list[Column]:
 def counting_role(column: Column, starts: Flags) -> Role | None:
     """Whether the values behave as row numbers, a clock or a counter do."""
     values = column.numbers
-    if _is_whole(values[:SAMPLE_ROWS]) and (_counts_by_ones(values) or _never_repeats(column, 9)):
+    if _is_whole(values[:SAMPLE_ROWS]) and (_counts_by_ones(values) or _never_repeats(column, 12)):
         return Role.COUNTER
     if not _name_words(column.name).isdisjoint(_COUNTER_WORDS.split()):
         # An encoder counts up in some takes and down in others.
