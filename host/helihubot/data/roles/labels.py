@@ -170,12 +170,12 @@ def encode(column: Column, known: Sequence[str] = ()) -> Labels:
     series = column.series
     spellings = series.unique(maintain_order=True).drop_nulls()
     if series.dtype == pl.String:
-        codes = series.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32)
+        codes = series.cast(pl.Enum(spellings)).to_physical()
     else:
         codes = series.replace_strict(spellings, range(len(spellings)), return_dtype=pl.Int32)
     names = [unescape_formula(str(spelling).strip()) for spelling in spellings.to_list()]
     origin = f"column {column.name or column.position}"
-    labels = _from_spellings(names, codes.fill_null(-1).to_numpy(), known, origin)
+    labels = _from_spellings(names, codes.cast(pl.Int32).fill_null(-1).to_numpy(), known, origin)
     return replace(labels, column=column)
 
 
