@@ -1,4 +1,4 @@
-"""The user's corrections, made in memory: classes renamed and takes left out."""
+"""Takes that the user leaves out, in memory alone."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,30 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.data.names import listing, match_names
-from helihubot.data.roles.labels import Labels
+from helihubot.data.names import listing
 from helihubot.data.table import Table
 from helihubot.errors import DataError
-from helihubot.limits import MAX_CLASSES
-
-
-def renamed(
-    labels: Labels, pairs: Sequence[tuple[str, str]], for_model: bool
-) -> tuple[Labels, list[str]]:
-    """With notes. A model's test data may lack a class that its training data had to rename."""
-    if not pairs:
-        return labels, []
-    names, absent = list(labels.classes), []
-    for old, new in pairs:
-        if (place := match_names([old], labels.classes)[0]) is None:
-            absent.append(old)
-        else:
-            known = match_names([new], labels.classes)[0]
-            names[place] = new if known in (None, place) else labels.classes[known or 0]
-    problem = f"--rename: the data has no class {listing(absent)}"
-    if absent and not for_model:
-        raise DataError(f"{problem}. It has {listing(labels.classes, MAX_CLASSES)}.")
-    return labels.called(names), [f"{problem}."] * bool(absent)
 
 
 def without_takes(table: Table, numbers: Sequence[int]) -> Table:

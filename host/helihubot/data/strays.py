@@ -27,7 +27,7 @@ def without_summaries(sheet: Sheet) -> Sheet:
     end = sheet.rows
     while end > max(_FEWEST_ROWS, sheet.rows - _MOST_SUMMARY_ROWS) and _title(sheet, end - 1):
         end -= 1
-    titles = {row: _title(sheet, row) for row in range(end, sheet.rows)}
+    titles = {row: _title(sheet, row) for row in range(end, sheet.rows) if sheet.layout}
     # Without a word of its own, a row that lacks a reading may well be at the least or the most.
     if not any(
         _SUMMARY_WORD.fullmatch(title) or _sums_up(sheet, end, row, 2 if title == "?" else None)
@@ -65,11 +65,11 @@ def _rounds_to(exact: float, shown: float) -> bool:
     return bool(abs(exact - shown) <= 0.51 / 10 ** len(f"{shown:.4f}".rstrip("0").split(".")[1]))
 
 
-def without_joined_copies(sheets: list[Sheet]) -> tuple[list[Sheet], list[str]]:
+def without_joined_copies(sheets: list[Sheet], notes: list[str]) -> list[Sheet]:
     """A file that only strings others together would hide their takes, and count them twice."""
     sizes = sorted(sheet.rows for sheet in sheets)
     if len(sizes) < 3 or sizes[-1] < (sizes[0] + sizes[1]) * _COPIED_SHARE:
-        return sheets, []
+        return sheets
     sums = _row_sums(sheets)
     by_start: dict[float, list[Floats]] = {}
     for part in (part for part in sums if len({*part[:100]}) >= _FEWEST_VALUES):
@@ -88,8 +88,9 @@ def without_joined_copies(sheets: list[Sheet]) -> tuple[list[Sheet], list[str]]:
         copies.append(sheet.path)
         if is_copied.mean() < _COPIED_SHARE:
             kept.append(sheet.select(np.flatnonzero(~is_copied)))
-    note = f"Passed over the rows that only repeat other files, in {listing(copies)}."
-    return kept, [note] * bool(copies)
+    if copies:
+        notes.append(f"Passed over the rows that only repeat other files, in {listing(copies)}.")
+    return kept
 
 
 def _row_sums(sheets: Sequence[Sheet]) -> list[Floats]:

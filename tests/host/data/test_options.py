@@ -34,7 +34,7 @@ def test_a_model_that_estimates_needs_its_columns_only_to_be_scored(tmp_path):
 def test_what_cannot_be_estimated_is_refused(tmp_path):
     with pytest.raises(DataError, match="label holds no numbers"):
         read(tmp_path, CLEAN, estimate=("label",))
-    with pytest.raises(UsageError, match="both estimated"):
+    with pytest.raises(UsageError, match="both learned"):
         read(tmp_path, CLEAN, estimate=("tilt",), sensors=SENSORS)
     with pytest.raises(DataError, match="--estimate front"):
         read(tmp_path, CLEAN, label="front")

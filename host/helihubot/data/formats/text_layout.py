@@ -172,7 +172,7 @@ def _values_in_cells(sample: list[str], form: str, label: str | None) -> tuple[i
     rows = [split_line(line, form).cells for line in sample] if form in SEPARATORS else [[]]
     width, counts = mode(map(len, rows)), []
     for place, cells in enumerate(zip(*(x for x in rows if len(x) == width), strict=True), 1):
-        texts = {cell for cell in cells if not reading(cell)}
+        texts = {cell for cell in cells if not is_plain_number(cell) and not reading(cell)}
         spread = [within_cell(cell) for cell in cells if texts]
         # A word beside a number is a class such as `gear 2`, unless fractions vary beside it.
         varies = len(texts) > max(RECURRING_LINES, len(cells) / 2) and "." in "".join(texts)
@@ -292,41 +292,35 @@ def _find_first_name(lines: Sequence[str], sample: list[str], sensors: Sequence[
 def _describe_turn(lines: Sequence[str], layout: Layout) -> str:
     """Words that follow each other as `Accel` and `Gyro` do may name sensors, and no classes."""
     places = [
-        at for at, x in enumerate(layout.names) if layout.is_text[at] and not is_label_name(x)
+        at for at, x in enumerate(layout.is_text) if x and not is_label_name(layout.names[at])
     ]
     split = [(line, layout.split(line)) for line in lines[:SETTLED_LINES] if places]
-    rows = [
-        (x, row.cells)
-        for x, row in split
-        if len(row.cells) == len(layout.names) and row.count_numbers()
-    ]
+    rows = [(x, row.cells) for x, row in split if len(row.cells) == len(layout.names)]
     for at in (at for at in places if rows and not DATE_TIME.search(rows[-1][1][at])):
-        titles = [cells[at] for _, cells in rows]
-        turn = [title for title, count in Counter(titles).items() if count > 1]
-        titles = [title for title in titles if title in turn]
-        if len(turn) < 2 or not all(turn) or len(titles) < max(_TURN_LINES, 3 * len(turn)):
-            continue
-        in_step = sum(a == b for a, b in zip(titles, titles[len(turn) :], strict=False))
-        if min(in_step + len(turn), sum(a != b for a, b in pairwise(titles)) + 1) <= 0.95 * len(
-            titles
-        ):
+        if not (turn := _in_turn([cells[at] for _, cells in rows])):
             continue
         # Classes may come in turn too. Sensors stand as names before values, or share each moment.
-        is_set_off = layout.form in (NAMED, BRACKETED) or turn[0].endswith(":")
-        is_name = is_set_off or layout.form == " " or layout.is_text[at:] == (True, False)
-        is_name = (is_name or all(map(is_sensor_name, turn))) and not layout.names[at]
+        is_set_off = layout.form in (NAMED, BRACKETED, " ") or turn[0].endswith(":")
+        is_name = is_set_off or len(layout.names) == at + 2 or all(map(is_sensor_name, turn))
+        is_name &= at <= 1 and not layout.names[at] and not all(layout.is_text[at:])
         shares_time = at and abs(len({x[0] for _, x in rows}) - len(rows) / len(turn)) <= 1
-        if (
-            (is_name and not all(layout.is_text[at:]) and at <= 1)
-            or shares_time
-            or all(map(is_instrument, turn))
-        ):
+        if is_name or shares_time or all(map(is_instrument, turn)):
             return (
                 f"{listing([title.rstrip(':') for title in turn])} come in turn, as in "
                 f"{quoted(rows[-2][0])} and {quoted(rows[-1][0])}. If they are sensors, print all "
                 f"readings on one line; if they are classes, add --label {at + 1}."
             )
     return ""
+
+
+def _in_turn(titles: list[str]) -> list[str]:
+    turn = [title for title, count in Counter(titles).items() if count > 1]
+    titles = [title for title in titles if title in turn]
+    in_step = sum(
+        a == b != c for a, b, c in zip(titles, titles[len(turn) :], titles[1:], strict=False)
+    )
+    is_long = len(titles) >= max(_TURN_LINES, 3 * len(turn))
+    return turn if is_long and all(turn) and in_step + len(turn) > 0.95 * len(titles) else []
 
 
 def _sample(lines: Sequence[str]) -> list[str]:
@@ -370,7 +364,9 @@ def _find_header(
         return used <= len(names) <= widest
 
     if fitting := [header for header in above if fits(*header)]:
-        return max(fitting, key=lambda header: (*_header_score(header[1]), header[0]))
+        named = [header for header in fitting if any(map(is_label_name, header[1]))]
+        worded = [header for header in fitting if not all(map(_UNIT_CELL.fullmatch, header[1]))]
+        return (named or worded or fitting)[-1]
     for index, names in [header for header in above if len(header[1]) > 1][-1:]:
         if fitted := _fit_header(names, rows):
             return index, fitted
@@ -402,10 +398,6 @@ def _heads_with_numbers(fields: Fields, rows: list[Fields], numeric: list[bool])
     return sum(worded) * 2 > len(worded)
 
 
-def _header_score(names: tuple[str, ...]) -> tuple[bool, bool]:
-    return any(map(is_label_name, names)), not all(map(_UNIT_CELL.fullmatch, names))
-
-
 def _fit_header(names: tuple[str, ...], rows: list[Fields]) -> tuple[str, ...]:
     """Fit a header to rows of another width, or return nothing if it is only a title."""
     width = max(row.width() for row in rows)
@@ -413,9 +405,10 @@ def _fit_header(names: tuple[str, ...], rows: list[Fields]) -> tuple[str, ...]:
     rows = [row for row in rows if row.width() == width]
     if rows[0].stamp and 0 < len(names) - width <= rows[0].stamp.count(" ") + 1:
         return names[-width:]  # The first names are those of the timestamp.
+    ends_in_text = not any(number(row.cells[width - 1]) for row in rows)
     if len(names) == width - 1 and rows[0].form != " ":
         first = [row.cells[0] for row in rows]
-        if not has_label and not any(number(row.cells[width - 1]) for row in rows):
+        if not has_label and ends_in_text:
             return (*names, "")
         # R writes each row's number or name, and no heading for it.
         if all(re.fullmatch(r"[0-9]+(?:\.0)?", cell) for cell in first):
@@ -423,7 +416,7 @@ def _fit_header(names: tuple[str, ...], rows: list[Fields]) -> tuple[str, ...]:
                 return ("", *names)
         elif not any(map(number, first)):
             return ("", *names)
-    elif len(names) == width + 1 and is_label_name(names[-1]) and not _ends_in_text(rows):
+    elif len(names) == width + 1 and is_label_name(names[-1]) and not ends_in_text:
         return names[:-1]  # The labels were taken off the rows, to be predicted.
     if has_label or (len(names) > 2 and not any(" " in name for name in names)):
         raise DataError(
@@ -433,25 +426,21 @@ def _fit_header(names: tuple[str, ...], rows: list[Fields]) -> tuple[str, ...]:
     return ()
 
 
-def _ends_in_text(rows: list[Fields]) -> bool:
-    return not any(number(row.cells[row.width() - 1]) for row in rows)
-
-
 def _find_text(
     names: tuple[str, ...], columns: list[tuple[str, ...]], label: str | None
 ) -> tuple[bool, ...]:
     is_text = [
         (is_label_column(name, place, label) and (bool(label) or not _measures(cells)))
         or name == "model.answer"
-        or _holds_text(cells, least_share=0.5)
+        or _holds_text(cells, 0.5, is_last=place == len(names))
         for place, (name, cells) in enumerate(zip(names, columns, strict=True), 1)
     ]
     if not any(is_text):  # Labels such as 1, 2 and stop.
-        is_text[-1] = _holds_text(columns[-1], least_share=0.15)
+        is_text[-1] = _holds_text(columns[-1], 0.15, is_last=True)
     return tuple(is_text)
 
 
-def _holds_text(cells: tuple[str, ...], least_share: float) -> bool:
+def _holds_text(cells: tuple[str, ...], least_share: float, is_last: bool) -> bool:
     if all(map(is_plain_number, cells)):
         return False
     numbers = [value for value in map(number, cells) if value]
@@ -460,9 +449,9 @@ def _holds_text(cells: tuple[str, ...], least_share: float) -> bool:
     words = [cell for cell in cells if not number(cell) and not is_missing(cell)]
     if len(words) <= least_share * (len(words) + len(numbers)):
         return False
-    # `23 cm` in every row is a measurement, unless a few values repeat as labels do.
+    # `23 cm` in every row is a measurement, unless a few values end the rows as labels do.
     if all(without_unit(word) != word for word in words):
-        return len(set(words)) * 4 <= len(words)
+        return is_last and len(set(words)) * 4 <= len(words)
     # A sensor that often says `timeout` is still a sensor.
     few = len(set(numbers)) <= _MOST_NUMBERED_CLASSES
     return few and all(float(value).is_integer() for value in numbers)

@@ -1,7 +1,7 @@
 """One file a sensor, as phone apps save a recording: such files are found and joined by time."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -33,24 +33,23 @@ class _Part(NamedTuple):
     times: NDArray[np.float64] | None
 
 
-def join_sensor_files(sheets: list[Sheet]) -> tuple[list[Sheet], list[str]]:
+def join_sensor_files(sheets: list[Sheet], notes: list[str]) -> list[Sheet]:
     recordings = _find_recordings(sheets) if len(sheets) > 1 else {}
     kinds = {sensor[:3].lower() for files in recordings.values() for sensor, _ in files}
     if len(kinds) < 2 and all(len(files) == 1 for files in recordings.values()):
-        return sheets, []
+        return sheets
     parts = {path: [_part(*file) for file in files] for path, files in recordings.items()}
-    owners: dict[str, set[str]] = {}
-    for part in (part for found in parts.values() for part in found):
-        for column in part.readings:
-            owners.setdefault(column.title, set()).add(part.sensor)
-    shared = {title for title, sensors in owners.items() if len(sensors) > 1}
-    joined = {id(found[0].sheet): _join(path, found, shared) for path, found in parts.items()}
-    used = {id(part.sheet) for found in parts.values() for part in found} - joined.keys()
-    result = [joined.get(id(sheet), (sheet, "")) for sheet in sheets if id(sheet) not in used]
-    notes = [note for _, note in result if note]
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more recordings were joined so."]
-    return [sheet for sheet, _ in result], notes
+    owned = {
+        (x.title, part.sensor) for own in parts.values() for part in own for x in part.readings
+    }
+    shared = {title for title, count in Counter(x for x, _ in owned).items() if count > 1}
+    joined = {id(own[0].sheet): _join(path, own, shared) for path, own in parts.items()}
+    used = {id(part.sheet) for own in parts.values() for part in own[1:]}
+    told = [note for _, note in joined.values() if note]
+    notes += told[:_MOST_NOTES]
+    if len(told) > _MOST_NOTES:
+        notes.append(f"{len(told) - _MOST_NOTES:,} more recordings were joined so.")
+    return [joined.get(id(sheet), (sheet,))[0] for sheet in sheets if id(sheet) not in used]
 
 
 def _find_recordings(sheets: list[Sheet]) -> dict[Path, list[tuple[str, Sheet]]]:
@@ -99,9 +98,7 @@ def _part(sensor: str, sheet: Sheet) -> _Part:
     times = find_times([sheet], clocks, starts)
     if times is None and clocks and not clocks[0].is_text and sheet.rows > 1:
         times = clocks[0].numbers
-    readings = [
-        column for column, role in roles.items() if not role and not is_label_name(column.name)
-    ]
+    readings = [x for x, role in roles.items() if not role and not is_label_name(x.name)]
     return _Part(sensor, sheet, readings, times)
 
 
@@ -109,13 +106,8 @@ def _join(path: Path, parts: list[_Part], shared: set[str]) -> tuple[Sheet, str]
     """Each row of the fastest sensor gets the others' latest readings, as a robot's loop would."""
     lead = max(parts, key=lambda part: part.sheet.rows)
     # Remarks, states and single values stand beside the sensors.
-    aside = [
-        part.sensor
-        for part in parts
-        if part is not lead
-        and (part.sheet.rows < 2 or any(c.is_text for c in part.readings))
-        and part.sheet.rows * 2 < lead.sheet.rows
-    ]
+    rare = [part for part in parts if part.sheet.rows * 2 < lead.sheet.rows]
+    aside = [x.sensor for x in rare if x.sheet.rows < 2 or any(c.is_text for c in x.readings)]
     parts = [part for part in parts if part.sensor not in aside]
     kept = np.ones(lead.sheet.rows, np.bool_)
     rows = [np.arange(len(kept)) if part is lead else _latest(part, lead) for part in parts]
@@ -131,14 +123,15 @@ def _join(path: Path, parts: list[_Part], shared: set[str]) -> tuple[Sheet, str]
         for column in part.readings:
             names.append(f"{part.sensor}_{column.title}" if column.title in shared else column.name)
             columns.append(part.sheet.columns[column.position - 1][latest[kept]])
-    notes = tuple(note for part in parts for note in (*part.sheet.notes, *_losses(part, lead)))
-    sheet = replace(sheet, path=path, names=distinct(names), columns=columns, notes=notes)
-    note = (
-        f"{path}: joined {listing([part.sensor for part in parts])} at the times of {lead.sensor}"
-    )
+    sensors = listing([part.sensor for part in parts])
+    note = f"{path}: joined {sensors} at the times of {lead.sensor}"
     if lost := len(kept) - sheet.rows:
         note += f", less {lost:,} rows at which not all were running"
     note += f". Passed over: {listing(aside)}." if aside else "."
+    for other in (part.sheet for part in parts if part is not lead):
+        if unread := sorted(other.skipped[Skip.DAMAGED] | other.skipped[Skip.TEXT]):
+            note += f" {other.path}: lines without a usable row: {listing(unread)}."
+    sheet = replace(sheet, path=path, names=distinct(names), columns=columns)
     return sheet, note if len(parts) > 1 or aside else ""
 
 
@@ -157,12 +150,6 @@ def _latest(part: _Part, lead: _Part) -> NDArray[np.intp]:
     is_steady = len(gaps) > 2 and np.quantile(gaps, 0.9) < 2 * np.quantile(gaps, 0.25)
     end = times[-1] + gaps.max() + step / 2 if is_steady else np.inf
     return np.where((lead.times >= times[0] - step) & (lead.times <= end), latest, -1)
-
-
-def _losses(part: _Part, lead: _Part) -> Sequence[str]:
-    lost = sorted(part.sheet.skipped[Skip.DAMAGED] | part.sheet.skipped[Skip.TEXT])
-    note = f"{part.sheet.path}: lines without a usable row: {listing(lost)}."
-    return [note] if lost and part is not lead else []
 
 
 def _cannot_join(part: _Part, lead: _Part, why: str) -> DataError:

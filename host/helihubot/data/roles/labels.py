@@ -23,6 +23,7 @@ from helihubot.data.roles.path_labels import (
     class_level,
     is_generic_name,
     path_labels,
+    suspect_splits,
     without_splits,
 )
 from helihubot.errors import DataError
@@ -31,7 +32,7 @@ from helihubot.limits import MAX_CLASSES
 # Past this many spellings a column is no label, and is not looked at any further.
 _MOST_SPELLINGS = 200
 FEW_CODES = 12  # More different numbers are readings, unless they are side by side.
-BY_PATH = "the names of the "
+NOT_UTF8 = "is not UTF-8 text. Save the file as CSV UTF-8."
 _MEASUREMENT = re.compile(rf"{NUMBER}(?: |$)")
 _ASK = "Name the label's column with --label, or use --label-from file, folder or heading."
 
@@ -43,8 +44,8 @@ class Labels:
     # For the user: where they came from.
     origin: str
     column: Column | None = None
-    # Spellings that were taken for another class's, as `Wall` for `wall`.
-    joined: tuple[str, ...] = ()
+    # For the user: spellings that were taken for another class's, and the like.
+    notes: tuple[str, ...] = ()
     # The columns of a one-hot code.
     flags: tuple[Column, ...] = ()
 
@@ -72,8 +73,7 @@ class Labels:
 
     def describe(self) -> list[str]:
         classes = [f"{name} ({n:,})" for name, n in zip(self.classes, self.counts(), strict=True)]
-        notes = [f"Label: {self.origin}. Classes: {listing(classes, MAX_CLASSES)}."]
-        return notes + ([f"Read {listing(self.joined)}."] if self.joined else [])
+        return [f"Label: {self.origin}. Classes: {listing(classes, MAX_CLASSES)}.", *self.notes]
 
     def numbers(self) -> list[float] | None:
         """The classes as numbers, if they all are."""
@@ -81,14 +81,65 @@ class Labels:
         return values if len(values) == len(self.classes) else None
 
 
-def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequence[str]) -> Labels:
-    """Find the label among `columns`, which may be anything else too. `known` are a model's."""
+def find_labels(
+    sheets: Sequence[Sheet],
+    source: Column | str | None,
+    columns: list[Column],
+    classes: Sequence[str],
+    renames: Sequence[tuple[str, str]],
+) -> Labels:
+    """From the user's `source`, or else from wherever they are. `classes` are a model's."""
+    known = [*classes, *(old for old, _ in renames)]
+    if isinstance(source, Column):
+        labels = _required(source, known)
+    elif source == "heading":
+        labels = from_headings(sheets, known)
+    else:
+        labels = (
+            from_paths(sheets, source == "folder", known)
+            if source
+            else _choose(sheets, columns, known)
+        )
+    if labels.column:
+        labels.column.require_in_every_file("Add it there, or use --label-from file.")
+    if not labels.classes:
+        raise DataError(f"there are no labels in {labels.origin}. Fill them in, or see --label.")
+    labels = _renamed(labels, renames, for_model=bool(classes)) if renames else labels
+    if not (source or labels.column) and (doubt := suspect_splits(labels.classes, classes)):
+        raise DataError(f"{doubt}; or, to keep it as a class, give --label-from.")
+    if len(labels.classes) > MAX_CLASSES:
+        raise DataError(
+            f"{len(labels.classes)} classes in {labels.origin} ({listing(labels.classes, 4)}) are "
+            f"past the limit of {MAX_CLASSES} classes. Join some with --rename, or see --label."
+            + _estimate_hint(labels.column)
+        )
+    if garbled := [label for label in labels.classes if "\ufffd" in label]:
+        raise DataError(f"{sheets[0].path}: the label {garbled[0]} {NOT_UTF8}")
+    return labels
+
+
+def _renamed(labels: Labels, renames: Sequence[tuple[str, str]], for_model: bool) -> Labels:
+    """A model's test data may lack a class that its training data had to rename."""
+    new_names = {_meaning(old): new for old, new in renames}
+    spelled = {_meaning(name): name for name in labels.classes}
+    if absent := listing([old for old, _ in renames if _meaning(old) not in spelled]):
+        problem = f"--rename: the data has no class {absent}. It has {listing(labels.classes)}."
+        if not for_model:
+            raise DataError(problem)
+        labels = replace(labels, notes=(*labels.notes, problem))
+    names = [new_names.get(_meaning(name), name) for name in labels.classes]
+    first = {_meaning(name): name for name in reversed(names)}
+    return labels.called([first[_meaning(name)] for name in names])
+
+
+def _choose(sheets: Sequence[Sheet], columns: list[Column], known: Sequence[str]) -> Labels:
+    """Find the label among `columns`, which may be anything else too, or else in the paths."""
     named = {x: from_column(x, known) for x in columns if is_label_name(x.name)}
     if found := [x for x in named.values() if x and _bears_out_its_name(x, known)]:
         return _only(sorted(found, key=lambda labels: labels.numbers() is not None))
     for column in columns:
         if column.name == (sheets[0].label or None) or (column in named and column.is_text):
-            return from_option(column, known)
+            return _required(column, known)
     encoded = {column: from_column(column, known) for column in columns if column.is_text}
     worded = [labels for labels in encoded.values() if labels and labels.classes]
     numeric = [column for column in columns if not column.is_text]
@@ -105,7 +156,7 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
         return _only(repeating)
     for column in (column for column, labels in encoded.items() if labels is None):
         if column.series.n_unique() * 3 <= len(files.targets):
-            return from_option(column, known)
+            return _required(column, known)
     level = class_level([sheet.path for sheet in sheets])
     by_name = None if level is None else from_paths(sheets, level, known)
     coded = last if last and _holds_codes(last) else None
@@ -130,21 +181,21 @@ def choose_labels(sheets: Sequence[Sheet], columns: list[Column], known: Sequenc
     elif worded:
         return worded[-1]  # One class, or hardly a row for each. Training will say so.
     for column in (column for column in named if not _may_be_set_point(column)):
-        return from_option(column, known)
+        return _required(column, known)
     raise DataError(
         f"{listing([sheet.path for sheet in sheets], 3)}: no label was found, which would be a "
-        f"column of words or whole numbers for up to {MAX_CLASSES} classes. {_ASK} "
-        + estimate_hint(next(iter(named), None), "COLUMN")
+        f"column of words or whole numbers for up to {MAX_CLASSES} classes. {_ASK}"
+        + _estimate_hint(next(iter(named), None), "COLUMN")
     )
 
 
-def from_option(column: Column, known: Sequence[str]) -> Labels:
+def _required(column: Column, known: Sequence[str]) -> Labels:
     labels = from_column(column, known)
     if not labels or (not _repeats(labels) and _are_fractions(labels.classes)):
         held = "too many different words" if column.is_text else "measurements"
         raise DataError(
             f"the column {column.title} holds {held}, and a label names up to {MAX_CLASSES} "
-            f"classes. Choose another with --label. {estimate_hint(column)}".rstrip()
+            f"classes. Choose another with --label.{_estimate_hint(column)}"
         )
     return labels
 
@@ -154,9 +205,9 @@ def _are_fractions(classes: Sequence[str]) -> bool:
     return all(map(_MEASUREMENT.match, classes)) and bool(re.search(r"[. ]", "".join(classes)))
 
 
-def estimate_hint(column: Column | None, otherwise: str = "") -> str:
+def _estimate_hint(column: Column | None, otherwise: str = "") -> str:
     name = column.title if column and not column.is_text else otherwise
-    return name and f"To learn a number, train with --estimate {name}."
+    return name and f" To learn a number, train with --estimate {name}."
 
 
 def from_column(column: Column, known: Sequence[str] = ()) -> Labels | None:
@@ -200,10 +251,11 @@ def _one_hot(columns: list[Column], known: Sequence[str]) -> Labels | None:
 
 
 def from_paths(sheets: Sequence[Sheet], level: int, known: Sequence[str]) -> Labels:
+    kind = "folders" if level else "files"
     names, joined = without_splits(path_labels([x.path for x in sheets], level, known), known)
     codes = np.repeat(np.arange(len(sheets), dtype=np.int32), [sheet.rows for sheet in sheets])
-    labels = _from_spellings(names, codes, known, BY_PATH + ("folders" if level else "files"))
-    return replace(labels, joined=(*joined, *labels.joined))
+    labels = _from_spellings(names, codes, known, f"the names of the {kind}")
+    return replace(labels, notes=(*_read_as(joined), *labels.notes))
 
 
 def from_headings(sheets: Sequence[Sheet], known: Sequence[str]) -> Labels:
@@ -243,7 +295,11 @@ def _from_spellings(
             joined.append(f"{label} as {first}")
         indices.append(classes.setdefault(first, len(classes)))
     targets = np.array([*indices, -1], np.int32)[codes]
-    return Labels(tuple(classes), targets, origin, joined=tuple(dict.fromkeys(joined)))
+    return Labels(tuple(classes), targets, origin, notes=_read_as(joined))
+
+
+def _read_as(changes: list[str]) -> tuple[str, ...]:
+    return (f"Read {listing([*dict.fromkeys(changes)])}.",) if changes else ()
 
 
 def _plain(label: str) -> str:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from helihubot.data.names import words
 from helihubot.data.roles.columns import Column
 from helihubot.data.roles.labels import encode
 from helihubot.data.roles.non_sensors import SECONDS_PER_UNIT, Role, hinted_role, unix_unit
+from helihubot.data.table import Table
 
 _DAY_S = 86_400
 _TIME_OF_DAY = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,:]([0-9]+))?)?"
@@ -48,51 +49,54 @@ def starts_in_files(sheets: Sequence[Sheet]) -> NDArray[np.bool_]:
     return np.concatenate(parts)
 
 
-class Timing(NamedTuple):
-    """As the fields of `Table`."""
-
-    takes: NDArray[np.int32]
-    joined_takes: NDArray[np.int32] | None
-    times: NDArray[np.float64] | None
-    origins: tuple[NDArray[np.intp], NDArray[np.object_]]
-    persons: NDArray[np.int32] | None = None
-    person_names: tuple[str, ...] = ()
-
-
-def find_timing(
+def find_takes(
     sheets: Sequence[Sheet], roles: Mapping[Column, Role], starts: NDArray[np.bool_]
-) -> Timing:
-    starts = starts.copy()
-    file_starts = np.cumsum([0, *(sheet.rows for sheet in sheets)])
+) -> Table:
+    """A table that lacks only readings and labels: where, when and by whom each row was made."""
+    files = np.repeat(np.arange(len(sheets), dtype=np.int32), [sheet.rows for sheet in sheets])
     marked = [column for column, role in roles.items() if role is Role.TAKE]
     people = [column for column, role in roles.items() if role is Role.PERSON][:1]
-    marks = [column.series.alias(str(at)) for at, column in enumerate([*marked, *people])]
-    for series in marks:
-        starts |= series.ne_missing(series.shift()).to_numpy()
-    if marks:
-        _break_shuffled_files(marks, file_starts, starts)
-    clocks = [column for column, role in roles.items() if role is Role.CLOCK]
-    times = find_times(sheets, clocks, starts)
-    if times is not None:
-        steps = np.diff(times)
-        within = ~starts[1:] & np.isfinite(steps)
-        ticks = steps[within & (steps > 0)]
-        if len(ticks) >= _FEWEST_TICKS:
-            ticks.sort()
-            pause_s = max(_SHORTEST_PAUSE_S, _PAUSE_STEPS * ticks[len(ticks) * 3 // 4])
-            starts[1:] |= (steps < 0) | (steps > pause_s)
-    takes = np.cumsum(starts, dtype=np.int32)
-    takes -= 1
-    joined = _join_stretches(marks, file_starts, starts)[takes] if marked else None
-    firsts = np.flatnonzero(starts)
-    if joined is not None:
-        firsts = firsts[np.unique(joined[firsts], return_index=True)[1]]
-    files = np.array([sheet.path for sheet in sheets], object)
-    origins = np.arange(len(firsts)) + 1, files[np.searchsorted(file_starts, firsts, "right") - 1]
-    if not people:
-        return Timing(takes, joined, times, origins)
-    persons = encode(people[0])
-    return Timing(takes, joined, times, origins, persons.targets, persons.classes)
+    marks = _marks([*marked, *people], files) if marked or people else None
+    starts = starts.copy() if marks is None else _with_changes(starts, marks, files)
+    times = find_times(sheets, [x for x, role in roles.items() if role is Role.CLOCK], starts)
+    steps = np.zeros(len(files) - 1) if times is None else np.diff(times)
+    if len(ticks := steps[~starts[1:] & (steps > 0)]) >= _FEWEST_TICKS:
+        pause_s = max(_SHORTEST_PAUSE_S, _PAUSE_STEPS * np.quantile(ticks, 0.75, method="higher"))
+        starts[1:] |= (steps < 0) | (steps > pause_s)
+    takes, firsts, joined = np.cumsum(starts, dtype=np.int32) - 1, np.flatnonzero(starts), None
+    if marked and marks is not None:  # Stretches with one mark are one take. No mark joins none.
+        is_bare = np.all([column.series.is_null().gather(firsts) for column in marked], axis=0)
+        keys = np.where(is_bare, -1 - firsts, marks[firsts])
+        _, earliest, which = np.unique(keys, return_index=True, return_inverse=True)
+        joined = earliest.argsort().argsort().astype(np.int32)[which][takes]
+        firsts = firsts[np.sort(earliest)]
+    persons = encode(people[0]) if people else None
+    paths = np.array([sheet.path for sheet in sheets], object)
+    return replace(
+        Table(np.empty((len(takes), 0)), (), (), np.full_like(takes, -1), takes, times),
+        joined_takes=joined,
+        persons=persons.targets if persons else None,
+        person_names=persons.classes if persons else (),
+        lines=np.concatenate([sheet.lines for sheet in sheets]),
+        origins=(np.arange(len(firsts)) + 1, paths[files[firsts]]),
+    )
+
+
+def _marks(columns: list[Column], files: NDArray[np.int32]) -> NDArray[np.int64]:
+    """For each row a number, which only rows of one file with the same cells share."""
+    cells = [encode(column).targets if column.is_text else column.series for column in columns]
+    frame = pl.DataFrame({str(at): part for at, part in enumerate([files, *cells])})
+    return (frame.hash_rows().to_numpy() >> 1).astype(np.int64)
+
+
+def _with_changes(
+    starts: NDArray[np.bool_], marks: NDArray[np.int64], files: NDArray[np.int32]
+) -> NDArray[np.bool_]:
+    """Where takes are strewn all over a file, two rows of one are side by side only by chance."""
+    starts = starts | (np.diff(marks, prepend=-1) != 0)
+    stretches, firsts = np.bincount(files[starts]), np.unique(marks[starts], return_index=True)[1]
+    is_choppy = stretches * _SHUFFLED_RUN_ROWS > np.bincount(files)
+    return starts | (is_choppy & (stretches > 2 * np.bincount(files[starts][firsts])))[files]
 
 
 def find_rate(takes: NDArray[np.int32], times: NDArray[np.float64] | None) -> float | None:
@@ -102,32 +106,6 @@ def find_rate(takes: NDArray[np.int32], times: NDArray[np.float64] | None) -> fl
     steps = steps[(takes[1:] == takes[:-1]) & np.isfinite(steps)]
     is_known = np.count_nonzero(steps > 0) >= _FEWEST_TICKS
     return float(f"{len(steps) / steps.sum():.6g}") if is_known else None
-
-
-def _break_shuffled_files(
-    marks: list[pl.Series], file_starts: NDArray[np.int64], starts: NDArray[np.bool_]
-) -> None:
-    """Where takes are strewn all over a file, two rows of one are side by side only by chance."""
-    for first, end in pairwise(file_starts.tolist()):
-        stretches = np.count_nonzero(starts[first:end])
-        if stretches * _SHUFFLED_RUN_ROWS > end - first:
-            takes = pl.DataFrame([series[first:end] for series in marks]).n_unique()
-            starts[first:end] |= stretches > 2 * takes
-
-
-def _join_stretches(
-    marks: list[pl.Series], file_starts: NDArray[np.int64], starts: NDArray[np.bool_]
-) -> NDArray[np.int32]:
-    """Each stretch's take: those with the same marks in the same file are one."""
-    firsts = np.flatnonzero(starts)
-    keys = pl.DataFrame([series.gather(firsts) for series in marks])
-    unmarked = keys.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy()
-    # A stretch without a mark joins no other, as if it were a file of its own.
-    files = np.where(unmarked, -firsts, np.searchsorted(file_starts, firsts, "right"))
-    keys = keys.with_columns(file=files)
-    earliest = pl.col("index").min().over(keys.columns)
-    ranks = keys.with_row_index().select(earliest.rank("dense")).to_series()
-    return ranks.to_numpy().astype(np.int32) - 1
 
 
 def find_times(
@@ -153,15 +131,14 @@ def _in_seconds(column: Column) -> NDArray[np.float64] | None:
         if word in SECONDS_PER_UNIT:
             return values * SECONDS_PER_UNIT[word]
     steps = np.diff(values)
-    steps = steps[steps > 0]
-    if not len(steps):
+    if not len(steps := steps[steps > 0]):
         return None
     if "ticks" not in name and (unit := unix_unit(np.nanmin(values))):
         return values * unit
-    step = float(np.median(steps))
-    if name == ["timestamp"] and 1 <= step < 1000:  # Edge Impulse counts milliseconds.
+    if name == ["timestamp"] and 1 <= np.median(steps) < 1000:  # Edge Impulse counts milliseconds.
         return values * 1e-3
-    return values.copy() if step < 1 and name[0] in ("time", "timestamp", "t", "zeit") else None
+    is_in_seconds = np.median(steps) < 1 and name[0] in ("time", "timestamp", "t", "zeit")
+    return values.copy() if is_in_seconds else None
 
 
 def _time_of_day(moments: pl.Series) -> NDArray[np.float64]:
@@ -169,38 +146,28 @@ def _time_of_day(moments: pl.Series) -> NDArray[np.float64]:
     # In slices, since the extracted text takes several times the memory of the result.
     slices = (moments.slice(first, _SLICE_ROWS) for first in range(0, len(moments), _SLICE_ROWS))
     times = np.concatenate([_seconds_of_day(part) for part in slices])
-    midnights = np.flatnonzero(np.diff(times) < -_DAY_S * 0.75)
-    if len(midnights):
-        times += np.searchsorted(midnights, np.arange(len(times))) * _DAY_S
-    return times
+    return times + np.cumsum(np.diff(times, prepend=np.nan) < -_DAY_S * 0.75) * _DAY_S
 
 
 def _seconds_of_day(moments: pl.Series) -> NDArray[np.float64]:
-    hours, minutes, seconds, fraction = moments.str.extract_groups(_TIME_OF_DAY).struct.unnest()
-    times: NDArray[np.float64] = (
-        hours.cast(pl.Float64) * 3600
-        + minutes.cast(pl.Float64) * 60
-        + seconds.cast(pl.Float64).fill_null(0)
-        + ("0." + fraction).cast(pl.Float64).fill_null(0)
-    ).to_numpy()
-    return times
+    parts = moments.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    digits = parts.with_columns(
+        pl.col("3").fill_null("0"), ("0." + pl.col("4")).fill_null("0").alias("4")
+    )
+    return np.asarray(digits.cast(pl.Float64).to_numpy() @ [3600, 60, 1, 1])
 
 
 def is_newest_first(sheet: Sheet) -> bool:
     """Whether some clock runs backwards, and none forwards."""
     stamps = [] if sheet.stamps is None else [("", sheet.stamps)]
     named = [*zip(sheet.names, sheet.columns, strict=True), *stamps]
-    backwards = False
+    ways = []
     for cells in (cells for name, cells in named if _is_clock(name, cells)):
-        steps = [*pairwise(_moments(cells[:_SAMPLE_ROWS]))]
-        if sum(a < b for a, b in steps) * 2 > len(steps):
-            return False
-        steps += pairwise(_moments(cells[_SAMPLE_ROWS:][-_SAMPLE_ROWS:]))
-        rises, falls = sum(a < b for a, b in steps), sum(a > b for a, b in steps)
-        if rises > falls:
-            return False
-        backwards |= falls >= max(_FEWEST_TICKS - 1, rises * 10)
-    return backwards
+        ends = cells[:_SAMPLE_ROWS], cells[_SAMPLE_ROWS:][-_SAMPLE_ROWS:]
+        steps = [step for end in ends for step in pairwise(_moments(end))]
+        ways.append((sum(a < b for a, b in steps), sum(a > b for a, b in steps)))
+    is_backwards = any(falls >= max(_FEWEST_TICKS - 1, rises * 10) for rises, falls in ways)
+    return is_backwards and all(rises <= falls for rises, falls in ways)
 
 
 def _is_clock(name: str, cells: Cells) -> bool:
