@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from helihubot.data.formats.edge_impulse import INDEX_FILES, Project
 from helihubot.data.formats.exports import is_export, read_cbor, read_json, read_microbit_log
-from helihubot.data.formats.grids import SIGNATURES, read_arff, read_workbook
+from helihubot.data.formats.grids import read_arff, read_workbook
 from helihubot.data.formats.sheet import NoReadings, ReadRequest, Sheet, too_many_rows
 from helihubot.data.formats.text_file import STDIN, read_text
 from helihubot.data.formats.text_rows import holds_rows
@@ -23,6 +23,8 @@ from helihubot.limits import MAX_ROWS
 Paths = Sequence[str | os.PathLike[str]]
 
 _MOST_UNPACKED_BYTES = 2 * 10**9
+# By the path that the user knows: where the file is, and whether it was only found.
+_Sources = dict[Path, tuple[Path, bool]]
 Reader = Callable[[Path, ReadRequest], list[Sheet]]
 
 # Folders are searched for these endings.
@@ -78,24 +80,24 @@ def read_sheets(
     return sheets, [*notes, *why, *passed]
 
 
-def _odd_files(read: dict[Path, list[Sheet]], sources: "_Sources") -> list[Path]:
+def _odd_files(read: dict[Path, list[Sheet]], sources: _Sources) -> list[Path]:
     """Programs and notes that have some numbers in them, and other columns than the data."""
-    kinds: dict[tuple[str, ...], list[Path]] = {}
-    for shown, sheets in read.items():
-        kinds.setdefault(sheets[0].names, []).append(shown)
-    odd = [
-        files
-        for files in (kinds.values() if len(kinds) > 1 else ())
-        if all(sources[shown][1] and _is_prose(sources[shown][0]) for shown in files)
-    ]
-    return [shown for files in odd for shown in files] if len(odd) < len(kinds) else []
+    usual = set[tuple[str, ...]]()
+    for shown, sheets in read.items() if len({x[0].names for x in read.values()}) > 1 else ():
+        if sheets[0].names in usual or not (sources[shown][1] and _is_prose(sources[shown][0])):
+            usual.add(sheets[0].names)
+    return [shown for shown, sheets in read.items() if usual and sheets[0].names not in usual]
 
 
 def _is_prose(path: Path) -> bool:
-    with path.open("rb") as file:
-        text = file.read(8 * _START_BYTES).decode("utf-8-sig", "replace")
+    text = _start_of(path, 8 * _START_BYTES)
     is_text = READERS.get(path.suffix.lower(), read_text) is read_text and "\0" not in text
     return is_text and not is_export(text) and not _ARFF.match(text) and not holds_rows(text)
+
+
+def _start_of(path: Path, size: int) -> str:
+    with path.open("rb") as file:
+        return file.read(size).decode("utf-8-sig", "replace")
 
 
 def find_files(paths: Paths) -> tuple[dict[Path, bool], list[str]]:
@@ -103,18 +105,12 @@ def find_files(paths: Paths) -> tuple[dict[Path, bool], list[str]]:
     files: dict[str, tuple[Path, bool]] = {}
     others: list[Path] = []
     for path in (found for given in paths for found in _expand(os.fspath(given))):
-        data = [path]
-        if is_folder := path.is_dir():
-            data = _data_files(path, path, others)
-        for file in data:
+        is_folder = path.is_dir()
+        for file in _data_files(path, path, others) if is_folder else [path]:
             files.setdefault(os.path.realpath(file), (file, is_folder))
     if not files:
         raise DataError("no data was given. Name a file or a folder.")
     return dict(files.values()), _passed_over(others)
-
-
-# By the path that the user knows: where the file is, and whether it was only found.
-_Sources = dict[Path, tuple[Path, bool]]
 
 
 def _unpack(files: dict[Path, bool], stack: ExitStack, notes: list[str]) -> _Sources:
@@ -122,7 +118,7 @@ def _unpack(files: dict[Path, bool], stack: ExitStack, notes: list[str]) -> _Sou
     sources: _Sources = {}
     others: list[Path] = []
     for path, from_folder in files.items():
-        if not _is_archive(path):
+        if path.suffix.lower() != ".zip":
             sources[path] = path, from_folder
             continue
         folder = Path(stack.enter_context(TemporaryDirectory()))
@@ -143,12 +139,7 @@ def _unpack(files: dict[Path, bool], stack: ExitStack, notes: list[str]) -> _Sou
 
 
 def _passed_over(files: list[Path]) -> list[str]:
-    files = [file for file in files if file.name not in INDEX_FILES]
     return [f"Not data files: {listing(files)}."] if files else []
-
-
-def _is_archive(file: Path) -> bool:
-    return file.suffix.lower() == ".zip"
 
 
 def _data_files(folder: Path, shown: Path, others: list[Path]) -> list[Path]:
@@ -166,11 +157,11 @@ def _data_files(folder: Path, shown: Path, others: list[Path]) -> list[Path]:
     texts = {file.with_suffix("") for file in known if is_text[file]}
     data = [file for file in known if is_text[file] or file.with_suffix("") not in texts]
     # An archive beside data files is likely to be a copy of them.
-    data = data or [file for file in files if _is_archive(file) and folder == shown]
+    data = data or [file for file in files if file.suffix.lower() == ".zip" and folder == shown]
     if not data:
         raise DataError(f"{shown} holds no data files (.csv, .txt, .log, .json, .xlsx).")
     rest = sorted({*files} - {*data}, key=_natural_order)
-    others += [shown / file.relative_to(folder) for file in rest]
+    others += [shown / file.relative_to(folder) for file in rest if file.name not in INDEX_FILES]
     return data
 
 
@@ -210,14 +201,12 @@ def read_file(path: Path, request: ReadRequest, from_folder: bool) -> list[Sheet
     reader = READERS.get(suffix)
     if not path.is_file():  # A pipe can be read only once.
         return read_text(path, request)
-    with path.open("rb") as file:
-        start = file.read(_START_BYTES)
-    text = start.decode("utf-8-sig", "replace")
+    text = _start_of(path, _START_BYTES)
     if is_model(text):
         raise NoReadings("this is a model, and data is needed here. Check the order of the files.")
     if suffix == ".hex":
         raise NoReadings("this is a program. In CreateAI, download the data samples instead.")
-    if reader is read_workbook and not start.startswith(SIGNATURES):
+    if reader is read_workbook and not text.startswith(("PK\x03\x04", "\ufffd")):
         reader = None  # Some loggers call their text .xls.
     if reader is read_json or is_export(text):
         is_log = len(_JSON_LINE.findall(text)) > 1 or (not from_folder and _ONE_ROW.fullmatch(text))

@@ -25,21 +25,22 @@ def without_takes(table: Table, numbers: Sequence[int]) -> Table:
     gone = [table.take_list[number - 1] for number in sorted({*numbers})]
     shown = [f"{x.number} ({x.file}, lines {x.first_line}-{x.last_line})" for x in gone]
     targets, classes = _still_named(left.targets, table.classes)
-    left = replace(
+    persons, names = (
+        (None, ()) if left.persons is None else _still_named(left.persons, left.person_names)
+    )
+    order = table.file_order
+    return replace(
         left,
         targets=targets,
         classes=classes,
+        persons=persons,
+        person_names=names,
         takes=_ranks(left.takes),
         joined_takes=None if left.joined_takes is None else _ranks(left.joined_takes),
+        file_order=None if order is None else _ranks(order[rows[order]]).astype(np.intp),
         origins=(table.origins[0][is_kept], table.origins[1][is_kept]),
         notes=(*table.notes, f"Takes left out: {listing(shown)}."),
     )
-    if left.persons is not None:
-        persons, names = _still_named(left.persons, table.person_names)
-        left = replace(left, persons=persons, person_names=names)
-    if (order := table.file_order) is not None:
-        left = replace(left, file_order=_ranks(order[rows[order]]).astype(np.intp))
-    return left
 
 
 def _ranks(values: NDArray[np.int32] | NDArray[np.intp]) -> NDArray[np.int32]:

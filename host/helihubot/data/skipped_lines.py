@@ -191,7 +191,7 @@ def count_skipped(
         dead = compress(table.sensors, missing.sum(axis=0) * 2 > len(missing))
         loss.refuse_if_much(len(missing), lost, list(dead))
         if count := sum(map(len, lost.values())):
-            note = f"{loss.sheet.path}: {_lines(count)} without a usable row: {_why(lost)}."
+            note = f"{loss.sheet.path}: {count:,} line{'s' * (count > 1)} without a usable row: {_why(lost)}."
             notes.append((note, count))
     for index, label in enumerate(table.classes) if needs_readings and gaps.any() else ():
         if (own := table.targets == index).any() and gaps[own].all():
@@ -202,7 +202,7 @@ def count_skipped(
             )
     shown, counts = [note for note, _ in notes[:_MOST_FILES_NOTED]], [n for _, n in notes]
     if rest := counts[_MOST_FILES_NOTED:]:
-        shown.append(f"{_lines(sum(rest))} more in {len(rest):,} other files.")
+        shown.append(f"{sum(rest):,} more lines in {len(rest):,} other files.")
     return sum(counts), shown
 
 
@@ -230,10 +230,6 @@ def row_for_each_line(table: Table, sheets: Sequence[Sheet]) -> Table:
     if table.times is not None:
         table.times[added] = np.nan
     return replace(table, notes=(*table.notes, *notes[:_MOST_FILES_NOTED]))
-
-
-def _lines(count: int) -> str:
-    return "1 line" if count == 1 else f"{count:,} lines"
 
 
 def _why(lost: dict[str, list[int]]) -> str:

@@ -252,6 +252,8 @@ def split_files(*patterns):
         ("train_{}.csv", "test_{}.csv", "val_{}.csv"),
         ("{}Train1.csv", "{}Train2.csv", "{}Test1.csv"),
         ("{}_train.csv",),
+        ("{}1_train.csv", "{}2_train.csv", "{}1_test.csv"),
+        ("{}_1.csv", "{}_2.csv", "{}-test.csv"),
     ],
 )
 def test_a_word_for_a_split_is_no_part_of_a_class(patterns, tmp_path):

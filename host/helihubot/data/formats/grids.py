@@ -9,18 +9,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from functools import reduce
-from itertools import chain, compress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from helihubot.data.formats.sheet import MOST_OTHER_COLUMNS, NoReadings, ReadRequest, Sheet
 from helihubot.data.formats.text_file import read_lines
-from helihubot.data.names import distinct, is_document, is_label_column, listing, loose, words
+from helihubot.data.names import distinct, is_document, is_label_name, listing, loose, words
 from helihubot.errors import DataError
 from helihubot.limits import MAX_SENSORS
 
-SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # So many empty cells cost a second. Past that, a file must have a byte for each cell that it spans.
 _MOST_FREE_CELLS = 500_000
 _XLSX_CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>(?!</)""")
@@ -48,23 +47,17 @@ def read_records(
 ) -> Sheet:
     """Rows that may leave cells out, and so may stand for a far larger grid than their file."""
     request.check_width(len(defaults))
-    names, wanted = list(defaults), set(map(loose, request.sensors))
-    is_read = [
-        len(names) <= MAX_SENSORS + MOST_OTHER_COLUMNS + request.ignored
-        or request.axes
-        or not MOST_OTHER_COLUMNS < place < len(names)
-        or not wanted.isdisjoint((loose(name), str(place)))
-        or is_label_column(name, place, request.label)
-        for place, name in enumerate(names, 1)
-    ]
-    chosen = list(compress(defaults.items(), is_read))
-    rows = ([record.get(*default) for default in chosen] for record in records)
-    sheet = read_grid(path, chain([compress(names, is_read)], rows), request)
-    if all(is_read):
-        return sheet
-    found, unread = iter(sheet.columns), np.broadcast_to(np.nan, sheet.rows)
-    columns = [next(found, unread) if flag else unread for flag in is_read]
-    return replace(sheet, names=distinct(names), columns=columns)
+    # Of so many, only those that were asked for are read, under the names that they were asked by.
+    names = {name: name for name in defaults}
+    if len(names) > MAX_SENSORS + MOST_OTHER_COLUMNS + request.ignored and not request.axes:
+        asked = {*map(loose, [*request.sensors, request.label or ""])}
+        names = {
+            name: str(place) if str(place) in asked else name
+            for place, name in enumerate(names, 1)
+            if asked & {loose(name), str(place)} or is_label_name(name) or place == len(defaults)
+        }
+    rows = ([record.get(name, defaults[name]) for name in names] for record in records)
+    return read_grid(path, chain([names.values()], rows), request)
 
 
 def inside(path: Path, name: str) -> Path:
@@ -125,7 +118,7 @@ def read_workbook(path: Path, request: ReadRequest) -> list[Sheet]:
 def _refuse_stray_cells(path: Path) -> None:
     """Calamine takes memory for every cell from the first to the farthest, filled or not."""
     parts: Iterable[tuple[str, bytes]] = [(".xls", content := path.read_bytes())]
-    if content.startswith(SIGNATURES[0]):
+    if content.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(content))
         names = filter(re.compile(r".*sheets/|content\.xml").match, archive.namelist())
         parts = ((name, archive.read(name)) for name in names)

@@ -59,8 +59,8 @@ def _other_columns(sheet: Sheet, axes: int, kept: Sequence[str]) -> dict[int, st
         or (numbered and not re.search(r"\d", name))
         or is_label_name(name)
     }
-    if not sheet.names[-1] and len(sheet.names) - 1 not in whole:
-        whole |= {len(sheet.names) - 1: ""} if np.isnan(sheet.columns[-1]).all() else {}
+    if (last := len(sheet.names) - 1) not in whole and np.isnan(sheet.columns[last]).all():
+        whole[last] = ""  # Each line ends in a separator.
     for name, at in zip(kept, match_names(kept, sheet.names), strict=True):
         if at is None and name.isdecimal() and 0 < int(name) <= len(sheet.names):
             whole[int(name) - 1] = name
@@ -68,15 +68,12 @@ def _other_columns(sheet: Sheet, axes: int, kept: Sequence[str]) -> dict[int, st
             whole[at] = name
     # Archives put a class's number first or last. It is one too many, or whole beside fractions.
     places = [at for at in range(len(sheet.names)) if at not in whole]
-    for edge, inner in (
-        (places[:2], places[:-3:-1]) if len(places) > 2 and not any(whole.values()) else ()
-    ):
-        codes, readings = (np.asarray(sheet.columns[at]) for at in (edge, inner))
-        stands_out = len(places) % axes == 1 or (axes == 1 and (readings % 1 > 0).any())
-        if (
-            stands_out
-            and (codes % 1 == 0).all()
-            and len({*codes}) <= min(MAX_CLASSES, max(1, len(codes) // 2))
+    may_be_label = places[:: len(places) - 1] if len(places) > 2 and not any(whole.values()) else ()
+    for at in may_be_label:
+        codes, inner = np.unique(sheet.columns[at]), np.asarray(sheet.columns[places[1]])
+        are_codes = not (codes % 1).any() and len(codes) <= min(MAX_CLASSES, (sheet.rows + 1) // 2)
+        if are_codes and (
+            len(places) % axes == 1 or (axes == 1 < len(codes) and (inner % 1).any())
         ):
-            return whole | {edge: "label"}
+            return whole | {at: "label"}
     return whole

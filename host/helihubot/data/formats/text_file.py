@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -103,17 +103,13 @@ def _read_first_block(first: str, request: ReadRequest) -> "_SheetBuilder":
 
 class _SheetBuilder:
     def __init__(self, layout: Layout, request: ReadRequest) -> None:
-        self._request = request
-        self.rows = 0
-        self.next_line = 1
-        self._layout = layout
-        comma = layout.decimal_mark == ","
-        self._direct = None
+        self._layout, self._request = layout, request
+        self.rows, self.next_line = 0, 1
+        self._has_commas = comma = layout.decimal_mark == ","
         is_plain = layout.form in SEPARATORS and not layout.stamped and not all(layout.is_text)
-        if is_plain and not (comma and layout.form == ","):
-            self._direct = _PolarsParser(layout.is_text, layout.form, comma)
+        self._is_direct = is_plain and not (comma and layout.form == ",")
         is_text = (True,) * layout.stamped + layout.is_text
-        self._normalised = _PolarsParser(is_text, SEPARATOR, comma)
+        self._schema = {str(at): pl.String if x else pl.Float64 for at, x in enumerate(is_text)}
         self._reader = RowReader(layout, request.sensors)
         self._parts: list[list[Any]] = [[] for _ in is_text]  # By column, and then by block.
         self._lines: list[NDArray[np.int32]] = []
@@ -125,7 +121,7 @@ class _SheetBuilder:
             return
         self._unfinished = not block.endswith("\n")
         block = self._layout.prepare(block + "\n" * self._unfinished)
-        if self._direct and (frame := self._direct.parse_if_clean(block)) is not None:
+        if self._is_direct and (frame := self._parse_if_clean(block)) is not None:
             self._append(frame, np.arange(frame.height, dtype=np.int32) + self.next_line)
             self.next_line += frame.height
         else:
@@ -139,8 +135,6 @@ class _SheetBuilder:
         self.next_line += 1 + records[-1].count("\n")
 
     def add_records(self, records: list[str]) -> None:
-        if not records:
-            return
         normalise, line = self._reader.normalise, self.next_line
         rows, lines = [], []
         try:
@@ -156,7 +150,7 @@ class _SheetBuilder:
             raise DataError(f"line {line}: {error}") from None
         self.next_line = line
         if rows:
-            self._append(self._normalised.parse("\n".join(rows) + "\n"), np.array(lines, np.int32))
+            self._append(self._parse("\n".join(rows) + "\n", SEPARATOR), np.array(lines, np.int32))
 
     def _append(self, frame: pl.DataFrame, lines: NDArray[np.int32]) -> None:
         self.rows += len(lines)
@@ -191,15 +185,48 @@ class _SheetBuilder:
         for place, (values, units) in enumerate(pairwise(columns)):
             if is_label_column(layout.names[place + 1], place + 2, self._request.label):
                 continue
-            if isinstance(units, pl.Series) and not isinstance(values, pl.Series):
-                has_units = is_unit_cell(_first_word(units[0]))
-                firsts: list[int] = units.arg_unique().to_list() if has_units else []
-                shown = {_first_word(units[at]): at for at in firsts}
+            is_pair = isinstance(units, pl.Series) and not isinstance(values, pl.Series)
+            if is_pair and is_unit_cell(str(units[0]).strip().partition(" ")[0]):
+                # Between spaces, a label follows the unit in the same cell.
+                cells = pl.Series(units).str.extract(r"(\S+)").fill_null("")
+                shown = {cells[at]: f"{values[at]:g} {cells[at]}" for at in cells.arg_unique()}
                 if all(map(is_unit_cell, shown)):
-                    for unit, at in shown.items():
-                        own = found.setdefault(layout.title(place), {})
-                        own.setdefault(unit, f"{values[at]:g} {unit}")
+                    found[layout.title(place)] = shown | found.get(layout.title(place), {})
         return found
+
+    def _parse_if_clean(self, text: str) -> pl.DataFrame | None:
+        """As `_parse`, or None unless every line is one whole row."""
+        separator, has_quotes = self._layout.form, '"' in text
+        # Polars would keep the quotes of `1, "wall"`.
+        if has_quotes and f'{separator} "' in text:
+            return None
+        # Among decimal commas it would take 1.234 for a fraction, and not for thousands.
+        if self._has_commas and re.search(r"\.[0-9]{3}(?![0-9])", text):
+            return None
+        try:
+            frame = self._parse(text, separator)
+        except pl.exceptions.PolarsError:
+            return None
+        # Polars reads an empty cell, a line that was cut short and a blank line all as nulls.
+        is_unclear = any(column.has_nulls() for column in frame) and (
+            separator == " "
+            or has_quotes
+            or text.count(separator) != frame.height * (frame.width - 1)
+            or frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+        )
+        return None if is_unclear or (has_quotes and frame.height != text.count("\n")) else frame
+
+    def _parse(self, text: str, separator: str) -> pl.DataFrame:
+        """Read lines that are known to be rows. Polars imports and reads faster than pandas."""
+        read = partial(pl.read_csv, text.encode(), has_header=False, separator=separator)
+        frame = read(schema=self._schema, decimal_comma=self._has_commas)
+        if ties := _near_ties(text, "," if self._has_commas else "."):
+            cells = read(schema=dict.fromkeys(self._schema, pl.String))
+            frame = frame.with_columns(
+                cells[column.name].str.strip_chars().replace_strict(ties, default=column)
+                for column in frame.select(pl.col(pl.Float64))
+            )
+        return frame
 
 
 def _joined(parts: list[Any]) -> Cells:
@@ -207,58 +234,6 @@ def _joined(parts: list[Any]) -> Cells:
     if isinstance(cells, np.ndarray):
         cells[np.isinf(cells)] = np.nan
     return cells
-
-
-def _first_word(cell: str | None) -> str:
-    """Between spaces, a label follows the unit in the same cell."""
-    return (cell or "").strip().partition(" ")[0]
-
-
-class _PolarsParser:
-    """Polars imports and reads faster than pandas. Only unclean blocks go line by line first."""
-
-    def __init__(self, is_text: Sequence[bool], separator: str, decimal_comma: bool) -> None:
-        self._separator = separator
-        self._decimal_comma = decimal_comma
-        self._schema = {
-            str(place): pl.String if text else pl.Float64 for place, text in enumerate(is_text)
-        }
-
-    def parse_if_clean(self, text: str) -> pl.DataFrame | None:
-        """As `parse`, or None unless every line is one whole row."""
-        # Polars would keep the quotes of `1, "wall"`.
-        if '"' in text and f'{self._separator} "' in text:
-            return None
-        # Among decimal commas it would take 1.234 for a fraction, and not for thousands.
-        if self._decimal_comma and re.search(r"\.[0-9]{3}(?![0-9])", text):
-            return None
-        try:
-            frame = self.parse(text)
-        except pl.exceptions.PolarsError:
-            return None
-        if '"' in text and frame.height != text.count("\n"):
-            return None
-        # Polars reads an empty cell, a line that was cut short and a blank line all as nulls.
-        if any(column.has_nulls() for column in frame) and (
-            self._separator == " "
-            or '"' in text
-            or text.count(self._separator) != frame.height * (frame.width - 1)
-            or frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
-        ):
-            return None
-        return frame
-
-    def parse(self, text: str) -> pl.DataFrame:
-        """Read lines that are known to be rows."""
-        read = partial(pl.read_csv, text.encode(), has_header=False, separator=self._separator)
-        frame = read(schema=self._schema, decimal_comma=self._decimal_comma)
-        if ties := _near_ties(text, "," if self._decimal_comma else "."):
-            cells = read(schema=dict.fromkeys(self._schema, pl.String))
-            frame = frame.with_columns(
-                cells[column.name].str.strip_chars().replace_strict(ties, default=column)
-                for column in frame.select(pl.col(pl.Float64))
-            )
-        return frame
 
 
 def _near_ties(text: str, mark: str) -> dict[str, float]:

@@ -153,7 +153,11 @@ class Recording:
         if not self._file or not (text := self._waiting.getvalue()):
             return
         size = self._file.seek(0, os.SEEK_END)
-        content = (self._opening(self._file, size) + text).encode(errors="replace")
+        opening = csv_line(map(escape_formula, self._header)) + "\n"
+        if size:  # An editor may have taken the last line's end away.
+            self._file.seek(size - 1)
+            opening = "" if self._file.read(1) == b"\n" else "\n"
+        content = (opening + text).encode(errors="replace")
         self._waiting.seek(0)
         self._waiting.truncate()
         try:
@@ -188,13 +192,6 @@ class Recording:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _opening(self, file: io.FileIO, size: int) -> str:
-        """What must come before new rows: a header, or a line end that an editor took away."""
-        if size:
-            file.seek(size - 1)
-            return "" if file.read(1) == b"\n" else "\n"
-        return csv_line(map(escape_formula, self._header)) + "\n"
 
     def _match(self, names: tuple[str, ...]) -> tuple[str, ...]:
         known = _sensors_in(self._header)

@@ -24,7 +24,6 @@ from helihubot.data.roles.path_labels import (
     is_generic_name,
     path_labels,
     suspect_splits,
-    without_splits,
 )
 from helihubot.errors import DataError
 from helihubot.limits import MAX_CLASSES
@@ -68,9 +67,6 @@ class Labels:
         places = [-1 if name is None else classes.index(name) for name in [*names, None]]
         return replace(self, classes=classes, targets=np.array(places, np.int32)[self.targets])
 
-    def changes(self) -> int:
-        return int(np.count_nonzero(self.targets[1:] != self.targets[:-1]))
-
     def describe(self) -> list[str]:
         classes = [f"{name} ({n:,})" for name, n in zip(self.classes, self.counts(), strict=True)]
         return [f"Label: {self.origin}. Classes: {listing(classes, MAX_CLASSES)}.", *self.notes]
@@ -105,14 +101,14 @@ def find_labels(
     if not labels.classes:
         raise DataError(f"there are no labels in {labels.origin}. Fill them in, or see --label.")
     labels = _renamed(labels, renames, for_model=bool(classes)) if renames else labels
-    if not (source or labels.column) and (doubt := suspect_splits(labels.classes, classes)):
-        raise DataError(f"{doubt}; or, to keep it as a class, give --label-from.")
     if len(labels.classes) > MAX_CLASSES:
         raise DataError(
             f"{len(labels.classes)} classes in {labels.origin} ({listing(labels.classes, 4)}) are "
             f"past the limit of {MAX_CLASSES} classes. Join some with --rename, or see --label."
             + _estimate_hint(labels.column)
         )
+    if not (source or labels.column) and (doubt := suspect_splits(labels.classes, classes)):
+        raise DataError(f"{doubt}; or, to keep it as a class, give --label-from.")
     if garbled := [label for label in labels.classes if "\ufffd" in label]:
         raise DataError(f"{sheets[0].path}: the label {garbled[0]} {NOT_UTF8}")
     return labels
@@ -134,14 +130,18 @@ def _renamed(labels: Labels, renames: Sequence[tuple[str, str]], for_model: bool
 
 def _choose(sheets: Sequence[Sheet], columns: list[Column], known: Sequence[str]) -> Labels:
     """Find the label among `columns`, which may be anything else too, or else in the paths."""
-    named = {x: from_column(x, known) for x in columns if is_label_name(x.name)}
-    if found := [x for x in named.values() if x and _bears_out_its_name(x, known)]:
-        return _only(sorted(found, key=lambda labels: labels.numbers() is not None))
+    rows = sum(sheet.rows for sheet in sheets)
+    encoded = {x: from_column(x, known) for x in columns if x.is_text or is_label_name(x.name)}
+    named = [column for column in encoded if is_label_name(column.name)]
+    worded = [labels for x, labels in encoded.items() if x.is_text and labels and labels.classes]
+    if found := [x for x in map(encoded.get, named) if x and _bears_out_its_name(x, known)]:
+        # Numbers that flicker may be a sensor, where words come in blocks beside them.
+        is_doubtful = len(found[0].numbers() or ()) > 4 and _changes(found[0]) > rows / 2
+        found += [x for x in worded if is_doubtful and 0 < _changes(x) < rows / 10]
+        return _only(*sorted(found, key=lambda labels: labels.numbers() is not None))
     for column in columns:
         if column.name == (sheets[0].label or None) or (column in named and column.is_text):
             return _required(column, known)
-    encoded = {column: from_column(column, known) for column in columns if column.is_text}
-    worded = [labels for labels in encoded.values() if labels and labels.classes]
     numeric = [column for column in columns if not column.is_text]
     last, hot = from_column(numeric[-1], known) if numeric else None, _one_hot(numeric, known)
     if hot and hot.flags[-1] is numeric[-1]:
@@ -153,9 +153,9 @@ def _choose(sheets: Sequence[Sheet], columns: list[Column], known: Sequence[str]
             return labels
 
     if repeating := [labels for labels in worded if len(labels.classes) > 1 and _repeats(labels)]:
-        return _only(repeating)
-    for column in (column for column, labels in encoded.items() if labels is None):
-        if column.series.n_unique() * 3 <= len(files.targets):
+        return _only(*repeating)
+    for column in (column for column, labels in encoded.items() if column.is_text and not labels):
+        if column.series.n_unique() * 3 <= rows:
             return _required(column, known)
     level = class_level([sheet.path for sheet in sheets])
     by_name = None if level is None else from_paths(sheets, level, known)
@@ -163,16 +163,11 @@ def _choose(sheets: Sequence[Sheet], columns: list[Column], known: Sequence[str]
     if not coded and hot and len(hot.classes) > 1 and (hot.flags[-1] is numeric[-1] or not by_name):
         coded = replace(by_name, flags=hot.flags) if by_name and hot.agrees_with(by_name) else hot
     if headings_are_labels(sheets):
-        headed, rival = from_headings(sheets, known), coded or by_name
-        if rival and not headed.agrees_with(rival):
-            raise _either(headed, rival)
+        headed = _only(from_headings(sheets, known), *filter(None, [coded or by_name]))
         return coded if coded and coded.column else headed
     # In a file that is named for a class, a label would not flicker from row to row.
-    flickers = coded and coded.changes() > len(files.targets) / 10
-    if coded and by_name and flickers and not coded.agrees_with(by_name):
-        raise _either(coded, by_name)
     if chosen := coded or by_name:
-        return chosen
+        return _only(chosen, by_name) if by_name and _changes(chosen) > rows / 10 else chosen
     if last and last.classes == files.classes == last.classes[:1]:
         return last  # 0.txt, with 0 at the end of each row.
     if len(files.classes) > 1 and not all(map(is_generic_name, files.classes)):
@@ -191,18 +186,17 @@ def _choose(sheets: Sequence[Sheet], columns: list[Column], known: Sequence[str]
 
 def _required(column: Column, known: Sequence[str]) -> Labels:
     labels = from_column(column, known)
-    if not labels or (not _repeats(labels) and _are_fractions(labels.classes)):
+    # Fractions, or numbers with a word after them.
+    is_measured = labels and all(_MEASUREMENT.match(x) for x in labels.classes)
+    if not labels or (
+        is_measured and not _repeats(labels) and {*". "} & {*"".join(labels.classes)}
+    ):
         held = "too many different words" if column.is_text else "measurements"
         raise DataError(
             f"the column {column.title} holds {held}, and a label names up to {MAX_CLASSES} "
             f"classes. Choose another with --label.{_estimate_hint(column)}"
         )
     return labels
-
-
-def _are_fractions(classes: Sequence[str]) -> bool:
-    """Or numbers with a word after them."""
-    return all(map(_MEASUREMENT.match, classes)) and bool(re.search(r"[. ]", "".join(classes)))
 
 
 def _estimate_hint(column: Column | None, otherwise: str = "") -> str:
@@ -252,7 +246,7 @@ def _one_hot(columns: list[Column], known: Sequence[str]) -> Labels | None:
 
 def from_paths(sheets: Sequence[Sheet], level: int, known: Sequence[str]) -> Labels:
     kind = "folders" if level else "files"
-    names, joined = without_splits(path_labels([x.path for x in sheets], level, known), known)
+    names, joined = path_labels([sheet.path for sheet in sheets], level, known)
     codes = np.repeat(np.arange(len(sheets), dtype=np.int32), [sheet.rows for sheet in sheets])
     labels = _from_spellings(names, codes, known, f"the names of the {kind}")
     return replace(labels, notes=(*_read_as(joined), *labels.notes))
@@ -269,13 +263,6 @@ def from_headings(sheets: Sequence[Sheet], known: Sequence[str]) -> Labels:
         own = [names.setdefault(sheet.headings[line], len(names)) for line in tops]
         codes.append(np.array(own, np.int32)[np.searchsorted(tops, sheet.lines) - 1])
     return _from_spellings(list(names), np.concatenate(codes), known, "the lines above the blocks")
-
-
-def _either(first: Labels, second: Labels) -> DataError:
-    return DataError(
-        f"the label may be {first.origin} ({listing(first.classes)}) or {second.origin} "
-        f"({listing(second.classes)}). {_ASK}"
-    )
 
 
 def _from_spellings(
@@ -322,25 +309,16 @@ def _without_damage(labels: Labels, column: Column) -> Labels:
     counts = labels.counts()
     if not (counts == 1).any() or counts.max() < 3:
         return labels
-    ends = np.cumsum([sheet.rows for sheet in column.sheets])
-    cut_at_end, cut_at_start = set(), set()
+    ends, classes = np.cumsum([sheet.rows for sheet in column.sheets]), labels.classes
+    damaged = {at for at, label in enumerate(classes) if is_noise(label)}
     for sheet, part, end in zip(column.sheets, column.parts, ends, strict=True):
-        if sheet.unfinished and part is sheet.columns[-1]:
-            cut_at_end.add(labels.targets[end - 1])
+        first, last = labels.targets[[end - sheet.rows, end - 1]]
         if sheet.lines[0] == 1 and part is sheet.columns[0]:
-            cut_at_start.add(labels.targets[end - sheet.rows])
-
-    def is_damaged(index: int, label: str) -> bool:
-        others = [other for other in labels.classes if other != label]
-        return (
-            is_noise(label)
-            or (index in cut_at_end and any(other.startswith(label) for other in others))
-            or (index in cut_at_start and any(other.endswith(label) for other in others))
-        )
-
-    classes = enumerate(labels.classes)
+            damaged |= {first for x in classes if x.removesuffix(classes[first]) not in (x, "")}
+        if sheet.unfinished and part is sheet.columns[-1]:
+            damaged |= {last for x in classes if x.removeprefix(classes[last]) not in (x, "")}
     return labels.called(
-        [None if counts[at] == 1 and is_damaged(at, x) else x for at, x in classes]
+        [None if counts[at] == 1 and at in damaged else x for at, x in enumerate(classes)]
     )
 
 
@@ -350,7 +328,7 @@ def _bears_out_its_name(labels: Labels, known: Sequence[str]) -> bool:
     is_known = len(labels.classes) < 2 or {*labels.classes} <= {*known}
     if is_known or not all(map(_MEASUREMENT.match, labels.classes)):
         return True
-    are_few = len(labels.classes) <= FEW_CODES or labels.changes() < len(labels.classes) * 2
+    are_few = len(labels.classes) <= FEW_CODES or _changes(labels) < len(labels.classes) * 2
     is_plain = _repeats(labels) and are_few and not _may_be_set_point(labels.column)
     return is_plain or _holds_codes(labels)
 
@@ -359,11 +337,16 @@ def _may_be_set_point(column: Column) -> bool:
     return loose(column.name) in ("target", "ziel")
 
 
-def _only(candidates: list[Labels]) -> Labels:
+def _only(*candidates: Labels) -> Labels:
+    """The first, if the others differ only in what they call the classes."""
     if all(map(candidates[0].agrees_with, candidates[1:])):
         return candidates[0]
-    origins = " or ".join(labels.origin for labels in candidates[:5])
-    raise DataError(f"the label may be {origins}. Name it with --label.")
+    either = " or ".join(f"{x.origin} ({listing(x.classes, 4)})" for x in candidates[:5])
+    raise DataError(f"the label may be {either}. {_ASK}")
+
+
+def _changes(labels: Labels) -> int:
+    return int(np.count_nonzero(np.diff(labels.targets)))
 
 
 def _repeats(labels: Labels) -> bool:
@@ -382,7 +365,7 @@ def _holds_codes(labels: Labels) -> bool:
         return False
     low, high, count = min(values), max(values), len(values)
     if count > MAX_CLASSES:  # Too many, but if they are classes the user must hear of the limit.
-        return low in (0, 1) and high - low + 1 == count and labels.changes() <= count * 2
+        return low in (0, 1) and high - low + 1 == count and _changes(labels) <= count * 2
     # Measurements lie around zero, or side by side far from it, as 21, 22, 23 °C do.
     side_by_side = count > 2 and high - low < count * 2
     return low >= -1 and not (side_by_side and low > 9) and (count <= FEW_CODES or side_by_side)

@@ -3,6 +3,8 @@
 import calendar
 import os
 import re
+import shlex
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,13 +26,15 @@ _HASH = re.compile(r"(?i)(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])")
 _DATE_WORDS = {"am", "pm", *map(str.lower, [*calendar.month_abbr, *calendar.day_abbr])}
 
 
-def path_labels(paths: Sequence[Path], level: int, known: Sequence[str] = ()) -> list[str]:
+def path_labels(
+    paths: Sequence[Path], level: int, known: Sequence[str] = ()
+) -> tuple[list[str], list[str]]:
     """Each path's name at that level, less a number or stamp that only counts the takes.
 
     `Wood2` joins `Wood`, and `oak_1`, `oak_2` and `elm_1` are two classes, but so are `gear1` and
-    `gear2`.
+    `gear2`. With notes on the words for a split that were taken off.
     """
-    names = [_name(path, level) for path in paths]
+    names, notes = _without_splits([_name(path, level) for path in paths], known)
     stems = {name: _NUMBER_AT_END.sub("", name) for name in names}
     existing = {loose(name) for name in [*stems, *known]}
     kinds = {loose(stem) for stem in stems.values()}
@@ -39,21 +43,19 @@ def path_labels(paths: Sequence[Path], level: int, known: Sequence[str] = ()) ->
     counted = len(kinds) < len(stems) and all(0 <= number <= len(stems) for number in numbers)
     if len(kinds) > 1 and (counted or all(map(_STAMP.search, endings))):
         existing |= kinds
-    return [
-        stems[name] if loose(stems[name]) in existing and name not in known else name
-        for name in names
-    ]
+    kept = {name for name, stem in stems.items() if loose(stem) not in existing or name in known}
+    return [name if name in kept else stems[name] for name in names], notes
 
 
-def without_splits(names: list[str], known: Sequence[str]) -> tuple[list[str], list[str]]:
-    """`Fast Testing` and `Fast Training` as `Fast`, and notes of it. A `train_station` stays."""
+def _without_splits(names: list[str], known: Sequence[str]) -> tuple[list[str], list[str]]:
+    """`Fast Testing` and `Fast Training` as `Fast`. A `train_station` meets no other, and stays."""
     stems = {name: name if name in known else _SPLIT_AT_AN_END.sub("", name) for name in names}
-    cut = {name: stem for name, stem in stems.items() if stem != name}
-    kinds = [*map(loose, stems.values())]
-    meet = any([*kinds, *map(loose, known)].count(loose(stem)) > 1 for stem in cut.values())
-    if not (meet or len(cut) == len(stems)) or (len({*kinds}) == 1 and len(stems) > 1):
+    kinds = {name: loose(_NUMBER_AT_END.sub("", stem)) for name, stem in stems.items()}
+    counts = Counter([*kinds.values(), *map(loose, known)])
+    cut = [name for name, stem in stems.items() if stem != name]
+    if len(cut) < len(stems) and all(counts[kinds[name]] == 1 for name in cut):
         return names, []
-    return [stems[name] for name in names], [f"{name} as {stem}" for name, stem in cut.items()]
+    return [stems[name] for name in names], [f"{name} as {stems[name]}" for name in cut]
 
 
 def suspect_splits(classes: Sequence[str], known: Sequence[str]) -> str:
@@ -62,7 +64,9 @@ def suspect_splits(classes: Sequence[str], known: Sequence[str]) -> str:
     stems = {x: re.sub(rf"^{SPLIT}|{SPLIT}\d*$", "", loose(x)) for x in classes if x not in known}
     twins = [x for x, stem in stems.items() if stem in others or [*stems.values()].count(stem) > 1]
     if twins := [name for name in twins if stems[name] not in ("", loose(name))]:
-        options = " ".join(f"--rename {x}={others.get(stems[x], stems[x])}" for x in twins)
+        options = shlex.join(
+            word for x in twins for word in ("--rename", f"{x}={others.get(stems[x], stems[x])}")
+        )
         return f"{', '.join(twins)} may be a class's part for training or testing. Add {options}"
     # A train is also a vehicle.
     if bare := [name for name in stems if split_named(name) and loose(name) != "train"]:
@@ -75,7 +79,7 @@ def class_level(paths: Sequence[Path]) -> int | None:
     paths = list(dict.fromkeys(paths))
     same_depth = len({len(Path(os.path.abspath(path)).parts) for path in paths}) == 1
     for level in LEVELS if same_depth else LEVELS[:2]:
-        names, above = path_labels(paths, level), path_labels(paths, level + 1)
+        names, above = path_labels(paths, level)[0], path_labels(paths, level + 1)[0]
         # 0/sample_1.csv and 1/sample_1.csv, but not 1/0.csv and 1/1.csv, which may be either way.
         if level == 1 and len(set(names)) > 1 and max(map(len, names)) < 3:
             files = {_name(path, 0) for path in paths}
