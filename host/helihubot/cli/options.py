@@ -105,8 +105,16 @@ def read_data(
     from helihubot.data.rates import check_rate
     from helihubot.data.reading import ReadOptions, read_table
 
-    lists = args.sensors, args.ignore, estimate, args.skip_takes, args.rename
-    options = ReadOptions(args.label, args.label_from, *map(tuple, lists), args.axes or 0)
+    options = ReadOptions(
+        args.label,
+        args.label_from,
+        sensors=tuple(args.sensors),
+        ignore=tuple(args.ignore),
+        estimate=tuple(estimate),
+        skip_takes=tuple(args.skip_takes),
+        rename=tuple(args.rename),
+        axes=args.axes or 0,
+    )
     table = read_table(args.data, options, sensors=sensors, classes=classes, labelled=labelled)
     if args.rate:
         table = replace(table, times=None, rate_hz=args.rate)

@@ -191,8 +191,8 @@ def count_skipped(
         dead = compress(table.sensors, missing.sum(axis=0) * 2 > len(missing))
         loss.refuse_if_much(len(missing), lost, list(dead))
         if count := sum(map(len, lost.values())):
-            note = f"{loss.sheet.path}: {count:,} line{'s' * (count > 1)} without a usable row: {_why(lost)}."
-            notes.append((note, count))
+            lines = "1 line" if count == 1 else f"{count:,} lines"
+            notes.append((f"{loss.sheet.path}: {lines} without a usable row: {_why(lost)}.", count))
     for index, label in enumerate(table.classes) if needs_readings and gaps.any() else ():
         if (own := table.targets == index).any() and gaps[own].all():
             dead = compress(table.sensors, np.isnan(table.values[own]).any(axis=0))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import polars as pl
@@ -56,7 +57,7 @@ def _sums_up(sheet: Sheet, end: int, row: int, kinds: int | None = None) -> bool
     # A switch is at its least or its most in every row.
     varied = [x for x in numeric if len(np.unique(x[: min(end, 100)])) >= _FEWEST_VALUES]
     return bool(varied) and any(
-        all(_rounds_to(summary(x[:end][~np.isnan(x[:end])]), x[row]) for x in varied)
+        all(_rounds_to(float(summary(x[:end][~np.isnan(x[:end])])), x[row]) for x in varied)
         for summary in _SUMMARIES[:kinds]
     )
 
@@ -95,10 +96,8 @@ def without_joined_copies(sheets: list[Sheet], notes: list[str]) -> list[Sheet]:
 
 def _row_sums(sheets: Sequence[Sheet]) -> list[Floats]:
     """A number for each row, of the readings that all files have. Clocks may be counted anew."""
-    tables = [
-        {name or at: x for at, (name, x) in enumerate(zip(sheet.names, sheet.columns, strict=True))}
-        for sheet in sheets
-    ]
+    are_named = all(any(sheet.names) for sheet in sheets)
+    tables = [dict(zip(x.names if are_named else count(), x.columns, strict=False)) for x in sheets]
     shared = [
         key
         for key in tables[0]

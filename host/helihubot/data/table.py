@@ -69,11 +69,12 @@ class Table:
         order = np.argsort(self.groups, kind="stable")
         groups, starts, rows = np.unique(self.groups[order], return_index=True, return_counts=True)
         lines = order + 1 if self.lines is None else self.lines[order]
-        numbers, files = groups + 1, np.full(len(groups), None)
-        if self.origins:
-            numbers, files = (x[groups] for x in self.origins)
+        numbers, files = self.origins or (
+            np.arange(groups[-1] + 1) + 1,
+            np.full(groups[-1] + 1, None),
+        )
         spans = np.minimum.reduceat(lines, starts), np.maximum.reduceat(lines, starts)
-        fields = (x.tolist() for x in (numbers, files, *spans, rows))
+        fields = (x.tolist() for x in (numbers[groups], files[groups], *spans, rows))
         return dict(zip(groups.tolist(), map(Take, *fields), strict=True))
 
     def select(self, rows: NDArray[np.intp]) -> "Table":

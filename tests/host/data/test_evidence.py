@@ -80,6 +80,7 @@ def test_a_sensor_called_like_a_label_is_recorded(tmp_path):
 
 
 HOT = [[*row[:3], *(int(row[3] == label) for label in CLASSES), row[3]] for row in ROWS]
+HOT = [[*row, *(2 * flag - 1 for flag in row[3:6])] for row in HOT]
 
 
 @pytest.mark.parametrize(
@@ -88,6 +89,7 @@ HOT = [[*row[:3], *(int(row[3] == label) for label in CLASSES), row[3]] for row 
         ("front,light,tilt,wall,floor,cliff", "{0},{1},{2},{3},{4},{5}"),
         ("y_wall,y_floor,y_cliff,front,light,tilt", "{3}.0,{4}.0,{5}.0,{0},{1},{2}"),
         ("front,light,tilt,left,right,rear,label", "{0},{1},{2},{3},{4},{5},{6}"),
+        ("front,light,tilt,wall,floor,cliff", "{0},{1},{2},{7},{8},{9}"),
         ("front,light,tilt,bit0,bit1,label", "{0},{1},{2},{4},{5},{6}"),
     ],
 )
@@ -137,6 +139,20 @@ def test_a_cell_with_two_numbers_is_two_columns(header, pattern, tmp_path):
     table = read(tmp_path, text)
     assert (table.values.tolist(), table.classes) == (expected.tolist(), CLASSES)
     assert record(tmp_path, text)[1].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("start", "low", "width"), [(0, 100, 3), (2000, 100, 3), (2000, -99, 2), (2000, 5, 2)]
+)
+def test_whole_numbers_after_a_clock_and_a_space(start, low, width, tmp_path):
+    rows = RANDOM.integers(low, 999, (70, width)).tolist()
+    text = "".join(f"{start + n * 25} {','.join(map(str, row))}\n" for n, row in enumerate(rows))
+    assert read(tmp_path, text, labelled=False).values.tolist() == rows
+
+
+def test_record_stops_at_names_on_alternate_lines(tmp_path):
+    with pytest.raises(DataError, match=r"Left and 'Right: .*' come in turn"):
+        record(tmp_path, lines("Left: {0}\nRight: {1}"))
 
 
 def test_a_fraction_beside_the_label_is_a_reading(tmp_path):
@@ -252,6 +268,7 @@ def split_files(*patterns):
         ("train_{}.csv", "test_{}.csv", "val_{}.csv"),
         ("{}Train1.csv", "{}Train2.csv", "{}Test1.csv"),
         ("{}_train.csv",),
+        ("{}_train_1.csv", "{}_train_2.csv", "{}_test_1.csv"),
         ("{}1_train.csv", "{}2_train.csv", "{}1_test.csv"),
         ("{}_1.csv", "{}_2.csv", "{}-test.csv"),
     ],

@@ -166,7 +166,7 @@ def test_measurements_are_never_the_label(last, tmp_path):
 
 
 def test_unclear_labels_are_asked_for(tmp_path):
-    with pytest.raises(DataError, match=r"column 1 or column 3.*--label"):
+    with pytest.raises(DataError, match=r"column 1 .* or column 3.*--label"):
         read(tmp_path, with_column(None, np.where(NOISE > 0, "day", "night")))
     bumps = "".join(f"{noise},{int(noise > 0)}\n" for noise in NOISE)
     with pytest.raises(DataError, match=r"column 2.*names of the files.*--label"):

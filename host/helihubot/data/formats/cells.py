@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Literal
 
 from helihubot.errors import DataError
 
@@ -165,6 +166,6 @@ def csv_line(cells: Iterable[str], quote_all: bool = False, separator: str = ","
     """Cells as CSV, without the line end."""
     line = io.StringIO()
     # Python 3.10 refuses a zero byte unless there is an escape character. No text holds this one.
-    quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+    quoting: Literal[0, 1] = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
     csv.writer(line, delimiter=separator, quoting=quoting, escapechar="\udfff").writerow(cells)
     return line.getvalue().removesuffix("\r\n")

@@ -144,7 +144,7 @@ def _far_cells(name: str, part: bytes) -> Iterator[tuple[int, int]]:
             if b"value-type" in attributes:
                 yield row, column
     elif name.endswith(".xml"):
-        for letters, last in dict(map(re.Match.groups, _XLSX_CELL.finditer(part))).items():
+        for letters, last in {x[1]: x[2] for x in _XLSX_CELL.finditer(part)}.items():
             yield int(last), reduce(lambda total, code: total * 26 + code - ord("@"), letters, 0)
     else:
         found = _XLS_EXTENT.findall(part) if name == ".xls" else _XLSB_EXTENT.findall(part[:256])

@@ -164,6 +164,8 @@ def split_line(line: str, form: str | None = None, first_name: str = "") -> Fiel
     ):
         return _split(line, BRACKETED, stamp)
     forms = [separator for separator in SEPARATORS if separator in line] or [","]
+    if " " in forms and re.search(r"\d,\d{3},\d", line):  # Three readings, and no millions.
+        forms.remove(" ")
     if ":" in line or "=" in line:
         forms = [NAMED] if MODEL_PREFIX in line else [*forms, NAMED]
     if len(forms) == 1:
@@ -294,10 +296,8 @@ def has_spaced_commas(text: str) -> bool | None:
     fractions: dict[str, set[str]] = {}
     for name, digits in NAMED_COMMA.findall("\n".join(lines)):
         fractions.setdefault(name, set()).add(digits)
-    # Fractions are all padded to one length, or none ends in a needless 0.
-    for own in fractions.values():
-        if len({*map(len, own)}) > 1 and any(digits[1:].endswith("0") for digits in own):
-            return False
+    if not all(map(are_fractions, fractions.values())):
+        return False
     found = set[str]().union(*fractions.values())
     if any(re.match(r"0\d", digits) for digits in found):
         return True
@@ -312,10 +312,15 @@ def has_spaced_commas(text: str) -> bool | None:
     return False if len(found) >= _MOST_HUNDREDTHS and lengths != {3} else None
 
 
-def within_cell(cell: str) -> list[str]:
+def are_fractions(digits: set[str]) -> bool:
+    """Fractions are all padded to one length, or none ends in a needless 0."""
+    return len({*map(len, digits)}) < 2 or not any(x[1:].endswith("0") for x in digits)
+
+
+def within_cell(cell: str, at_commas: bool = False) -> list[str]:
     """The values that share a cell, as in `2000 0.31` and `[1, 2]`."""
     pieces = [piece for piece in _WITHIN_CELL.split(cell) if piece]
-    if (len(pieces) == 1 and not number(cell)) or not all(map(number, pieces)):
+    if at_commas or not all(map(number, pieces)) or (len(pieces) == 1 and not number(cell)):
         pieces = [part for piece in pieces for part in piece.split(",") if part]
     return [cell] if DATE_TIME.search(cell) or not pieces else pieces
 
@@ -328,7 +333,7 @@ def spread_cells(line: str, form: str, counts: Sequence[int]) -> str:
         return line
     cells: list[str] = []
     for cell, count in zip(fields.cells, counts, strict=True):
-        pieces = within_cell(cell) if count > 1 else [cell]
+        pieces = within_cell(cell, len(within_cell(cell)) < count) if count > 1 else [cell]
         cells += pieces if len(pieces) == count or number(pieces[0]) else [cell] * count
     return stamp + csv_line(cells, separator=form)
 

@@ -27,6 +27,7 @@ from helihubot.data.formats.text_fields import (
     NAMED_COMMA,
     SEPARATORS,
     Fields,
+    are_fractions,
     as_named,
     has_spaced_commas,
     header_names,
@@ -57,7 +58,7 @@ _UNMARKED_SHARE = 0.8  # The rest may be cut off or garbled.
 _UNTITLED_SHARE = 0.005  # Fewer lines than this lose their title to damage.
 _MOST_NUMBERED_CLASSES = 8  # In a column that also holds words.
 SETTLED_LINES = 64  # What is open after so many lines stays open, in a file and on a port alike.
-_TURN_LINES = 14  # Enough to show that titles come in turn.
+_TURN_LINES = 8  # Enough to show that titles come in turn.
 _MOST_CODES = 12  # A `label:` with more different numbers than this is a sensor.
 _UNIT_CELL = re.compile(rf"|-|{UNIT}|\[.*\]|\(.*\)")
 
@@ -172,15 +173,22 @@ def _values_in_cells(sample: list[str], form: str, label: str | None) -> tuple[i
     rows = [split_line(line, form).cells for line in sample] if form in SEPARATORS else [[]]
     width, counts = mode(map(len, rows)), []
     for place, cells in enumerate(zip(*(x for x in rows if len(x) == width), strict=True), 1):
-        texts = {cell for cell in cells if not is_plain_number(cell) and not reading(cell)}
-        spread = [within_cell(cell) for cell in cells if texts]
+        if all(map(is_plain_number, cells)) or any(
+            is_label_column(x, place, label) for x in cells[:3]
+        ):
+            counts.append(1)
+            continue
+        are_pairs = form == " " and not are_fractions({*re.findall(r"\d,(\d+)", " ".join(cells))})
+        are_pairs |= form == " " and any(re.search(r"\d,[^\d]", cell) for cell in cells)
+        texts = {cell for cell in cells if are_pairs or not reading(cell)}
         # A word beside a number is a class such as `gear 2`, unless fractions vary beside it.
         varies = len(texts) > max(RECURRING_LINES, len(cells) / 2) and "." in "".join(texts)
-        varies |= form == " " and all("," in cell for cell in texts)
-        sizes = [len(x) for x in spread if sum(map(bool, map(number, x))) >= 2 - varies]
-        is_label = any(is_label_column(cell, place, label) for cell in cells[:RECURRING_LINES])
-        is_usual = len(sizes) * 2 >= len(cells) and len(texts) > (len(cells) > 1) and not is_label
-        counts.append(mode(sizes) if is_usual else 1)
+        spread = {cell: within_cell(cell, are_pairs) for cell in cells}
+        several = [
+            x for x in cells if sum(map(bool, map(number, spread[x]))) > 1 - (varies or are_pairs)
+        ]
+        is_usual = len(several) * 2 >= len(cells) and not texts.isdisjoint(several)
+        counts.append(mode(len(spread[cell]) for cell in several) if is_usual else 1)
     return tuple(counts) if sum(counts) > len(counts) else ()
 
 

@@ -165,7 +165,7 @@ class RowReader:
         if layout.is_other_kind(own) and (self._is_settled or any(own.names)):
             return Skip.TEXT
         if numbers := fields.count_numbers():  # `Run 2` holds a number, but was never a row.
-            is_piece = layout.keys or number(fields.cells[0])
+            is_piece = bool(layout.keys or number(fields.cells[0]))
             is_piece = is_piece or fields.width() - numbers <= sum(layout.is_text)
         else:
             is_piece = fields.form != " " and fields.width() == len(layout.names) > 1
@@ -409,7 +409,10 @@ def holds_rows(text: str) -> bool:
     lines = [line for line in text.splitlines() if line.strip()][: 4 * SETTLED_LINES]
     split = [as_named(line, fields) or fields for line in lines if (fields := split_line(line))]
     shapes = Counter(_shape(fields) for fields in split if _holds_readings(fields))
-    return max(shapes.values(), default=0) * 3 >= len(lines) or len(text) > 1000 * len(lines)
+    is_header = re.search(r"(?m)^#(?:include|pragma|define) ", text)  # A table of weights has rows.
+    return not is_header and (
+        max([0, *shapes.values()]) * 3 >= len(lines) or len(text) > 1000 * len(lines)
+    )
 
 
 def _shape(fields: Fields) -> object:

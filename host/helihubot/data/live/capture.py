@@ -6,6 +6,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from helihubot.data.formats.cells import quoted
 from helihubot.data.formats.text_fields import is_reset
 from helihubot.data.formats.text_layout import SETTLED_LINES
 from helihubot.data.formats.text_rows import LineParser, ParsedLine
@@ -136,6 +137,12 @@ class Capture:
         count = self._others[names]
         on_trial = not self._expected and self.rows < _TRIAL_ROWS and count > 1
         outweighs = count * len(names) > self.rows * len(self._sensors)
+        is_twin = not self._expected and len(names) == len(self._sensors)
+        if is_twin and count == self.rows == _TRIAL_ROWS - 1:
+            raise DataError(
+                f"{listing(self._sensors)} and {quoted(line)} come in turn. Print all readings on "
+                "one line."
+            )
         if names not in self._refusals and (not self._sensors or (on_trial and outweighs)):
             self._start_over()
         elif self._sensors and count >= 2 * _TRIAL_ROWS:

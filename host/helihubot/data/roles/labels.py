@@ -225,21 +225,26 @@ def encode(column: Column, known: Sequence[str] = ()) -> Labels:
 
 
 def _one_hot(columns: list[Column], known: Sequence[str]) -> Labels | None:
-    """Neighbouring columns of 0 and 1, just one of which is set in each row."""
+    """Neighbouring columns of 0 or -1 and 1, just one of which is set in each row."""
     for end in range(len(columns), 1, -1):
         flags, total = list[Column](), np.zeros(1)
         for column in reversed(columns[end == len(columns) and not known : end]):  # Leave a sensor.
             sample = column.numbers[:SAMPLE_ROWS]
-            if (abs(sample * (sample - 1)) > 0).any() or (total + column.numbers > 1).any():
+            if (
+                not (np.isin(sample, (-1, 0, 1)) | np.isnan(sample)).all()
+                or (total + column.numbers > 1).any()
+            ):
                 break
-            flags, total = [column, *flags], total + column.numbers
+            flags, total = [column, *flags], total + column.numbers.clip(0)
         if len(flags) > 1 and not (total < 1).any() and not is_switch_name(flags[0].name):
             titles = [column.title for column in flags]
             shared = re.sub(r"[^_=:.]*$", "", titles[0])  # As in label_red.
             used, codes = np.unique(np.argmax([x.numbers for x in flags], 0), return_inverse=True)
             names = [titles[at].removeprefix(shared) for at in used]
-            codes = np.where(total == 1, codes, -1).astype(np.int32)
-            labels = _from_spellings(names, codes, known, f"the columns {listing(titles)}")
+            codes = np.where(total == 1, codes, -1)
+            labels = _from_spellings(
+                names, codes.astype(np.int32), known, f"the columns {listing(titles)}"
+            )
             return replace(labels, flags=(*flags,))
     return None
 
@@ -368,7 +373,9 @@ def _holds_codes(labels: Labels) -> bool:
         return low in (0, 1) and high - low + 1 == count and _changes(labels) <= count * 2
     # Measurements lie around zero, or side by side far from it, as 21, 22, 23 °C do.
     side_by_side = count > 2 and high - low < count * 2
-    return low >= -1 and not (side_by_side and low > 9) and (count <= FEW_CODES or side_by_side)
+    flickers = count > 4 and _changes(labels) > len(labels.targets) / 2
+    is_far = low > 9 and (side_by_side or flickers)
+    return low >= -1 and not is_far and (count <= FEW_CODES or side_by_side)
 
 
 def headings_are_labels(sheets: Sequence[Sheet]) -> bool:

@@ -15,7 +15,8 @@ from helihubot.data.names import has_word, is_model_output, is_sensor_name, is_s
 from helihubot.data.roles.columns import SAMPLE_ROWS, Column
 from helihubot.data.roles.labels import FEW_CODES, Labels, from_column
 
-Floats, Flags = NDArray[np.float64], NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 
 class Role(Enum):
@@ -214,7 +215,7 @@ def counting_role(column: Column, starts: Flags) -> Role | None:
             return Role.COUNTER
     for part in (values[:SAMPLE_ROWS], values):  # The sample rules out most sensors.
         steps = _steps(part, starts)
-        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        rises, falls = int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))
         if min(rises, falls) * _RISES_PER_RESTART > max(rises, falls, 25 * (part is not values)):
             return None
     if max(rises, falls) < _FEWEST_EVEN_STEPS:

@@ -19,7 +19,7 @@ _GENERIC_NAME = re.compile(
     r"|sample|samples|sensor|readings|raw|day|trial|messung|aufnahme|new|old|first|second|putty)+"
 )
 _GAP = r"(?:[ _-]+|(?<=[a-z])(?=[A-Z]))"
-_SPLIT_AT_AN_END = re.compile(rf"^{SPLIT}{_GAP}(?=\D)|(?<=.){_GAP}{SPLIT}(?:[ _-]?data)?[ _-]*\d*$")
+_SPLIT_WORD = re.compile(rf"^{SPLIT}{_GAP}(?=\D)|(?<=.){_GAP}{SPLIT}(?:[ _-]?data)?(?![a-z])")
 _NUMBER_AT_END = re.compile(r"(?<=[^\d\s_(-])[\s_-]*(?:\d[\d\s_:TZ-]*|\(\d+\))$")
 _STAMP = re.compile(r"\d{6}|\d+[-_.]\d\d[-_.]\d\d")
 _HASH = re.compile(r"(?i)(?<![^\W_])(?=[a-f]*\d)[\da-f]{4,}(?![^\W_])")
@@ -49,7 +49,7 @@ def path_labels(
 
 def _without_splits(names: list[str], known: Sequence[str]) -> tuple[list[str], list[str]]:
     """`Fast Testing` and `Fast Training` as `Fast`. A `train_station` meets no other, and stays."""
-    stems = {name: name if name in known else _SPLIT_AT_AN_END.sub("", name) for name in names}
+    stems = {name: name if name in known else _SPLIT_WORD.sub("", name) for name in names}
     kinds = {name: loose(_NUMBER_AT_END.sub("", stem)) for name, stem in stems.items()}
     counts = Counter([*kinds.values(), *map(loose, known)])
     cut = [name for name, stem in stems.items() if stem != name]

@@ -86,17 +86,18 @@ def _marks(columns: list[Column], files: NDArray[np.int32]) -> NDArray[np.int64]
     """For each row a number, which only rows of one file with the same cells share."""
     cells = [encode(column).targets if column.is_text else column.series for column in columns]
     frame = pl.DataFrame({str(at): part for at, part in enumerate([files, *cells])})
-    return (frame.hash_rows().to_numpy() >> 1).astype(np.int64)
+    return np.asarray(frame.hash_rows().to_numpy() >> 1, np.int64)
 
 
 def _with_changes(
     starts: NDArray[np.bool_], marks: NDArray[np.int64], files: NDArray[np.int32]
 ) -> NDArray[np.bool_]:
     """Where takes are strewn all over a file, two rows of one are side by side only by chance."""
-    starts = starts | (np.diff(marks, prepend=-1) != 0)
+    starts = np.logical_or(starts, np.diff(marks, prepend=-1))
     stretches, firsts = np.bincount(files[starts]), np.unique(marks[starts], return_index=True)[1]
     is_choppy = stretches * _SHUFFLED_RUN_ROWS > np.bincount(files)
-    return starts | (is_choppy & (stretches > 2 * np.bincount(files[starts][firsts])))[files]
+    starts |= (is_choppy & (stretches > 2 * np.bincount(files[starts][firsts])))[files]
+    return starts
 
 
 def find_rate(takes: NDArray[np.int32], times: NDArray[np.float64] | None) -> float | None:
@@ -119,7 +120,7 @@ def find_times(
     for source in [*sources, pl.concat(stamps)] if len(stamps) == len(sheets) else sources:
         times = _in_seconds(source) if isinstance(source, Column) else _time_of_day(source)
         steps = np.zeros(0) if times is None else np.diff(times)[~starts[1:]]
-        if np.count_nonzero(steps > 0) >= max(1, np.count_nonzero(steps < 0) * 5):
+        if 0 < np.count_nonzero(steps > 0) >= np.count_nonzero(steps < 0) * 5:
             return times
     return None
 
