@@ -30,12 +30,12 @@ def test_a_rotation_has_its_angle():
     assert np.allclose(np.trace(turns, axis1=1, axis2=2), [3, 1 + 3**0.5, 0])
 
 
-def test_turning_minds_decimal_places_and_ranges_and_leaves_other_sensors():
+def test_turning_minds_decimal_places_and_leaves_other_sensors():
     places = {"x": 1, "light": 0, "y": 2, "z": 0}
     sensors = [Sensor(name, p, -500, 500, -500, 500) for name, p in places.items()]
     quarter = np.array([[[0.0, -1, 0], [1, 0, 0], [0, 0, 1]]])
     windows = np.array([[[10, 90], [7, 7], [200, 0], [3, 3]]], np.int32)
-    assert turned(windows, sensors, quarter).tolist() == [[[-20, 0], [7, 7], [100, 500], [3, 3]]]
+    assert turned(windows, sensors, quarter).tolist() == [[[-20, 0], [7, 7], [100, 900], [3, 3]]]
 
 
 def test_a_tilt_needs_axes_and_a_window():

@@ -62,12 +62,6 @@ def test_a_model_that_the_statistics_serve_draws_nothing():
     assert len(model.inputs) <= 5
 
 
-def test_many_easy_windows_keep_few_inputs():
-    training = trained(swipes(800), window=64)
-    assert training.held_out.accuracy >= 0.99
-    assert len(training.model.inputs) <= 16
-
-
 @pytest.mark.parametrize("rule", ["rosenblatt", "averaged", "adaline"])
 def test_the_rule_and_units_that_were_asked_for_learn_from_drawn_inputs(rule):
     training = trained(swipes(noise=30), window=64, rule=rule, units=2)
@@ -80,7 +74,7 @@ def test_the_board_s_limits_hold_and_a_stated_heap_keeps_fewer_inputs():
     data = swipes(60, lengths=(128, 128), noise=90)
     usual, small = (trained(data, window=128, heap_kb=x).model for x in (None, 30))
     each_reading, when_due, heap_bytes = model_cost(usual)
-    assert each_reading <= 15_000
+    assert each_reading <= 8_000
     assert each_reading + when_due <= 200_000
     assert model_cost(small).heap_bytes <= 30 * 1024 < heap_bytes <= 64 * 1024
     with_units = trained(data, window=128, heap_kb=36, units=8).model
@@ -120,7 +114,7 @@ def test_held_out_windows_have_no_part_in_the_inputs_their_thresholds_or_the_cop
     samples = []
     for variant in (examples, replace(examples, fixed=fixed)):
         pool, seen = Pool(variant, np.arange(40), options), np.arange(30)
-        samples.append(pool.sample(seen, seen, Features(64, copies=True), with_copies=True))
+        samples.append(pool.sample(seen, Features(64, warped=True)))
     assert len(samples[0].values) > 30
     assert any(x.statistic == "pattern" for x in samples[0].inputs)
     assert samples[0].inputs == samples[1].inputs

@@ -134,6 +134,7 @@ def test_more_rows_than_the_sample_are_all_fitted():
 
 def test_a_window_hears_vibration_and_drops_idle_statistics():
     X, y = vibration()
+    X[y == "gravel", 0] *= 2  # So far apart that no stronger or weaker copy is in doubt.
     training = train_and_score(X, y, window=40, hop=10)
     assert training.held_out.accuracy > 0.97
     assert training.rows == 12 * 17

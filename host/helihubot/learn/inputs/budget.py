@@ -14,7 +14,7 @@ from helihubot.model.stages.window import charges, cost_of
 
 # Instructions on a Cortex-M0, for an ordinary reading and for the one at which an answer is due.
 # The limits grow beyond the usual number of sensors, and the usual readings in a window.
-_EACH_READING, _WORST_READING = 15_000, 200_000
+_EACH_READING, _WORST_READING = 8_000, 200_000
 _USUAL_SENSORS, _USUAL_WINDOW = 16, 128 * 3
 _HEAP_KB, _EVENTS_KB = 64, 16
 _USUAL_LAG = 6

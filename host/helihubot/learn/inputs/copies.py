@@ -12,6 +12,7 @@ from helihubot.data.names import listing
 from helihubot.errors import DataError
 from helihubot.learn.options import Options
 from helihubot.model.parameters import Sensor
+from helihubot.shared.perceptron_fixed import MAX_FIXED
 
 Windows = NDArray[np.int32]
 Rotations = NDArray[np.float64]
@@ -19,18 +20,19 @@ Rotations = NDArray[np.float64]
 # In degrees: about as far as a strap slips, or as two people's grips differ.
 USUAL_TILT = 30
 _MOST_SHIFT = 0.1  # Of the window.
-_MOST_STRETCH = 1.16
+# Wider limits blur the classes that differ by pace or by strength alone.
+_MOST_STRETCH, _MOST_GAIN = 1.16, 1.2
 
 
 def warped(windows: Windows, random: np.random.Generator) -> Windows:
-    """A shifted and stretched copy of each, made of that window's readings alone."""
+    """A shifted, stretched and scaled copy of each, made of that window's readings alone."""
     count, _, size = windows.shape
-    middle = (size - 1) / 2
-    paces = _MOST_STRETCH ** random.uniform(-1, 1, (count, 1, 1))
-    shifts = size * random.uniform(-_MOST_SHIFT, _MOST_SHIFT, (count, 1, 1))
-    times = (middle + shifts + paces * (np.arange(size) - middle)).clip(0, size - 1)
+    middle, (pace, shift, gain) = (size - 1) / 2, random.uniform(-1, 1, (3, count, 1, 1))
+    times = middle + size * _MOST_SHIFT * shift + _MOST_STRETCH**pace * (np.arange(size) - middle)
     # The nearest reading, since one between two would have less noise than any real one.
-    return np.take_along_axis(windows, np.rint(times).astype(np.intp), axis=2)
+    taken = np.take_along_axis(windows, np.rint(times.clip(0, size - 1)).astype(np.intp), axis=2)
+    levels = taken.mean(axis=2, keepdims=True)  # A stronger movement leaves gravity as it is.
+    return np.asarray(np.rint(levels + (taken - levels) * _MOST_GAIN**gain), np.int32)
 
 
 def triples(names: Sequence[str]) -> list[list[int]]:
@@ -57,6 +59,17 @@ def widest_tilt(names: Sequence[str], options: Options, usual: float = USUAL_TIL
     return options.tilt
 
 
+def reaches(
+    names: Sequence[str], readings: NDArray[np.float64], among: NDArray[np.bool_], tilt: float
+) -> list[float]:
+    """For each sensor, the most that a tilt can move its reading, `among` these rows."""
+    found = np.zeros(len(names))
+    for axes in triples(names) if tilt else ():
+        longest = np.linalg.norm(readings[np.ix_(among, axes)], axis=1).max()
+        found[axes] = 2 * np.sin(np.radians(tilt) / 2) * longest
+    return list(found)
+
+
 def rotations(degrees: NDArray[np.float64], random: np.random.Generator) -> Rotations:
     """A 3 × 3 matrix for each angle, about an axis of its own, by Rodrigues' formula."""
     axes = random.normal(size=(len(degrees), 1, 3))
@@ -69,7 +82,7 @@ def turned(windows: Windows, sensors: Sequence[Sensor], turns: Rotations) -> Win
     """Each window under its own matrix. All instruments sit on one board, and turn together."""
     result = windows.copy()
     for axes in triples([x.name for x in sensors]):
-        places, low, high = np.array([(x.places, x.low, x.high) for x in sensors])[axes].T
+        places = np.array([sensors[j].places for j in axes])
         in_steps = turns * 10.0 ** (places[:, None] - places)
-        result[:, axes] = np.rint(in_steps @ windows[:, axes]).clip(low[:, None], high[:, None])
+        result[:, axes] = np.rint(in_steps @ windows[:, axes]).clip(-MAX_FIXED, MAX_FIXED)
     return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from helihubot.data.names import listing, match_names
 from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import complete_rows
+from helihubot.learn.inputs.copies import USUAL_TILT, reaches, widest_tilt
 from helihubot.learn.inputs.glitches import sound_readings
 from helihubot.learn.inputs.padding import padded
 from helihubot.learn.options import Options
@@ -19,7 +21,7 @@ from helihubot.model.features import bridged, encode, last_good, refused, window
 from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.model import Model
 from helihubot.model.parameters import Sensor, Window
-from helihubot.model.ranges import finer, steps_lost_in_single
+from helihubot.model.ranges import finer, steps_lost_in_single, widened
 from helihubot.shared.perceptron_fixed import NO_READING
 
 Rows = NDArray[np.signedinteger[Any]]
@@ -49,6 +51,8 @@ class Examples:
     left_out: Rows
     # For each row of the table, whether it was added to fill a short take.
     padding: NDArray[np.bool_]
+    # For each sensor, how far its range was widened for a tilt.
+    reaches: list[float]
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -106,6 +110,10 @@ def examples_of(table: Table, options: Options) -> Examples:
     )
     if options.estimate:
         sensors = tuple(map(finer, sensors))
+    tilt = widest_tilt(table.sensors, options, USUAL_TILT if window and not options.estimate else 0)
+    room = reaches(table.sensors, table.values, usable, tilt)
+    room = [0 if j in glitches else x for j, x in enumerate(room)]  # Those must stay refused.
+    sensors = tuple(map(widened, sensors, room, repeat(window.size if window else 1)))
     cautions += _too_fine_for_floats(table, sensors)
     fixed = encode(table.values, sensors)
     notes = [*filled, *cautions]
@@ -139,7 +147,7 @@ def examples_of(table: Table, options: Options) -> Examples:
         inputs = fixed if usable.all() else fixed[ends]
         left_out = np.flatnonzero(~usable & (table.targets >= 0))
     targets = table.targets[ends]
-    told = tuple(notes), tuple(cautions), glitches, left_out, padding
+    told = tuple(notes), tuple(cautions), glitches, left_out, padding, room
     return Examples(table, sensors, ranges, window, fixed, inputs, targets, ends, *told)
 
 

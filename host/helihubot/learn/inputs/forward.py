@@ -11,9 +11,9 @@ from helihubot.learn.rules import Floats, Indices, total_decay
 
 # Choosing under more decay than the fit favours inputs that are strong on their own, which last.
 _MORE_DECAY = 2.5
-# An input that costs ten times as much must gain this many times more. It is far short of ten,
+# An input that costs ten times as much must gain this many times more. It is short of ten,
 # because most of a high price is for arithmetic that later inputs share.
-_GAIN_FOR_TENFOLD_PRICE = 1.6
+_GAIN_FOR_TENFOLD_PRICE = 2.5
 # Each round compares so many inputs with each other and takes a few, which spares passes over X.
 _SHORTLIST, _PER_ROUND = 200, 32
 

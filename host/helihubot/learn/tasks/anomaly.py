@@ -1,6 +1,5 @@
 """`train --anomaly`: a model of healthy readings alone, which answers "anomaly" for all else."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from helihubot.data.table import Table
 from helihubot.errors import DataError
 from helihubot.learn.arrays import thinned
 from helihubot.learn.inputs.budget import Budget
-from helihubot.learn.inputs.copies import rotations, triples, turned, widest_tilt
+from helihubot.learn.inputs.copies import rotations, turned, widest_tilt
 from helihubot.learn.inputs.examples import Examples, Rows, examples_of
 from helihubot.learn.novelty import MOST_TERMS, Drift, Integers, fit_novelty
 from helihubot.learn.options import Options
@@ -30,7 +29,6 @@ from helihubot.model.frozen_sensors import with_run_limits
 from helihubot.model.inputs import all_inputs, band_inputs, fits
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Label, Novelty, neuron_count
-from helihubot.model.ranges import widened
 from helihubot.model.stages.novelty import novelty_cost
 from helihubot.model.stages.order import model_cost
 from helihubot.sections import Block, Grid, Section, counted, percent
@@ -145,15 +143,14 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
         size = max((n for n in lengths if n <= _LONGEST_AUTO), default=lengths[0])
         options = replace(options, window=size)
         notes.append(f"Chose a window of {size} readings by the length of the takes.")
-    examples = examples_of(table, options)
+    tilt = widest_tilt(table.sensors, options, _TILT)
+    examples = examples_of(table, replace(options, tilt=tilt))
     folds = Folds(examples, options)
     if not folds.count:
         raise DataError(
             f"{len(folds.originals):,} different {examples.noun} are too few to tell how healthy "
             f"readings vary. Record at least {_ENOUGH_EXAMPLES}, in three takes or more."
         )
-    tilt = widest_tilt(table.sensors, options, _TILT)
-    examples = _accepting(tilt, examples)
     inputs, rows = _features(examples, options), folds.sample
     setting = FALSE_ALARMS if options.false_alarms is None else options.false_alarms
     readings = examples.fixed[thinned(examples.rows_of(rows), limits.MAX_ROWS // 100)]
@@ -196,16 +193,6 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
         notes=(*examples.notes, *notes),
         cautions=examples.cautions,
     )
-
-
-def _accepting(tilt: float, examples: Examples) -> Examples:
-    """With ranges that have room for what a tilt moves from one axis to another."""
-    sensors, readings = list(examples.sensors), examples.table.values[examples.ends]
-    for axes in triples(examples.table.sensors) if tilt else ():
-        reach = math.radians(tilt) * np.linalg.norm(readings[:, axes], axis=1).max()
-        for j in set(axes) - examples.glitches:
-            sensors[j] = widened(sensors[j], reach, examples.span)
-    return replace(examples, sensors=tuple(sensors))
 
 
 def _values(
@@ -272,7 +259,7 @@ def _findings(examples: Examples, folds: Folds, unlike: bool) -> list[Finding]:
                 f"expect more false alarms. Record at least {_ENOUGH_EXAMPLES}.",
             )
         )
-    if once := why_not_held_out(examples, folds.originals):
+    if once := why_not_held_out(examples, folds):
         findings.append(
             Finding(
                 "one_sitting",

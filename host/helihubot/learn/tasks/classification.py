@@ -6,7 +6,13 @@ from itertools import groupby
 from typing import Literal
 
 from helihubot.learn.tasks.task import Training
-from helihubot.learn.validation.results import AddedTakes, Candidate, MarginTrade, RecallTrade
+from helihubot.learn.validation.results import (
+    AddedTakes,
+    Candidate,
+    MarginTrade,
+    RecallTrade,
+    Turned,
+)
 from helihubot.learn.validation.scores import (
     Evaluation,
     TakeResult,
@@ -38,6 +44,7 @@ class Classification(Training):
     held_out: Evaluation | None
     # A sentence on how those rows were held out.
     holdout: str
+    turned: Turned | None = None
     # By rising margin, from 0, with the setting in force among them. Empty without `held_out`.
     margins: tuple[MarginTrade, ...] = ()
     # The setting in force.
@@ -57,8 +64,10 @@ class Classification(Training):
 
     @property
     def figure_name(self) -> str:
-        within = self.accuracy_kind == "within_sitting"
-        return "Accuracy within one sitting" if within else "Held-out accuracy"
+        if self.accuracy_kind == "within_sitting":
+            return "Accuracy within one sitting"
+        alone = any(finding.kind == "one_person" for finding in self.findings)
+        return "Held-out accuracy" + " for one person" * alone
 
     def method(self) -> Iterator[str]:
         rule, compared = _rule(self.chosen), self.candidates
@@ -91,6 +100,10 @@ class Classification(Training):
                 figure += f" Below are the weakest of the {len(scores.labels)} classes."
         if self.accuracy_kind == "within_sitting":
             figure += " This does not tell how the model will do on a new recording."
+        if turned := self.turned:
+            figure += f" With the sensor turned by {turned.degrees:g}°: {percent(turned.accuracy)}."
+            if tilt := turned.learned_up_to:
+                method += f" It also learned copies turned by up to {tilt:g}°; --tilt sets that."
         added = _added_takes(self.added_takes) if self.added_takes else ()
         yield Section(self.figure_name, [figure, *added, grid, method])
         if details:
@@ -106,6 +119,7 @@ class Classification(Training):
             **super().as_json(),
             "accuracy_kind": self.accuracy_kind,
             "holdout": self.holdout,
+            "turned": self.turned and asdict(self.turned),
             "added_takes": self.added_takes and asdict(self.added_takes),
             "takes": list(map(asdict, self.takes)),
             "rule": self.chosen.rule,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from helihubot.data.table import Table
+from helihubot.learn.inputs.copies import USUAL_TILT, triples, widest_tilt
 from helihubot.learn.inputs.examples import Examples, examples_of
 from helihubot.learn.options import Options
 from helihubot.learn.tasks.classification import Classification
@@ -22,7 +23,7 @@ from helihubot.learn.validation.recall import (
     wanted_shares,
     with_recall,
 )
-from helihubot.learn.validation.results import Candidate, Curve
+from helihubot.learn.validation.results import Candidate, Curve, Turned
 from helihubot.learn.validation.scores import TakeResult
 from helihubot.learn.validation.selection import Score
 from helihubot.learn.validation.suspect_takes import (
@@ -74,7 +75,7 @@ def fit_and_score(
         options = replace(options, window=examples.span)
     corrections = find_corrections(cv)
     fitted = (corrections.cv if corrections else cv).fit_all()
-    seen_once = why_not_held_out(examples, folds.originals)
+    seen_once = why_not_held_out(examples, folds)
     findings = list(diagnose(examples, folds, held, seen_once))
     guessing = any(x.kind == "guessing" for x in findings)
     # With events, the last class is only dealt out to the takes.
@@ -117,6 +118,7 @@ def fit_and_score(
         curve=Curve("cost" if chosen.rule == "adaline" else "mistakes", fitted.neurons.curve),
         held_out=scored.evaluation(examples, options.min_margin) if scored else None,
         holdout=_describe_holdout(examples, folds, bool(seen_once)),
+        turned=_turned(cv, fitted, options) if held else None,
         margins=tuple(scored.margin_trades(options.min_margin)) if scored else (),
         min_margin=options.min_margin,
         findings=tuple(findings),
@@ -135,6 +137,14 @@ def _finished(fitted: Fitted, cv: CrossValidation, held: HeldOut | None, options
     if options.teachable:
         model = made_teachable(model, table.values, table.targets, table.takes)
     return model
+
+
+def _turned(cv: CrossValidation, fitted: Fitted, options: Options) -> Turned | None:
+    names, features = cv.examples.table.sensors, fitted.chosen.params.features
+    if not (cv.examples.window and triples(names)):
+        return None
+    degrees = widest_tilt(names, options) or USUAL_TILT
+    return Turned(degrees, cv.turned_accuracy(degrees), features.tilt if features else 0)
 
 
 def _take_results(
@@ -167,6 +177,7 @@ def _describe_holdout(examples: Examples, folds: Folds, one_sitting: bool) -> st
     if not folds.count:
         return f"There are too few {examples.noun} to hold any out."
     parts = "whole takes" if folds.whole_takes else "contiguous stretches within each class"
+    parts = "whole people" if folds.whole_people else parts
     sentence = (
         f"{'Split one sitting into' if one_sitting else 'Held out'} {parts}, in "
         f"{folds.count} folds, each scored by an integer model that was chosen and fitted "

@@ -29,7 +29,7 @@ class Corrections(NamedTuple):
 def find_corrections(cv: CrossValidation) -> Corrections | None:
     examples, sample = cv.examples, cv.folds.sample
     takes = examples.takes_of(slice(None))
-    if not cv.folds.count or not len(late := _late_takes(cv, takes)):
+    if not cv.folds.count or cv.folds.whole_people or not len(late := _late_takes(cv, takes)):
         return None
 
     def rights(seen: Rows, unseen: Rows) -> Rows:

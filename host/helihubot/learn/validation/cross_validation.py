@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.learn.fitting import Learner, Neurons, to_model
+from helihubot.learn.inputs.copies import rotations, turned
 from helihubot.learn.inputs.examples import Examples, Rows, any_in_window
 from helihubot.learn.inputs.padding import answers_despite_padding
 from helihubot.learn.inputs.pool import Features, Pool
@@ -29,7 +30,7 @@ from helihubot.model.features import bridged, encode, refused
 from helihubot.model.inference import Answers, leads
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label
-from helihubot.model.ranges import fit_sensors
+from helihubot.model.ranges import fit_sensors, widened
 from helihubot.model.stages.order import model_cost
 from helihubot.shared.perceptron_net import UNKNOWN
 
@@ -128,6 +129,24 @@ class CrossValidation:
         due = np.ceil(refusals * min(share, 1)).astype(np.int64)
         return HeldOut(scored, targets, answers, scores, numbers, due, sorted(sensors))
 
+    def turned_accuracy(self, degrees: float) -> float:
+        """Of each fold's model on its held-out windows, each turned about an axis of its own."""
+        examples, random, rights = self.examples, np.random.default_rng(0), []
+        steps = np.array([x.reading(1) for x in examples.sensors])
+        for fold in range(self.folds.count):
+            if len(held := np.intersect1d(self.folds.held_out(fold), self._pool.rows)):
+                turns = rotations(np.full(len(held), degrees), random)
+                windows = turned(self._pool.windows(held), examples.sensors, turns)
+                rows = (examples.ends[held, None] - np.arange(examples.span)).ravel()
+                given = answers_despite_padding(
+                    self.fit_without(fold),
+                    np.concatenate(windows.swapaxes(1, 2)) * steps,
+                    held.repeat(examples.span),
+                    examples.padding[rows],
+                )
+                rights += [given.classes.reshape(len(held), -1)[:, -1] == examples.targets[held]]
+        return float(np.concatenate(rights).mean()) * (1 - examples.share_left_out)
+
     def fit_without(self, fold: int) -> Model:
         """A choice of its own, made and fitted without `fold`."""
         neurons = self._neurons(self.folds.training(fold), self.choice(fold)[0])
@@ -156,21 +175,19 @@ class CrossValidation:
             # With nothing to hold out, statistics that fit may do so by chance.
             always |= pairs[0][0] is pairs[0][1]
             tried: list[Score] = []
-            search = partial(self._search, pairs, without, self._options, tried)
-            few = self._pool.copies > 0
-            chosen = select_features(search, self.examples.span, few, always=always)
+            search = partial(self._search, pairs, without, tried)
+            tilt = self._pool.tilt
+            tilts = (tilt, tilt / 2, 0) if tilt and self._options.tilt == "auto" else (tilt,)
+            chosen = select_features(search, self.examples.span, tilts, always=always)
             self._feature_choices[without] = chosen, tried
         return self._feature_choices[without]
 
     def _choose(self, without: int | None) -> Choice:
         rows, options = self._seen(without), self._options
-        if self.examples.window:
-            if (first := self.feature_choice(without))[0].params.features:
-                return first
-            if options.units == "auto" and len(self.examples) < _FEWEST_WINDOWS_FOR_UNITS:
-                options = replace(options, units=0)
+        if self.examples.window and (first := self.feature_choice(without))[0].params.features:
+            return first
         tried: list[Score] = []
-        chosen = select(self._search(self.folds.splits(rows), without, options, tried, None))
+        chosen = select(self._search(self.folds.splits(rows), without, tried, None))
         if options.heap_kb:
             model = self._model(self._neurons(rows, chosen))
             if model_cost(model).heap_bytes > 1024 * options.heap_kb:
@@ -184,13 +201,17 @@ class CrossValidation:
         self,
         pairs: list[tuple[Rows, Rows]],
         without: int | None,
-        options: Options,
         tried: list[Score],
         features: Features | None,
     ) -> Search:
+        options = self._options
+        few = self.examples.window and len(self.examples) < _FEWEST_WINDOWS_FOR_UNITS
+        if few and options.units == "auto":
+            options = replace(options, units=0)
         splits = [
-            Split(self._learner(seen, features), *self._pool.sample(new, seen, features)[:2])
+            Split(self._learner(seen, features), *trials[:2])
             for seen, new in pairs
+            if len((trials := self._pool.trials(new, seen, features)).targets)
         ]
         stage = "Choosing the model"
         if without is not None:
@@ -206,16 +227,17 @@ class CrossValidation:
         rows = np.intersect1d(rows, self._pool.rows) if features else rows
         learner = self._learner(rows, features)
         params = learner.keeping_enough(chosen.params, chosen.accuracy)
-        if len(rows) == len(targets) or (features and features.copies):
+        if len(rows) == len(targets) or (features and self._pool.copies > 1):
             return learner.fit([params])[0]
-        if learner.features:
-            inputs = self._pool.values_of(np.arange(len(examples))[everything], learner.features)
-            return learner.fit_all(params, inputs, targets)
-        return learner.fit_all(params, examples.inputs[everything], targets)
+        if not (features and learner.features):
+            return learner.fit_all(params, examples.inputs[everything], targets)
+        rows, rounds = np.arange(len(examples))[everything], (None, features)
+        inputs = np.concatenate([self._pool.values_of(rows, learner.features, x) for x in rounds])
+        return learner.fit_all(params, inputs, np.tile(targets, len(rounds)))
 
     def _learner(self, rows: Rows, features: Features | None) -> Learner:
         if (key := (rows.tobytes(), features)) not in self._learners:
-            sample = self._pool.sample(rows, rows, features, with_copies=True)
+            sample = self._pool.sample(rows, features)
             self._learners[key] = Learner(*sample, len(self._labels), self._options)
         return self._learners[key]
 
@@ -262,6 +284,10 @@ def _out_of_range(model: Model, examples: Examples, seen: Rows, held: Rows) -> N
         return np.zeros(len(held), bool)
     known = values[examples.rows_of(seen)].take(checked, axis=1)
     sensors = fit_sensors(known, [names[j] for j in checked], None, examples.window)
+    sensors = tuple(
+        widened(x, examples.reaches[j], examples.span)
+        for j, x in zip(checked, sensors, strict=True)
+    )
     rows = examples.rows_of(held)
     outside = np.zeros(len(values), bool)
     outside[rows] = refused(encode(values[rows].take(checked, axis=1), sensors), sensors)

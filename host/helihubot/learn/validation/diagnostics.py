@@ -15,7 +15,7 @@ from helihubot.learn.arrays import runs_of, thinned
 from helihubot.learn.inputs.examples import Examples, Rows
 from helihubot.learn.rules import Floats
 from helihubot.learn.validation.cross_validation import HeldOut
-from helihubot.learn.validation.folds import MOST_OF_A_CLASS, Folds
+from helihubot.learn.validation.folds import Folds, mostly_in_one
 from helihubot.learn.validation.results import Finding
 
 # With fewer, one mistake moves a recall by ten points, or an accuracy by over two.
@@ -48,6 +48,12 @@ def diagnose(
             f"{seen_once} The figure therefore comes from the same sitting that the model learned, "
             "and can be high even if the sensors tell nothing about the classes. Record at least "
             "three takes of each class, at different times and places, and train again.",
+        )
+    elif once := _those_have(folds.of_one_person, examples.table.classes):
+        yield Finding(
+            "one_person",
+            f"{once} nearly all rows from one person, so the figure is for that person. Others "
+            "often get far less. If they will use it, record three people or more, with --person.",
         )
     if not beats_guessing(examples, held, bool(seen_once)):
         yield Finding(
@@ -131,16 +137,14 @@ def _effective_size_of_visits(right: NDArray[np.bool_], visits: Rows, readings: 
     return max(count, worth)
 
 
-def why_not_held_out(examples: Examples, originals: Rows) -> str:
+def why_not_held_out(examples: Examples, folds: Folds) -> str:
     """A sentence on what was recorded only once, or nothing if each class was seen afresh."""
-    table = examples.table
-    once = _mostly_in_one(
-        _visits_of(examples, originals), examples.targets[originals], table.classes
-    )
+    table, visits = examples.table, _visits_of(examples, folds.originals)
+    once = _those_have(mostly_in_one(visits, examples.targets[folds.originals]), table.classes)
     if table.groups.any():
         if once:
             return f"{once} only one take, or nearly all rows in one."
-        if _follow_on(examples):
+        if not folds.whole_people and _follow_on(examples):
             return "The takes carry on from each other without a break, as one sitting cut up does."
         return ""
     if once and _is_a_log(examples):
@@ -167,16 +171,12 @@ def _seen_twice(examples: Examples, originals: Rows) -> list[str]:
     return twice if twice and _is_a_log(examples) else []
 
 
-def _mostly_in_one(parts: Rows, targets: NDArray[np.int32], classes: tuple[str, ...]) -> str:
-    """The start of a sentence on the classes that lie mostly in one part; empty without any."""
-    once = []
-    for target, label in enumerate(classes):
-        own = parts[targets == target]
-        if np.bincount(own).max() > MOST_OF_A_CLASS * len(own):
-            once.append(label)
-    if len(once) == len(classes):
+def _those_have(targets: list[int], classes: tuple[str, ...]) -> str:
+    """The start of a sentence on these classes; empty without any."""
+    if len(targets) == len(classes):
         return "Each class has"
-    return f"{listing(once)} {'has' if len(once) == 1 else 'each have'}" if once else ""
+    names = listing([classes[k] for k in targets])
+    return f"{names} {'has' if len(targets) == 1 else 'each have'}" if targets else ""
 
 
 def _is_a_log(examples: Examples) -> bool:

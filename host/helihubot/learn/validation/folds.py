@@ -13,7 +13,7 @@ from helihubot.limits import MAX_CLASSES
 
 FOLDS = 5
 # A take with more of a class than this cannot be held out whole: too little would be left.
-MOST_OF_A_CLASS = 0.8
+_MOST_OF_A_CLASS = 0.8
 # Candidates are compared on a sample. So many examples fix an accuracy to about a third of a point;
 # weights alone need half as many as the thresholds of units do.
 _SAMPLE_FOR_UNITS, _SAMPLE_FOR_WEIGHTS = 20_000, 10_000
@@ -33,6 +33,9 @@ class Folds:
         # Each example's fold; -1 for a duplicate, which only joins the final fit.
         self.numbers = np.full(len(examples), -1, np.int8)
         self.numbers[self.originals], self.whole_takes = self._split(self.originals)
+        # The classes that nearly all come from one person, if the data names people.
+        self.of_one_person = self._of_one_person(self.originals)
+        self.whole_people = examples.table.persons is not None and not self.of_one_person
         self.sample = self._sample(options)
         # 0 if there are too few examples to hold any out.
         self.count = self._count()
@@ -93,7 +96,17 @@ class Folds:
         examples = self._examples
         which = rows if len(rows) < len(examples) else slice(None)  # Spares copies of big data.
         ends, hop = examples.ends[which], examples.window.hop if examples.window else None
-        return _assign(examples.targets[which], examples.table.groups[ends], ends, hop)
+        targets, groups = examples.targets[which], examples.table.groups[ends]
+        if examples.table.persons is not None:  # All that one person recorded counts as one take.
+            persons, alone = examples.table.persons[ends] + 1, self._of_one_person(rows)
+            groups = np.where(np.isin(targets, alone), persons.max() + 1 + groups, persons)
+        return _assign(targets, groups, ends, hop)
+
+    def _of_one_person(self, rows: Rows) -> list[int]:
+        persons, ends = self._examples.table.persons, self._examples.ends[rows]
+        if persons is None:
+            return []
+        return mostly_in_one(persons[ends] + 1, self._examples.targets[rows])
 
     def _can_learn(self, rows: Rows) -> bool:
         alone = len(self._examples.table.classes) == 1
@@ -111,6 +124,12 @@ class Folds:
         return rows[draws < chances.astype(np.float32).take(targets)]
 
 
+def mostly_in_one(parts: Rows, targets: NDArray[np.int32]) -> list[int]:
+    """The classes of which one part holds too much to be held out."""
+    counts = ((k, np.bincount(parts[targets == k])) for k in np.flatnonzero(np.bincount(targets)))
+    return [int(k) for k, own in counts if own.max() > _MOST_OF_A_CLASS * own.sum()]
+
+
 def _assign(
     targets: NDArray[np.int32], takes: NDArray[np.int32], ends: Rows, hop: int | None
 ) -> tuple[NDArray[np.int8], bool]:
@@ -125,7 +144,7 @@ def _assign(
     pair_takes, pair_targets = np.divmod(pairs, MAX_CLASSES)
     sizes = np.bincount(pair_of_run, lengths)
     shares = sizes / np.bincount(pair_targets, sizes)[pair_targets]
-    cut = np.isin(pair_takes, pair_takes[shares > MOST_OF_A_CLASS])
+    cut = np.isin(pair_takes, pair_takes[shares > _MOST_OF_A_CLASS])
     if cut.any() and len(pairs) < 2 * len(np.unique(pair_targets)):
         # Most classes have one take. Held out whole, the main take of a class that has gained a
         # few corrections would have to be learned from those alone.

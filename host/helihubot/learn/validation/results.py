@@ -73,6 +73,7 @@ class Finding:
     kind: Literal[
         "too_small",
         "one_sitting",
+        "one_person",
         "guessing",
         "weak_class",
         "overlap",
@@ -89,6 +90,16 @@ class Finding:
     options: tuple[str, ...] = ()
     # The whole command with those options, when training was started by a command.
     command: str = ""
+
+
+@dataclass(frozen=True)
+class Turned:
+    """The held-out accuracy with x, y and z turned by so many degrees."""
+
+    degrees: float
+    accuracy: float
+    # The widest tilt of the copies that the model learned from.
+    learned_up_to: float
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,29 @@
 """Model selection: which features, how many units, which margin, and what to prune.
 
-Every such choice is made by `cheapest_as_good`, from scores on validation sets.
+Every such choice is made by `cheapest_as_good`, from scores on validation sets. Takes of one
+sitting cannot tell a brittle model from a sound one, so half of a window's score comes from copies
+that are turned, scaled and stretched.
 """
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.errors import DataError
 from helihubot.learn.fitting import Hyperparameters, Learner
 from helihubot.learn.inputs.pool import Features
 from helihubot.learn.options import Options
-from helihubot.learn.rules import Floats, Indices, net_inputs, repeats_by_class
+from helihubot.learn.rules import Floats, Indices, net_inputs, repeats_by_class, winners
 from helihubot.limits import MAX_UNITS, MAX_WINDOW_INPUTS
 
 # No one margin suits all data, so several are tried. A tie goes to the first.
 _MARGINS, _QUICK_MARGIN = (8.0, 2.0, 32.0, 0.5), 2.0
 _UNITS = (32, MAX_UNITS)
-_FEATURE_COUNTS, _QUICK_COUNT = (8, 16, 32, 64, MAX_WINDOW_INPUTS), 32
-_SEGMENTS = (64, 16)
+# For what a stretched copy would blur, such as a tone: bands alone of two widths, or all inputs.
+_UNSTRETCHED = ((64, 64), (64, 16), (MAX_WINDOW_INPUTS, 0))
 _KEPT_PER_STEP = 0.7  # Of the weights. Smaller steps would take longer, and be lost in the noise.
 # Neighbouring examples go wrong together, so standard errors are taken across blocks of them.
 _BLOCKS = 25
@@ -32,12 +33,11 @@ _SHARPNESSES = 2 ** np.arange(-2, 8, 0.5, dtype=np.float32)
 _WEIGHT_OF_MISTAKES = 0.25
 
 # What a saving is worth in loss, which is about the share of wrong answers. A few weights are
-# worth next to nothing, half the window or its features a little, and the five statistics most,
-# since they cost the board a fraction of what the pool's features do.
-NEGLIGIBLE, WORTH_OF_HALVING, _WORTH_OF_STATISTICS = 0.001, 0.004, 0.01
+# worth next to nothing, and half the window or most of its inputs a little.
+NEGLIGIBLE, WORTH_OF_HALVING = 0.001, 0.004
 # In standard errors. Thresholds suffer more than weights when sensors drift, which held-out rows
 # seldom show, so units must lead. Anything else that replaces the usual model must lead clearly.
-_LEAD_OF_UNITS, _CLEAR_LEAD = 1.0, 2.0
+_LEAD, _CLEAR_LEAD = 1.0, 2.0
 _CLEARLY_NO_GUESS = 0.9  # Of a guess's loss: few examples cannot show a lead in standard errors.
 
 
@@ -48,6 +48,8 @@ class Score(NamedTuple):
     accuracy: float
     # For each block of examples: near 0 if they were clearly right, near 1 if clearly wrong.
     losses: Floats
+    # The same without the copies.
+    recorded: Floats
     # The most that any split had: weights of a neuron, and units.
     width: int = 0
     units: int = 0
@@ -60,7 +62,7 @@ class Score(NamedTuple):
 
 
 class Split(NamedTuple):
-    """A learner, and examples that it has not seen."""
+    """A learner, and examples that it has not seen: as recorded, then any rounds of copies."""
 
     learner: Learner
     inputs: NDArray[np.int32]
@@ -72,14 +74,13 @@ def cheapest_as_good(
 ) -> Score:
     """The first that the best does not lead by both `worth` and so many standard errors."""
     best = min(by_cost, key=lambda score: score.loss)
+    return next(x for x in by_cost if not _leads(best.losses, x.losses, worth, standard_errors))
 
-    def as_good(score: Score) -> bool:
-        if (gap := score.loss - best.loss) <= worth or not standard_errors:
-            return gap <= worth
-        gaps = score.losses - best.losses
-        return bool(gap <= standard_errors * gaps.std() / math.sqrt(len(gaps)))
 
-    return next(filter(as_good, by_cost))
+def _leads(lower: Floats, higher: Floats, worth: float, standard_errors: float) -> bool:
+    if (gap := higher.mean() - lower.mean()) <= worth or not standard_errors:
+        return bool(gap > worth)
+    return bool(gap > standard_errors * (higher - lower).std() / math.sqrt(len(lower)))
 
 
 def select(search: "Search") -> Score:
@@ -88,49 +89,52 @@ def select(search: "Search") -> Score:
     if search.may_add_units and chosen.loss > NEGLIGIBLE:
         with_units = cheapest_as_good(list(map(search.best_margin, _UNITS)))
         if search.beats_guessing(with_units):
-            chosen = cheapest_as_good([chosen, with_units], standard_errors=_LEAD_OF_UNITS)
+            chosen = cheapest_as_good([chosen, with_units], standard_errors=_LEAD)
     return search.prune(chosen)
 
 
 def select_features(
-    search: Callable[[Features | None], "Search"], size: int, few: bool, *, always: bool = False
+    search: Callable[[Features | None], "Search"],
+    size: int,
+    tilts: Sequence[float],
+    *,
+    always: bool = False,
 ) -> Score:
     """Features from the pool, or else a quick trial of the statistics, for windows of `size`.
 
-    `few` windows have copies in the pool. `always` says that the statistics will not do.
+    `tilts` has the widest first. `always` says that the statistics will not do.
     """
     plain = search(None)
-    statistics, units = plain.quick(), plain.asked_units
-    if plain.may_add_units and not few and statistics.loss > _WORTH_OF_STATISTICS:
+    statistics = plain.quick()
+    if plain.may_add_units and statistics.loss > WORTH_OF_HALVING:
         statistics = cheapest_as_good([statistics, plain.best_margin(_UNITS[0])])
-    if statistics.loss <= _WORTH_OF_STATISTICS and not always:
+    if statistics.loss <= WORTH_OF_HALVING and not always:
         return statistics
-
-    features = Features(_QUICK_COUNT, copies=few, units=units)
-    chosen = search(features).quick()
-    # Bands alone suit tones, whose pitch a stretched copy would change.
-    for tones in (features._replace(copies=False, segment=x) for x in _SEGMENTS if x <= size):
-        if chosen.loss <= _WORTH_OF_STATISTICS:
-            break
-        if cheapest_as_good([chosen, other := search(tones).quick()], 0, _CLEAR_LEAD) is other:
-            features, chosen = tones, other
-    if not few:
-        trials = (search(features._replace(most=count)).quick() for count in _FEATURE_COUNTS)
-        chosen = cheapest_as_good(until_flawless(trials), WORTH_OF_HALVING)
-        features = chosen.params.features or features
-        chosen = cheapest_as_good([chosen, search(features).best_margin(units)])
-        if plain.may_add_units and chosen.loss > _WORTH_OF_STATISTICS:
-            with suppress(DataError):  # A stated heap may have no room for units.
-                on_top = search(features._replace(units=_UNITS[0])).best_margin(_UNITS[0])
-                chosen = cheapest_as_good([chosen, on_top], standard_errors=_CLEAR_LEAD)
-    elif chosen.loss > NEGLIGIBLE:
-        # So few windows cannot show what more features gain, and weight decay keeps them harmless.
-        params = chosen.params._replace(features=features._replace(most=MAX_WINDOW_INPUTS))
-        chosen = chosen._replace(params=params)
+    trial = cache(lambda features: search(features).quick())
+    features = Features(MAX_WINDOW_INPUTS, warped=True, tilt=tilts[0], units=plain.asked_units)
+    if (chosen := trial(features)).recorded.mean() > WORTH_OF_HALVING:
+        features = upright = features._replace(tilt=tilts[-1])
+        chosen = trial(upright)
+        for most, segment in _UNSTRETCHED:
+            if segment <= size and chosen.recorded.mean() > WORTH_OF_HALVING:
+                rival = upright._replace(most=most, warped=False, segment=segment)
+                if _costs(chosen, score := trial(rival)):
+                    features, chosen = rival, score
+        turned = (trial(features._replace(tilt=tilt)) for tilt in tilts[:-1])
+        chosen = next((x for x in turned if not _costs(x, chosen)), chosen)
     if always:
         return chosen
-    rivals = [statistics, chosen] if plain.beats_guessing(chosen) else [statistics]
-    return cheapest_as_good(rivals, _WORTH_OF_STATISTICS)
+    if _costs(chosen, statistics) or not plain.beats_guessing(chosen):
+        return statistics
+    if statistics.recorded.mean() <= WORTH_OF_HALVING:
+        return cheapest_as_good([statistics, chosen], WORTH_OF_HALVING)
+    # Where both make mistakes, many inputs hold better on other people than a tie would suggest.
+    return cheapest_as_good([chosen, statistics], standard_errors=_LEAD)
+
+
+def _costs(candidate: Score, rival: Score) -> bool:
+    """No gain on copies makes up for a clear loss on the windows as they were recorded."""
+    return _leads(rival.recorded, candidate.recorded, WORTH_OF_HALVING, _CLEAR_LEAD)
 
 
 def until_flawless(by_cost: Iterable[Score]) -> list[Score]:
@@ -161,9 +165,11 @@ class Search:
         self.asked_units = 0 if options.units == "auto" else options.units
         self._targets = np.concatenate([split.targets for split in splits])
         repeats = repeats_by_class(self._targets, classes)[self._targets]
-        blocks = min(_BLOCKS, len(repeats))
-        self._block_starts = np.arange(blocks) * len(repeats) // blocks
-        self._class_weights = (repeats * blocks / repeats.sum()).astype(np.float32)
+        blocks = np.arange(len(repeats)) * _BLOCKS // len(repeats)
+        if len(splits[0].inputs) > len(splits[0].targets):  # Windows of a class and fold are alike.
+            blocks = np.concatenate([k * classes + x.targets for k, x in enumerate(splits)])
+        kinds, self._blocks = np.unique(blocks, return_inverse=True)
+        self._class_weights = (repeats * len(kinds) / repeats.sum()).astype(np.float32)
 
     def quick(self) -> Score:
         """A single fit by the rule that suits the features, unless the options ask for epochs."""
@@ -197,9 +203,9 @@ class Search:
         counts = np.bincount(self._targets, minlength=2)
         z = np.zeros((len(self._targets), len(counts)), np.float32)
         z[:, counts.argmax()] = 1
-        guess = Score(score.params, *self._losses(z))
-        leads = cheapest_as_good([guess, score], standard_errors=_CLEAR_LEAD) is score
-        return leads or score.loss < _CLEARLY_NO_GUESS * guess.loss
+        guess = self._losses(z)
+        leads = _leads(score.recorded, guess, NEGLIGIBLE, _CLEAR_LEAD)
+        return leads or bool(score.recorded.mean() < _CLEARLY_NO_GUESS * guess.mean())
 
     def _try(self, grid: Sequence[Hyperparameters]) -> list[Score]:
         """Try candidates that share their inputs and units."""
@@ -207,21 +213,25 @@ class Search:
         for split in self._splits:
             fits = split.learner.fit(grid)
             X = fits[0].layer.outputs(split.inputs)
-            z.append([net_inputs(neurons.weights, X) for neurons in fits])
+            own = np.array([net_inputs(neurons.weights, X) for neurons in fits])
+            z.append(own.reshape(len(grid), -1, len(split.targets), own.shape[2]))
             layers.append(fits[0].layer)
             self._tick()
         width, units = np.max([(x.width, len(x.units)) for x in layers], 0).tolist()
-        for params, pooled in zip(grid, np.concatenate(z, axis=1), strict=True):
-            self._tried.append(Score(params, *self._losses(pooled), width, units, pooled))
+        for params, rounds in zip(grid, np.concatenate(z, axis=2), strict=True):
+            recorded, *copied = map(self._losses, rounds)
+            losses = (recorded + np.mean(copied, axis=0)) / 2 if copied else recorded
+            accuracy = float(np.mean(winners(rounds[0]) == self._targets))
+            self._tried.append(Score(params, accuracy, losses, recorded, width, units, rounds[0]))
         return self._tried[-len(grid) :]
 
-    def _losses(self, z: Floats) -> tuple[float, Floats]:
+    def _losses(self, z: Floats) -> Floats:
         leads = _leads_of_right_class(z, self._targets)
         # The Brier score, at the sharpness that suits these leads best.
         briers = (0.5 - 0.5 * np.tanh(_SHARPNESSES[:, None] * leads)) ** 2 * self._class_weights
         losses = (1 - _WEIGHT_OF_MISTAKES) * briers[briers.sum(axis=1).argmin()]
         losses = losses + _WEIGHT_OF_MISTAKES * (leads <= 0) * self._class_weights
-        return float(np.mean(leads > 0)), np.add.reduceat(losses, self._block_starts)
+        return np.bincount(self._blocks, losses)
 
 
 def _leads_of_right_class(z: Floats, targets: Indices) -> Floats:
