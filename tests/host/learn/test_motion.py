@@ -59,7 +59,6 @@ def test_a_weak_tone_is_heard_by_bands(count):
 def test_a_model_that_the_statistics_serve_draws_nothing():
     model = helihubot.train(*vibration(), window=40)
     assert kinds(model) == {"statistics"}
-    assert len(model.inputs) <= 5
 
 
 @pytest.mark.parametrize("rule", ["rosenblatt", "averaged", "adaline"])

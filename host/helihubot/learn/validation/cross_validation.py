@@ -172,8 +172,8 @@ class CrossValidation:
         """The first step of `choice` for a window: the statistics, or features from the pool."""
         if always or without not in self._feature_choices:
             pairs = self.folds.splits(np.intersect1d(self._seen(without), self._pool.rows))
-            # With nothing to hold out, statistics that fit may do so by chance.
-            always |= pairs[0][0] is pairs[0][1]
+            # With nothing to hold out, statistics may fit by chance. Gestures need their order.
+            always |= pairs[0][0] is pairs[0][1] or self._options.events
             tried: list[Score] = []
             search = partial(self._search, pairs, without, tried)
             tilt = self._pool.tilt
