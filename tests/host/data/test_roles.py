@@ -83,6 +83,9 @@ SENSORS_ALL_THE_SAME = {
     "one of a row": ("s1", np.sort(RANDOM.normal(size=COUNT)).round(5)),
     "a target speed": ("target", RANDOM.uniform(0, 1, COUNT).round(2)),
     "a count that goes both ways": ("count", RANDOM.integers(0, 9, COUNT)),
+    "a ripple": ("left", (3 + np.arange(COUNT) % 7 / 50).round(2)),
+    "a stride that never meets itself": (None, np.arange(COUNT) * 137 % 401),
+    "a sweep": ("hz", np.tile([20, 25, 32, 40, 50, 63, 80, 100, 125, 160], COUNT // 10)),
     "a constant": (None, np.ones(COUNT)),
 }
 

@@ -125,7 +125,7 @@ class Fields(NamedTuple):
         return self.units[place] if self.units else split_unit(self.cells[place])[1]
 
     def count_numbers(self) -> int:
-        return sum(map(bool, map(reading, self.cells)))
+        return sum(1 for cell in self.cells if is_plain_number(cell) or reading(cell))
 
     def width(self) -> int:
         """How many cells there are, less the empty ones at the end."""

@@ -173,9 +173,8 @@ def _values_in_cells(sample: list[str], form: str, label: str | None) -> tuple[i
     rows = [split_line(line, form).cells for line in sample] if form in SEPARATORS else [[]]
     width, counts = mode(map(len, rows)), []
     for place, cells in enumerate(zip(*(x for x in rows if len(x) == width), strict=True), 1):
-        if all(map(is_plain_number, cells)) or any(
-            is_label_column(x, place, label) for x in cells[:3]
-        ):
+        is_label = any(is_label_column(cell, place, label) for cell in cells[:RECURRING_LINES])
+        if is_label or sum(map(bool, map(is_plain_number, cells))) * 2 > len(cells):
             counts.append(1)
             continue
         are_pairs = form == " " and not are_fractions({*re.findall(r"\d,(\d+)", " ".join(cells))})

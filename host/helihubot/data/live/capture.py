@@ -22,6 +22,10 @@ _LEAST_TIMED_S = 0.2  # Lines come in bursts, so a shorter time gives no rate.
 Sensors = tuple[str, ...]
 
 
+def _reporter_of(reading: ParsedLine) -> list[str]:
+    return [name for name in reading.model if name.startswith("model.name.")]
+
+
 class Capture:
     """Stores the readings of one shape, at once, and counts the lines that are anything else.
 
@@ -51,6 +55,7 @@ class Capture:
         self._others: Counter[Sensors] = Counter()
         self._refusals: dict[Sensors, DataError] = {}
         self._doubt = ""
+        self._reporter: list[str] | None = None
         self._keeps_rows = False
         self._first_s = self._last_s = 0.0
         self.lines_seen = 0
@@ -88,6 +93,8 @@ class Capture:
                 self.last_text = line
                 if is_reset(line):
                     self._hear(None, now)
+            elif reading.model and self._reporter not in (None, _reporter_of(reading)):
+                continue  # Another model reports the same readings again.
             elif reading.model.get("model.skipped", "0") != "0":
                 raise DataError(
                     "the board's reports leave readings out, so a window could not be learned from "
@@ -95,6 +102,7 @@ class Capture:
                     "interval_ms=0."
                 )
             else:
+                self._reporter = _reporter_of(reading) if reading.model else self._reporter
                 self._hear(reading, now)
                 if reading.names != self._sensors:
                     self._weigh(reading.names, line)

@@ -109,8 +109,8 @@ def confirmed_role(column: Column, starts: Flags) -> Role | None:
         is_clock = runs_on and rises >= (1 if is_timed else max(3, len(steps) / 2))
         return Role.CLOCK if is_clock else None
     if role is Role.CLOCK:
-        return role if runs_on or unix_unit(values[0]) or _never_repeats(column, 7) else None
-    is_numbering = runs_on or not rises or _never_repeats(column, 7)
+        return role if runs_on or unix_unit(values[0]) or _is_shuffled(column, True) else None
+    is_numbering = runs_on or not rises or _is_shuffled(column, True)
     return Role.ROW_NUMBER if is_numbering and _is_whole(values) else None
 
 
@@ -205,7 +205,7 @@ def _restating(columns: list[Column], labels: Labels) -> list[Column]:
 def counting_role(column: Column, starts: Flags) -> Role | None:
     """Whether the values behave as row numbers, a clock or a counter do."""
     values = column.numbers
-    if _is_whole(values[:SAMPLE_ROWS]) and (_counts_by_ones(values) or _never_repeats(column, 12)):
+    if _is_whole(values[:SAMPLE_ROWS]) and (_counts_by_ones(values) or _is_shuffled(column)):
         return Role.COUNTER
     if not _name_words(column.name).isdisjoint(_COUNTER_WORDS.split()):
         # An encoder counts up in some takes and down in others.
@@ -232,12 +232,15 @@ def _rising_role(column: Column, steps: Floats) -> Role | None:
     # What counts falls only far, when it restarts or wraps. Noise falls by little.
     if np.count_nonzero(steps[steps < 0] > -2.5 * np.median(rising)) * 100 > len(rising):
         return None
+    from_zero, is_whole = np.nanmin(abs(values)) * 10 <= np.nanmax(abs(values)), _is_whole(values)
     if len(rising) * 2 > len(steps) and _share_near_median(steps[steps >= 0]) >= 0.9:
-        return Role.CLOCK
+        # A short tooth, or one of fractions far from 0, may also be a sensor's ripple.
+        longest = _FEWEST_EVEN_STEPS + 1 if from_zero or is_whole else len(rising)
+        may_ripple = np.count_nonzero(steps < 0) * longest >= len(rising)
+        return None if may_ripple and is_sensor_name(column.name) else Role.CLOCK
     # A sweep through some settings comes back to the same few.
     if len(rising) < _FEWEST_RISES or column.has_at_most(min(len(rising) // 10, SAMPLE_ROWS // 10)):
         return None
-    from_zero, is_whole = np.nanmin(abs(values)) * 10 <= np.nanmax(abs(values)), _is_whole(values)
     waits = np.diff(np.flatnonzero(steps > 0))
     if np.mean(waits > 1) > 0.25:  # Whole seconds tick so. A sensor warms up, or sorts the file.
         ticks = _share_near_median(waits * 1.0) >= 0.9
@@ -259,12 +262,15 @@ def _counts_by_ones(values: Floats) -> bool:
     return bool(is_plain and rises + restarts == len(runs) - 1 and runs.max() > runs[0] + 1)
 
 
-def _never_repeats(column: Column, least_chances: int) -> bool:
-    """Whether readings as crowded would have met so often, while these all differ, in any order."""
+def _is_shuffled(column: Column, may_have_gaps: bool = False) -> bool:
+    """Whether the values, once in order, step evenly; or at least so closely, yet never meet."""
     if column.has_at_most(min(SAMPLE_ROWS, len(column.numbers)) - 1, SAMPLE_ROWS):
         return False
     gaps = np.diff(np.sort(column.numbers))
-    return len(gaps) > 1 and bool(len(gaps) ** 2 * gaps.min() / 2 >= least_chances * gaps.sum())
+    if not may_have_gaps:
+        return len(gaps) >= _FEWEST_RISES and bool((gaps == 1).all())
+    # So many pairs of readings would be equal, were they as crowded.
+    return len(gaps) > 1 and bool(len(gaps) ** 2 * gaps.min() / 2 >= 7 * gaps.sum())
 
 
 def _share_near_median(values: Floats) -> float:
