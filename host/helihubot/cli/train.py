@@ -23,6 +23,7 @@ from helihubot.jit import loading_meanwhile
 if TYPE_CHECKING:
     from helihubot.data.table import Table
     from helihubot.learn.options import Options
+    from helihubot.learn.tasks.textbook import Course
     from helihubot.learn.validation.results import Finding
 
 _OUTPUTS = ("output", "report", "details", "json")  # These do not change the model.
@@ -51,7 +52,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
     add("--epochs", type=int, metavar="N", help="passes over the rows (default: up to 20)")
     add("--eta", type=float, metavar="X", help="the learning rate, above 0 and at most 1")
     add("--seed", type=int, metavar="N", help="for the order of rows and the search (default: 0)")
-    add("--textbook", action="store_true", help="the plain rule on raw readings, epoch by epoch")
+    add("--textbook", action="store_true", help="a plain --rule on raw readings, epoch by epoch")
 
     add = parser.add_argument_group("the model").add_argument
     add("--window", type=auto_or_number, metavar="auto|N", help="classify by the last N readings")
@@ -121,6 +122,7 @@ def pair(parse: Callable[[str], object], example: str) -> Callable[[str], Pair]:
 
 
 def run_train(args: argparse.Namespace) -> None:
+    from helihubot.learn.tasks.textbook import Diverged
     from helihubot.learn.training import task_for, train_table
     from helihubot.sections import print_sections
 
@@ -136,8 +138,12 @@ def run_train(args: argparse.Namespace) -> None:
     if table.wants_window and args.window is None and "window" not in task.refuses:
         say("Each recording is one example, so this is --window auto. --window 1 fits single rows.")
         options = replace(options, window="auto")
-    with Progress() as progress:
-        training = train_table(table, options, progress=progress.show)
+    try:
+        with Progress() as progress:
+            training = train_table(table, options, progress=progress.show)
+    except Diverged as error:
+        _show_course(error.course, args)
+        raise
     training = training.with_provenance(_typed_options(args), **_data_provenance(args, table))
     training = replace(training, findings=tuple(_with_command(x, args) for x in training.findings))
     for note in training.notes:
@@ -157,6 +163,20 @@ def run_train(args: argparse.Namespace) -> None:
         say(f"Saved the report as {args.report}.")
 
 
+def _show_course(course: "Course", args: argparse.Namespace) -> None:
+    from helihubot.sections import print_sections
+
+    if args.json:
+        print(json.dumps(course.as_json()))
+    else:
+        print_sections(course.sections())
+    if args.report:
+        from helihubot.views.report.page import write_course
+
+        write_course(course, args.report)
+        say(f"Saved the report as {args.report}.")
+
+
 def _options(args: argparse.Namespace) -> "Options":
     from helihubot.learn.options import Options
 
@@ -168,8 +188,6 @@ def _options(args: argparse.Namespace) -> "Options":
     for name, value in given.items():
         if isinstance(value, list):
             given[name] = {x.name: x.value for x in value}
-    if args.textbook and args.report:
-        raise UsageError("--report shows held-out scores, and --textbook has none. Leave one out.")
     return Options(**given)
 
 

@@ -53,8 +53,8 @@ class Estimator(ABC):
         """Forget earlier training."""
 
     @abstractmethod
-    def _learn(self, X: Floats, targets: Indices, epochs: int, *, whole: bool) -> Floats:
-        """Go on training, on the `whole` data or a part. Return the weights to predict with."""
+    def _learn(self, X: Floats, targets: Indices, epochs: int, *, whole: bool) -> Iterator[Floats]:
+        """Go on training, on the `whole` data or a part. Yield the weights after each epoch."""
 
     def fit(self: Self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from the start, for `epochs` passes over the rows."""
@@ -138,6 +138,7 @@ class Estimator(ABC):
         self._trainer = Trainer(np.zeros(shape))
         if self.init == "random":
             self._trainer.weights += self._random.normal(0, _RANDOM_START, shape)
+        self.weights_: list[Floats] = []
         self._begin()
 
     def _targets(self, labels: NDArray[Any]) -> Indices:
@@ -152,8 +153,9 @@ class Estimator(ABC):
         for _ in range(count):
             yield [(X, targets, shuffled(rows, self._random) if shuffle else rows)]
 
-    def _keep(self, weights: Floats) -> None:
-        if not np.isfinite(weights).all():
+    def _keep(self, epochs: Iterator[Floats]) -> None:
+        self.weights_ += map(np.copy, epochs)
+        if not np.isfinite(weights := self.weights_[-1]).all():
             raise DataError("the weights overflowed. Scale the readings down, or standardise them.")
         self.intercept_: Floats = weights[:, 0].copy()
         self.coef_: Floats = weights[:, 1:].copy()
@@ -180,7 +182,7 @@ class Perceptron(Estimator):
     seed:    for shuffling and for the random start.
 
     After `fit`: `coef_` (neurons × sensors), `intercept_`, `classes_` (sorted; of two, the first
-    is −1) and `errors_`, the mistakes in each epoch.
+    is −1), and for each epoch `errors_`, its mistakes, and `weights_`, with the bias first.
     """
 
     rule: Literal["rosenblatt", "averaged"] = "rosenblatt"
@@ -200,7 +202,7 @@ class Perceptron(Estimator):
         self.errors_: list[int] = []
         self._rows_seen, self._norms_seen = 0, 0.0
 
-    def _learn(self, X: Floats, targets: Indices, epochs: int, *, whole: bool) -> Floats:
+    def _learn(self, X: Floats, targets: Indices, epochs: int, *, whole: bool) -> Iterator[Floats]:
         lead = 0.0
         if self.rule == "averaged":
             self._rows_seen += epochs * len(X)
@@ -208,8 +210,9 @@ class Perceptron(Estimator):
             lead = rules.wanted_lead(self.margin, self.eta, self._norms_seen / self._rows_seen)
         shuffle = self.rule == "averaged" if self.shuffle is None else self.shuffle
         passes = self._epochs(X, targets, epochs, shuffle)
-        self.errors_ += map(int, self._trainer.run(self.rule, passes, self.eta, lead))
-        return self._trainer.result(self.rule)
+        for mistakes in self._trainer.run(self.rule, passes, self.eta, lead):
+            self.errors_.append(int(mistakes))
+            yield self._trainer.result(self.rule)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -225,7 +228,7 @@ class Adaline(Estimator):
     seed:    for shuffling and for the random start.
 
     After `fit`: `coef_` (neurons × sensors), `intercept_`, `classes_` (sorted; of two, the first
-    is −1) and `cost_`, the mean of ½(y − z)² in each epoch.
+    is −1), and for each epoch `cost_`, the mean of ½(y − z)², and `weights_`, with the bias first.
     """
 
     eta: float | Literal["auto"] = "auto"
@@ -241,29 +244,31 @@ class Adaline(Estimator):
         self.cost_: list[float] = []
         self._safe_rate = np.inf
 
-    def _learn(self, X: Floats, targets: Indices, epochs: int, *, whole: bool) -> Floats:
+    def _learn(self, X: Floats, targets: Indices, epochs: int, *, whole: bool) -> Iterator[Floats]:
         weights = self._trainer.weights
         if self.eta != "auto":
-            for cost in self._run(X, targets, epochs, self.eta):
-                self.cost_.append(cost)
+            for _ in self._run(X, targets, epochs, self.eta):
                 self._check_convergence(float(self.eta), whole)
+                yield weights
         elif whole:
             mean, spread = X.mean(axis=0), X.std(axis=0)
             spread[np.ptp(X, axis=0) == 0] = np.inf
             standard = (X - mean) / spread
-            self.cost_ += self._run(standard, targets, epochs, self._auto_rate(standard))
-            weights[:, 1:] /= spread
-            weights[:, 0] -= weights[:, 1:] @ mean
+            for _ in self._run(standard, targets, epochs, self._auto_rate(standard)):
+                slopes = weights[:, 1:] / spread
+                yield (raw := np.column_stack([weights[:, 0] - slopes @ mean, slopes]))
+            weights[:] = raw
         else:
             # A part says too little about each sensor's spread. Keep to a rate that all parts bear.
             norms = squared_norms(X)
             self._safe_rate = min(self._safe_rate, 1 / (norms.sum() if self.batch else norms.max()))
-            self.cost_ += self._run(X, targets, epochs, self._safe_rate)
-        return weights
+            yield from self._run(X, targets, epochs, self._safe_rate)
 
-    def _run(self, X: Floats, targets: Indices, epochs: int, eta: Rate) -> Iterator[float]:
+    def _run(self, X: Floats, targets: Indices, epochs: int, eta: Rate) -> Iterator[Floats]:
         passes = self._epochs(X, targets, epochs, self.shuffle and not self.batch)
-        return self._trainer.run("batch adaline" if self.batch else "adaline", passes, eta)
+        for cost in self._trainer.run("batch adaline" if self.batch else "adaline", passes, eta):
+            self.cost_.append(cost)
+            yield self._trainer.weights
 
     def _auto_rate(self, standard: Floats) -> Rate:
         if self.batch:

@@ -78,6 +78,8 @@ class Options:
                 raise DataError("false-alarms sets the limit of --anomaly. Give that too.")
         for share in (self.recall or {}).values():
             _check_share("recall", share, 0.95)
+        if self.textbook and self.rule == "averaged":
+            raise DataError("--textbook has --rule rosenblatt and --rule adaline. Choose one.")
         if self.recall and self.teachable:
             raise DataError("a lesson would undo --recall, so --teachable cannot go with it.")
 

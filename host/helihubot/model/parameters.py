@@ -220,6 +220,8 @@ class Parameters:
     ramp_weights: tuple[tuple[int, ...], ...] = ()
     # What is not compared is no part of the checksum either.
     provenance: Provenance | None = field(default=None, compare=False)
+    # Its weights came for raw readings, and are shown so: the centres are only for the integers.
+    as_given: bool = False
     # Each such lead doubles a class's odds. 0 if that is not known.
     doubling_lead: int = 0
     # What --recall added to each class's net input.

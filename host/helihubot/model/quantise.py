@@ -102,6 +102,7 @@ def quantise(
         unit_level=level,
         min_margin=margin,
         scale=float(scale),
+        as_given=as_given,
         window=window,
         rate_hz=None if rate_hz is None else float(rate_hz),
     )

@@ -49,7 +49,7 @@ def test_the_textbooks_rule_still_sees_the_dropout():
     run, stated = (
         train_table(table, Options(textbook=True, ranges=x)) for x in (None, {"x1": (0, 3000)})
     )
-    assert run.rows == 400 and run.epochs == stated.epochs
+    assert run.as_json()["rows"] == 400 and run.as_json()["epochs"] == stated.as_json()["epochs"]
     assert stated.model.predict([[0, 900]]).tolist() == ["left"]
 
 

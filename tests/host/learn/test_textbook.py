@@ -71,8 +71,55 @@ def test_decimal_readings_with_many_ties_follow_the_paper(seed):
     X, y = (rng.integers(-9, 10, (60, 3)) / 10).tolist(), rng.integers(2, size=60).tolist()
     run = train_and_score(X, y, textbook=True, epochs=8)
     w, history = on_paper(X, y, "0.1", 8)
-    assert list(run.epochs) == history
+    assert [tuple(x.values()) for x in run.as_json()["epochs"]] == history
     assert list(run.model.predict(X)) == [int(net_input(w, row) >= 0) for row in X]
+
+
+def test_inspect_shows_the_bias_that_the_epochs_printed(train, tmp_path, capsys):
+    X, y = load_iris(return_X_y=True)
+    train(X[:100, [0, 2]], y[:100], "--textbook")
+    main(["inspect", str(tmp_path / "model.json")])
+    assert "(bias) -0.400 a 0 -0.680 b 0 +1.82" in " ".join(capsys.readouterr().out.split())
+
+
+def adaline_on_paper(X, y, eta, epochs):
+    w = [Fraction(0)] * 3
+    for _ in range(epochs):
+        errors = [2 * label - 1 - net_input(w, row) for row, label in zip(X, y, strict=True)]
+        pulls = [sum(e * (1, *row)[j] for e, row in zip(errors, X, strict=True)) for j in range(3)]
+        w = [a + Fraction(eta) * pull for a, pull in zip(w, pulls, strict=True)]
+        yield [float(x) for x in (sum(e * e for e in errors) / 2 / len(X), *w)]
+
+
+def test_adaline_follows_the_paper_as_the_estimator_does(train):
+    options = "--textbook", "--rule", "adaline", "--eta", "0.1", "--epochs", "7", "--json"
+    epochs = json.loads(train(CORNERS, AND, *options))["epochs"]
+    expected = np.array(list(adaline_on_paper(CORNERS, AND, "0.1", 7)))
+    assert np.allclose([[x["cost"], *x["weights"][0]] for x in epochs], expected)
+    kept = helihubot.Adaline(eta=0.1, epochs=7).fit(CORNERS, AND).weights_
+    assert np.allclose(np.vstack(kept), expected[:, 1:])
+
+
+@pytest.mark.parametrize("neuron", [helihubot.Adaline(), helihubot.Perceptron(rule="averaged")])
+def test_the_last_epochs_weights_are_those_that_answer(neuron):
+    neuron.fit(*load_iris(return_X_y=True))
+    assert len(neuron.weights_) == neuron.epochs
+    assert (neuron.weights_[-1] == np.c_[neuron.intercept_, neuron.coef_]).all()
+    assert not np.allclose(neuron.weights_[0], neuron.weights_[-1])
+
+
+def test_adaline_finds_a_rate_and_the_least_cost(train, tmp_path):
+    text = train(CORNERS, AND, "--textbook", "--rule", "adaline", "--report", str(tmp_path / "r"))
+    assert "to 0.125 in" in text and "the least that any weights reach" in text  # All err by ½.
+    assert (tmp_path / "r").read_text().count("<img") == 2
+
+
+def test_a_rate_that_diverges_gives_its_curve_and_no_model(train, tmp_path):
+    options = "--textbook", "--rule", "adaline", "--report", str(tmp_path / "r"), "--eta"
+    assert "any rate above 0.314" in train(CORNERS, AND, *options, "0.32", status=1)
+    assert "diverges" in (tmp_path / "r").read_text() and not (tmp_path / "model.json").exists()
+    assert "No model" in train(CORNERS, AND, *options, "1", "--epochs", "999", status=1)
+    train(CORNERS, AND, *options, "0.31")
 
 
 def test_xor_is_said_to_be_inseparable(train):
@@ -102,12 +149,11 @@ def test_numbers_as_labels_are_in_numerical_order(train):
 @pytest.mark.parametrize(
     "option",
     [
-        "--rule adaline",
+        "--rule averaged",
         "--units 3",
         "--window 2",
         "--min-margin 1",
         "--seed 4",
-        "--report r.html",
     ],
 )
 def test_contradicting_options_are_refused(train, tmp_path, option):

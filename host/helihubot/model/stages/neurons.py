@@ -175,7 +175,8 @@ class Neurons(Stage):
 
 
 def _biases(model: Parameters) -> list[float]:
-    return [row[0] / model.scale for row in model.weights]
+    centres = [x.centre * model.as_given for x in model.inputs]
+    return [(row[0] - sum(map(mul, row[1:], centres))) / model.scale for row in model.weights]
 
 
 def input_terms(model: Parameters) -> list[Term]:
@@ -183,7 +184,8 @@ def input_terms(model: Parameters) -> list[Term]:
     for j, input_ in enumerate(model.inputs, 1):
         scale = kinds.input_scale(model, input_)
         weights = [row[j] / scale.step / model.scale for row in model.weights]
-        terms.append(Term(kinds.input_name(model, input_), scale.value(input_.centre), weights))
+        centre = 0.0 if model.as_given else scale.value(input_.centre)
+        terms.append(Term(kinds.input_name(model, input_), centre, weights))
     return terms
 
 

@@ -10,12 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from helihubot.learn.rules import net_inputs, winners
 from helihubot.learn.validation.results import Curve
 from helihubot.views.report.examples import Axis, Floats, Regions, Trace, Traces
 from helihubot.views.report.markup import COLOURS, UNKNOWN_COLOUR, colour, marker
 
 _ROUND = (1, 2, 5, 10)
 _PANELS_ACROSS = 4
+_SOARING = 100  # A cost that rises so many times is drawn by its logarithm.
 _TINT = 0.25
 _INK = "#4a5560"
 _STYLE = {
@@ -38,9 +40,30 @@ def curve_svg(curve: Curve) -> bytes:
     axes.set(xlim=(0.5, len(epochs) + 0.5), ylim=(0, max(curve.values) * 1.08 or 1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=_ROUND))
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=_ROUND, integer=curve.kind == "mistakes"))
+    if curve.kind == "cost" and curve.values[-1] > _SOARING * curve.values[0]:
+        axes.set(ylim=(min(curve.values) / 2, 2 * max(curve.values)), yscale="log")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e6eaee")
     return _svg(axes)
+
+
+@style.context(_STYLE | {"font.size": 8}, after_reset=True)
+def boundaries_svg(weights: Floats, dots: Floats, targets: NDArray[np.int32]) -> bytes:
+    """A panel for some epochs of `weights`, and more of the early ones, where most happens."""
+    count = min(len(weights), 3 * _PANELS_ACROSS)
+    epochs = np.maximum(np.rint(np.geomspace(1, len(weights), count)), 1 + np.arange(count))
+    room = np.ptp(dots, axis=0) / 4 + (np.ptp(dots, axis=0) == 0)
+    across, up = np.linspace(dots.min(axis=0) - room, dots.max(axis=0) + room, 200).T
+    cells = np.dstack(np.meshgrid(across, up)).reshape(-1, 2)
+    tints = 1 - _TINT * (1 - np.array([to_rgb(colour(k)) for k in range(max(len(weights[0]), 2))]))
+    extent, panels = (across[0], across[-1], up[0], up[-1]), _panels(count, 1.3)
+    for axes, epoch in zip(panels, epochs.astype(int), strict=True):
+        answers = winners(net_inputs(weights[epoch - 1], cells)).reshape(len(up), -1)
+        axes.imshow(tints[answers], origin="lower", extent=extent, aspect="auto")
+        for k in np.unique(targets):
+            axes.plot(*dots[targets == k].T, marker(k)[0], color=colour(k), markersize=2.2)
+        axes.set_title(str(epoch), pad=2)
+    return _svg(panels[0])
 
 
 @style.context(_STYLE, after_reset=True)
@@ -75,16 +98,10 @@ def regions_svg(regions: Regions, classes: int) -> bytes:
 @style.context(_STYLE | {"font.size": 8}, after_reset=True)
 def windows_svg(sensor: Traces) -> bytes:
     """A numbered panel for each class."""
-    columns = min(len(sensor.traces), _PANELS_ACROSS)
-    rows = -(-len(sensor.traces) // columns)
-    figure = Figure(figsize=(5.2, 0.3 + 1.1 * rows), layout="constrained")
-    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    panels = _panels(len(sensor.traces), 1.1)
     for axes, trace in zip(panels, sensor.traces, strict=False):
         _draw_trace(axes, sensor.across, trace)
         axes.text(0.04, 0.97, str(trace.target + 1), transform=axes.transAxes, va="top")
-        axes.locator_params(nbins=3)
-    for axes in panels[len(sensor.traces) :]:
-        axes.set_visible(False)
     return _svg(panels[0])
 
 
@@ -114,6 +131,17 @@ def _draw_trace(axes: Axes, across: NDArray[np.float64], trace: Trace) -> None:
     axes.plot(across, trace.typical, color=ink, linewidth=0.9)
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0)
+
+
+def _panels(count: int, height: float) -> list[Axes]:
+    columns = min(count, _PANELS_ACROSS)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(5.2, 0.3 + height * rows), layout="constrained")
+    panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for number, axes in enumerate(panels):
+        axes.locator_params(nbins=3)
+        axes.set_visible(number < count)
+    return list(panels[:count])
 
 
 def _new_axes(height: float) -> Axes:

@@ -1,5 +1,6 @@
 """`train --report`: one page, complete in itself, that explains a model."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from helihubot.data.table import Table
 from helihubot.learn.arrays import thinned
 from helihubot.learn.tasks.estimate import Errors, Estimator
 from helihubot.learn.tasks.task import Training
+from helihubot.learn.tasks.textbook import Course, TextbookTraining
 from helihubot.learn.validation.results import Curve
 from helihubot.model.inputs import input_definitions
 from helihubot.model.model import Model
@@ -27,11 +29,14 @@ from helihubot.views.report.examples import (
 )
 
 _TELLING = 0.5
+_MOST_DOTS = 300  # In each panel.
 _MOST_ERRORS = 20_000
 
 
 def write_report(training: Training, table: Table, path: str | os.PathLike[str]) -> None:
     """`table` is what the model was trained on."""
+    if isinstance(training, TextbookTraining):
+        return write_course(training.course, path)
     model = training.model
     parts = [f"<header>{markup.block(_headlines(training))}</header>"]
     parts += map(markup.section, training.sections(details=True))
@@ -47,6 +52,25 @@ def write_report(training: Training, table: Table, path: str | os.PathLike[str])
     if notes := [*table.notes, *training.notes]:
         parts.append(markup.section(Section("Data", notes)))
     markup.write_page(path, "Training report", parts, f"model {model.checksum}")
+
+
+def write_course(course: Course, path: str | os.PathLike[str]) -> None:
+    """The textbook's page, which needs no model: a rate that diverges gives none."""
+    table = course.table
+    parts = [markup.section(Section("Result", [course.verdict])), _learning(course.curve)]
+    if len(table.sensors) == 2:
+        about = (
+            "Each panel shows the answers after the epoch of its number, and the rows in the "
+            "colour of their true class. Where the background changes, the net inputs tie."
+        )
+        rows = thinned(np.arange(len(table.targets)), _MOST_DOTS)
+        svg = charts.boundaries_svg(course.weights, table.values[rows], table.targets[rows])
+        picture = markup.figure(svg, "The boundary, epoch by epoch", *table.sensors)
+        legend = markup.legend(table.classes)
+        parts.append(markup.section(Section("The boundary moves", [about]), legend, picture))
+    parts += map(markup.section, course.sections())
+    digest = hashlib.sha256(course.weights.tobytes()).hexdigest()
+    markup.write_page(path, "The rule, epoch by epoch", parts, f"weights {digest}")
 
 
 def _headlines(training: Training) -> Listing:
@@ -67,7 +91,7 @@ def _learning(curve: Curve) -> str:
         for x in (curve.values[0], curve.values[-1])
     )
     course = f"from {first} to {last}" if len(curve.values) > 1 else last
-    about = f"{what} in the final fit: {course} in {counted(len(curve.values), 'epoch')}."
+    about = f"{what} in training: {course} in {counted(len(curve.values), 'epoch')}."
     picture = markup.figure(charts.curve_svg(curve), about, "Epoch", what)
     explanation = "An epoch is one pass over the training data, so this is no measure of accuracy."
     return markup.section(Section(f"{what} per epoch", [f"{about} {explanation}"]), picture)
