@@ -27,12 +27,11 @@ NARROWED = 10  # An array("f") of one, which rounds any float to 32 bits.
 NONE = 11
 FALSE = 12
 TRUE = 13
-EXACTLY = 14
 
-TAKES_FIXED = 15
-DECIDES = 16  # If 0, the entry point only fills `encoded`. If 2, it gives numbers.
+TAKES_FIXED = 14
+DECIDES = 15  # If 0, the entry point only fills `encoded`. If 2, it gives numbers.
 # The addresses of the form's BUFFERS, then those buffers as objects, then the answers from "wait".
-ADDRESSES = 17
+ADDRESSES = 16
 
 NO_LAYOUT = (-1, 0, 0, 0, 0, 0, 0, 0)
 
@@ -72,7 +71,7 @@ def link(form: "Any", model: "Any", layout: "tuple[int, ...]") -> None:
     carefully, copy = form.kept = model.kept = model.encode_carefully, model.copy_fixed
 
     def state(slowly: "Any", answers: "Any", decides: int = 1) -> "Any":
-        things = form.gather, slowly, form.narrowed, None, False, True, form.exactly
+        things = form.gather, slowly, form.narrowed, None, False, True
         words = list(layout) + list(map(word, things)) + [slowly is copy, decides]
         return array("i", words + common + list(map(word, answers)))
 

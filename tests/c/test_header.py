@@ -11,7 +11,6 @@ import pytest
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 
 from helihubot.export.printers.c.header import c_header
-from helihubot.export.printers.float_bits import LEAST_PLACES, exact_scale, fixed_from_bits
 from helihubot.export.sources import linked
 from helihubot.model.parameters import Sensor
 from tests.c.processors import AVR, LAPTOP, M0, PROCESSORS, WARNINGS, stored_words
@@ -165,7 +164,7 @@ def test_no_warnings_without_scores_or_at_other_levels(level, tmp_path):
         processor.build(tmp_path, *WARNINGS, "-Wshadow", level, "-c", "main.c")
 
 
-PLACES = range(LEAST_PLACES, 23)
+PLACES = range(-22, 23)
 
 
 def awkward_floats(places, count):
@@ -177,19 +176,14 @@ def awkward_floats(places, count):
     return [*(x / 10.0**places for x in steps), *halves, *near, 0, -1e-45]
 
 
-@pytest.mark.parametrize("places", PLACES)
-def test_the_bits_of_a_float_give_what_multiplying_does(places):
-    limit = [(MAX_FIXED + n) / 10.0**places for n in range(-20, 20)]
-    readings = [*awkward_floats(places, 300), *limit, -3e38, math.inf, math.nan]
-    for reading, bits in zip(readings, bits_of(readings), strict=True):
-        fixed = fixed_from_bits(bits, *exact_scale(places))
-        assert (fixed if abs(fixed) <= MAX_FIXED else None) == board_fixed(reading, places)
-
-
-@pytest.mark.parametrize(("processor", "count"), [(LAPTOP, 200), (AVR, 8)], ids=["laptop", "avr"])
-def test_c_turns_floats_into_that_fixed_point(processor, count, tmp_path):
+@pytest.mark.parametrize(
+    ("processor", "count", "places"),
+    [(LAPTOP, 200, PLACES), (AVR, 8, PLACES[::2])],
+    ids=["laptop", "avr"],
+)
+def test_c_turns_floats_into_that_fixed_point(processor, count, places, tmp_path):
     model = made_up_model(1, 2)
-    extra = [Sensor(f"by{n}", n, 0, 9, 0, 9, stated=True) for n in PLACES]
+    extra = [Sensor(f"by{n}", n, 0, 9, 0, 9, stated=True) for n in places]
     model = replace(model, sensors=(*model.sensors, *extra))
     rows = np.transpose([awkward_floats(s.places, count) for s in model.sensors]).tolist()
     for j, sensor in enumerate(model.sensors):
@@ -212,14 +206,15 @@ def test_floats_give_the_fixed_point_that_micropython_does(m0):
     m0.put({"perceptron_fixed.py": linked(source)})
     rng = random.Random(0)
     for places in (-12, -2, 0, 3, 7, 10):
-        bits = bits_of([rng.uniform(-1, 1) * 10 ** (rng.uniform(0, 8) - places) for _ in range(60)])
+        readings = [rng.uniform(-1, 1) * 10 ** (rng.uniform(0, 8) - places) for _ in range(60)]
+        bits = bits_of(readings)
         printed = m0.run(f"""
             from array import array
             from perceptron_fixed import encode, scale_for
             fixed = [0] * 60
             encode(array("f", bytes(array("i", {bits}))), [scale_for({places})] * 60, fixed)
             print(*fixed)""")
-        assert printed.split() == [str(fixed_from_bits(x, *exact_scale(places))) for x in bits]
+        assert printed.split() == [str(board_fixed(x, places)) for x in readings]
 
 
 @pytest.mark.parametrize("cpp", [False, True])
@@ -344,10 +339,3 @@ def test_the_manuals_example_compiles(tmp_path):
     manual = (ROOT / "docs" / "arduino.md").read_text("utf-8")
     (tmp_path / "main.c").write_text(re.search(r"```c\n(.*?)```", manual, re.DOTALL)[1])
     AVR.build(tmp_path, *WARNINGS, "-c", "main.c")
-
-
-def test_readings_too_large_for_c_are_refused_by_name(tmp_path):
-    model = made_up_model(1, 2)
-    model = replace(model, sensors=(*model.sensors, Sensor("photons", -13, 0, 9, 0, 9)))
-    assert "'photons' are too large" in export(model, tmp_path / "out", status=1)
-    assert not (tmp_path / "out").exists()

@@ -91,6 +91,7 @@ def board():
 
 
 PLACES = [[3], [3] * 9, [0, 1, 2], [4] * 4, [7, -1, 10, -3, 2, -12], [3, 5, 0, 6, 2], [-2] * 2]
+PLACES += [[8] * 5, [-1] * 3, [-22, 10, 0]]
 
 
 @pytest.mark.parametrize(("places", "low"), [*zip(PLACES, cycle([-9999, 1]))], ids=str)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from helihubot.shared.perceptron_fixed import NO_READING, encode, scale_for
+from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING, encode, scale_for
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helihubot.export.printers.float_bits import short_cut, short_scale
+from helihubot.export.printers import float_bits
 from tests.models import reference_fixed
 
 
@@ -29,19 +29,22 @@ def test_one_bad_reading_spoils_the_row(bad):
 
 
 @pytest.mark.parametrize("places", range(-22, 23))
-def test_the_short_cut_rounds_as_encode_does_in_single_precision(places):
+def test_the_bits_of_a_float_give_what_encode_does_in_single_precision(places):
     """At ties, where a wrong last bit shows, and at the floats on either side."""
-    steps = np.floor(2 ** np.random.default_rng(0).uniform(0, 22, 3000)) - 0.5
-    ties = np.float32(steps * np.resize([1, -1], len(steps)) / 10.0**places).view(np.int32)
-    bits = np.concatenate([ties - 1, ties, ties + 1])
-    exponent, half, digits = short_scale(places)
-    shift = exponent - (bits >> 23 & 0xFF)
-    assert shift[np.tile(steps, 3) < 2**21].min() >= 0
-    names = {"bits": (bits := bits[shift >= 0]), "shift": shift[shift >= 0]}
-    exec("{}steps = {}".format(*short_cut("bits", digits, half, signed=True)), names)
-    values = bits.view(np.float32)
-    if places >= 0:
-        halves = abs(values * np.float32(2 * 10**places)).astype(int)
-    else:
-        halves = np.array([2 * int(abs(value)) // 10**-places for value in values.tolist()])
-    assert names["steps"].tolist() == ((halves + 1) // 2 * np.sign(values)).tolist()
+    steps = np.floor(2 ** np.random.default_rng(0).uniform(0, 28, 1500)) - 0.5
+    ties = np.float32(np.append(steps, MAX_FIXED) / 10.0**places).view(np.int32)
+    bits = np.concatenate([ties - 1, ties, ties + 1, ties & -256])
+    scale = float_bits.scale(places) | {"large": float_bits.large_steps}
+    start = float_bits.multiplication(float_bits.digits_in(scale))
+    usual = compile(f"{start}; steps = {float_bits.USUAL}", "", "exec")
+    large = compile(f"{start}; steps = large(product, shift, HALF, value & STICKY)", "", "exec")
+    multiplier, half, divisor = scale_for(places)
+    products = bits.view(np.float32) * np.float32(multiplier)
+    for value, product in zip(bits.tolist(), products.tolist(), strict=True):
+        expected, shift = (int(product) + half) // divisor, scale["EXPONENT"] - (value >> 23)
+        if shift >= float_bits.LEAST_SHIFT:
+            exec(usual if shift >= 0 else large, scale, names := {"value": value, "shift": shift})
+            assert names["product"] < 2**31
+            assert min(names["steps"], MAX_FIXED + 1) == min(expected, MAX_FIXED + 1)
+        else:
+            assert expected > MAX_FIXED

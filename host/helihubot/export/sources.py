@@ -1,4 +1,4 @@
-"""The board's source files, and the shared functions as syntax trees."""
+"""The board's files and shared functions as syntax trees, and how the printers rewrite them."""
 
 import ast
 import inspect
@@ -8,6 +8,8 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
+
+from helihubot.model.program import KEEP_SCORES, Program
 
 SHARED = Path(import_module("helihubot.shared").__path__[0])
 FIRMWARE = Path(import_module("helihubot.firmware").__path__[0])
@@ -44,6 +46,50 @@ def with_callees(functions: Iterable[Function], unused: Container[str] = ()) -> 
         found |= with_callees(filter(inspect.isfunction, named), unused)
         found[function.__name__] = function
     return found
+
+
+def with_scores(function: ast.FunctionDef, kept: bool) -> ast.FunctionDef:
+    """Settle each `if KEEP_SCORES:`."""
+    body = []
+    for statement in function.body:
+        match statement:
+            case ast.If(test=ast.Name(id="KEEP_SCORES")):
+                body += statement.body * kept
+            case _:
+                body.append(statement)
+    function.body = body
+    return substitute(function, {KEEP_SCORES: ast.Name(str(kept))})
+
+
+def inline_hot_calls(function: ast.FunctionDef, program: Program) -> ast.FunctionDef:
+    return inline(function, [program.shared[name] for name in program.hot])
+
+
+def inline(tree: Node, functions: Iterable[Function]) -> Node:
+    """Put a callee's statements in the place of each call of it, with its locals renamed."""
+    callees = {function.__name__: function for function in functions}
+
+    class Inlining(ast.NodeTransformer):
+        def visit_Assign(self, node: ast.Assign | ast.Expr) -> list[ast.stmt]:
+            call = node.value
+            if not (isinstance(call, ast.Call) and (name := ast.unparse(call.func)) in callees):
+                return [node]
+            callee = definition(callees[name])
+            names: dict[str, ast.expr] = {
+                local.id: ast.Name(f"{name}_{local.id}")
+                for local in ast.walk(callee)
+                if isinstance(local, ast.Name) and isinstance(local.ctx, ast.Store)
+            }
+            for parameter, argument in zip(callee.args.args, call.args, strict=True):
+                assert parameter.arg not in names, f"{name} assigns to its {parameter.arg}"
+                names[parameter.arg] = argument
+            *statements, result = self.visit(substitute(callee, names)).body
+            node.value = result.value
+            return [*statements, node] if isinstance(node, ast.Assign) else statements
+
+        visit_Expr = visit_Assign
+
+    return Inlining().visit(tree)  # type: ignore[no-any-return]
 
 
 def linked(source: str, native: bool = False) -> str:

@@ -10,6 +10,7 @@ import pytest
 
 from helihubot.export.modules import model_files, runtime_files
 from tests.emulator.boards import BUILD
+from tests.firmware.test_readings import model_with
 from tests.host.board.test_processors import MODELS
 from tests.models import events_model, guarded, made_up_model, motion_model, teachable
 
@@ -18,6 +19,9 @@ pytestmark = pytest.mark.skipif(not COMPILERS, reason="no compilers: run `make e
 
 # Branches grow with the model.
 LARGE = {
+    "the longest scales": lambda: model_with([-22, 22, 0, 1] * 64),
+    "the longest groups of scales": lambda: model_with([-1, 8, 0, 3, -2]),
+    "scales of two digits": lambda: model_with(range(7)),
     "wide": lambda: made_up_model(sensors=64, classes=10, units=64, wild=True, min_margin=0.2),
     "many inputs": lambda: guarded(motion_model((128, 16), sensors=9, further=240, wild=True)),
     "many sensors, with events": lambda: events_model(sensors=24),

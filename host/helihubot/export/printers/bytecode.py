@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from operator import sub
 
-from helihubot.export.inlining import with_scores
-from helihubot.export.sources import board_source, definition, with_callees
+from helihubot.export.sources import board_source, definition, with_callees, with_scores
 from helihubot.model.model import Model
 from helihubot.model.parameters import Sensor, Test
 from helihubot.model.program import Program, function_source, indented, plus

@@ -7,9 +7,14 @@ from collections.abc import Iterator
 from itertools import product
 from string import ascii_letters, ascii_lowercase
 
-from helihubot.export.inlining import inline_hot_calls, with_scores
 from helihubot.export.printers.bytecode import bytecode_front_end, can_answer_directly
-from helihubot.export.sources import definition, literal, with_callees
+from helihubot.export.sources import (
+    definition,
+    inline_hot_calls,
+    literal,
+    with_callees,
+    with_scores,
+)
 from helihubot.model.model import Model
 from helihubot.model.program import Program
 from helihubot.model.stages.order import worth_unrolling, write_program

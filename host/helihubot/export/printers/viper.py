@@ -4,14 +4,15 @@ import ast
 from collections.abc import Iterator, Mapping
 from textwrap import indent
 
-from helihubot.export.inlining import inline_hot_calls, with_scores
 from helihubot.export.printers import viper_readings
 from helihubot.export.sources import (
+    inline_hot_calls,
     literal,
     native_source,
     substitute,
     through_pointers,
     with_callees,
+    with_scores,
 )
 from helihubot.model.model import Model
 from helihubot.model.program import Program
@@ -69,8 +70,7 @@ def viper_source(program: Program, model: Model) -> str:
     buffers = (*viper_readings.BUFFERS, *program.buffers)
     called = [f for x, f in with_callees(program.shared.values()).items() if x not in program.hot]
     head = _HEAD.format(buffers=literal(buffers), scales=literal(scales), count=len(model.sensors))
-    exactly = ast.unparse(_Negation().visit(viper_readings.exactly()))
-    parts = [head, exactly, *map(native_source, called)]
+    parts = [head, *map(native_source, called)]
     *inner, public = (with_scores(inline_hot_calls(f, program), True) for f in program.functions)
     addresses = {name: f"state_[{_ADDRESSES + buffers.index(name)}]" for name in program.buffers}
     objects = {name: _ADDRESSES + len(buffers) + buffers.index(name) for name in program.buffers}
@@ -78,9 +78,9 @@ def viper_source(program: Program, model: Model) -> str:
         _take_buffers_from_state(function, objects, {callee.name: callee for callee in inner})
     parts += (_inner_source(function, addresses) for function in inner)
 
-    *kernel, result = _with_pointers(public.body, addresses)
+    *kernel, result = public.body
     assert ast.unparse(result) == "return answer"
-    kernel = _ViperIdioms().visit(ast.Module(kernel, [])).body
+    kernel = _in_viper(kernel, addresses)[0].body
     word = f"state_[answer + {_ADDRESSES + 2 * len(buffers) + 2}]"
     body = front_end + ast.parse(f"answer = 0; decides = state_[{_DECIDES}]").body
     body += _only_if("decides", kernel)
@@ -104,14 +104,19 @@ def _numbers(model: Model, addresses: Mapping[str, str]) -> Iterator[str]:
 
 def _inner_source(function: ast.FunctionDef, addresses: Mapping[str, str]) -> str:
     """Only the first two locals get registers, so `state` comes in that of the busiest buffer."""
-    used = [x for x in dict.fromkeys(_indexed(function)) if x in addresses]
-    pointers = ast.parse("; ".join(f"{x}_ = ptr32({addresses[x]})" for x in used)).body
-    body = _ViperIdioms().visit(ast.Module(function.body, []))
-    body = through_pointers(ast.Module(pointers + body.body, []), [f"{x}_" for x in used])
+    body = through_pointers(*_in_viper(function.body, addresses))
     busiest = max(_indexed(body), key=_indexed(body).count, default="state_")
     head = f"def {function.name}({busiest}: ptr32) -> int:"
     start = f"x0 = 0; state_ = {busiest}; state = ()"  # The last only lends its type to casts.
     return f"@micropython.viper\n{head}\n    {start}\n{indent(ast.unparse(body), 4 * ' ')}\n"
+
+
+def _in_viper(block: list[ast.stmt], addresses: Mapping[str, str]) -> tuple[ast.Module, list[str]]:
+    """It starts by pointing at the buffers that it indexes. Those pointers' names come second."""
+    body = ast.Module(block, [])
+    used = {f"{x}_": addresses[x] for x in _indexed(body) if x in addresses}
+    pointers = ast.parse("; ".join(f"{name} = ptr32({at})" for name, at in used.items())).body
+    return ast.Module(pointers + _ViperIdioms().visit(body).body, []), list(used)
 
 
 def _indexed(tree: ast.AST) -> list[str]:
@@ -144,33 +149,12 @@ def _only_if(condition: str, block: list[ast.stmt]) -> list[ast.stmt]:
     return list(pieces)
 
 
-def _with_pointers(block: list[ast.stmt], buffers: Mapping[str, str]) -> list[ast.stmt]:
-    """Point at each buffer just before it is first indexed."""
-    result: list[ast.stmt] = []
-    for statement in block:
-        indexed = set(_indexed(statement))
-        for name in sorted(indexed & set(buffers)):
-            pointer = ast.Call(ast.Name("ptr32"), [ast.Name(buffers[name])], [])
-            result.append(ast.Assign([ast.Name(f"{name}_")], pointer, lineno=0))
-        buffers = {name: source for name, source in buffers.items() if name not in indexed}
-        result.append(statement)
-    return result
-
-
-class _Negation(ast.NodeTransformer):
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        """Before 1.23 viper has no `-x`, and until 1.28 it may overwrite x."""
-        if isinstance(node.op, ast.USub) and not isinstance(node.operand, ast.Constant):
-            return ast.BinOp(ast.Constant(0), ast.Sub(), self.visit(node.operand))
-        return self.generic_visit(node)
-
-
 class _ViperIdioms(ast.NodeTransformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         node.value = ast.Name(f"{ast.unparse(node.value)}_")
         return self.generic_visit(node)
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        if isinstance(node.value, ast.Call) and ast.unparse(node.value.func) != "ptr32":
+        if isinstance(node.value, ast.Call):
             node.value = ast.Call(ast.Name("int"), [node.value], [])  # A call gives an object.
         return self.generic_visit(node)

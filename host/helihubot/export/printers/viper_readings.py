@@ -7,11 +7,9 @@ and knows nothing of what follows it. Whatever is unusual goes to `perceptron_fi
 import ast
 from array import array
 from collections.abc import Sequence
-from itertools import zip_longest
 
-from helihubot.export.inlining import inline
 from helihubot.export.printers import float_bits
-from helihubot.export.sources import branching_on_differences, substitute
+from helihubot.export.sources import branching_on_differences, inline, substitute
 from helihubot.model.parameters import Sensor
 from helihubot.model.program import plus
 from helihubot.shared import perceptron_entry
@@ -70,6 +68,7 @@ elif kind == INT32 or kind | 32 == INT16:
         else:
             value = (ptr16(at)[0] ^ sign) - sign
             at += 2
+        SCALE
         WHOLE
     at = 0
 else:
@@ -89,6 +88,7 @@ if j and at:
     at += BYTES
     while j:
         value = ptr32(at + j)[0]
+        SCALE
         if kind:
             if value & 1:
                 value >>= 1
@@ -110,20 +110,19 @@ if j and at:
                 void = 1 if value == state_[NONE] else 0
                 break
         shift = EXPONENT - (value >> 23 & 0xFF)
+        MULTIPLICATION
         if not shift >> 5:
-            ANY_SIGN
+            steps = USUAL
         elif shift > 0:
             steps = 0
-        elif UNSERVED or not state_[SINGLE]:
+        elif not state_[SINGLE]:  # A narrowed float has lost digits that would count.
             break
         else:
-            ptr32(state_[ADDRESSES + 2])[0] = value
-            exactly = state_[EXACTLY] if True else readings
-            steps = int(exactly(state_[NARROWED] if True else readings, FACTOR, OFFSET, FIVES))
-            if steps > MAX_FIXED or steps < -MAX_FIXED:
+            steps = large_steps(product, shift, HALF, value & STICKY)
+            if shift < LEAST_SHIFT or steps > MAX_FIXED:
                 void = 1
                 break
-        ptr32(out + j)[0] = steps
+        ptr32(out + j)[0] = steps * (value >> 31 | 1)
         j += 4
 if void:
     j = -BYTES
@@ -137,18 +136,20 @@ if j:
 
 # The usual floats go a few at a time, which saves a third, until one of them is unusual.
 _AT_ONCE = 4
-_MOST_DIGITS = 8  # Of a group's scales together, since Thumb code jumps only 2 KB.
+_MOST_DIGITS = 10  # Of a group's scales together, since Thumb code jumps only 2 KB.
 _USUAL = """\
 value = {bits}
-shift = EXPONENT - {field}
+shift = EXPONENT - FIELD
 if not shift >> 5:
-    {lines}group[{k}] = {steps}
+    {multiplication}
+    group[{k}] = (USUAL){sign}
 elif shift > 0:
     group[{k}] = 0
 else:
     break
 """
 
+_SCALE = "if SCALES_DIFFER: scale = ptr32(scales + j)"
 _WHOLE = """\
 if uint(value + LIMIT) > uint(LIMIT + LIMIT):
     if not TENS:
@@ -162,44 +163,27 @@ else:
 j += 4
 """
 
-# Apart, since Thumb code jumps only 2 KB. As an argument, a float's bits would be allocated.
-_EXACTLY = """\
-@micropython.viper
-def exactly(single: ptr32, factor: int, offset: int, divisor: int) -> int:
-    bits = single[0]
-    steps = fixed_from_bits(bits, factor, offset, divisor)
-    return steps
-"""
 
-
-def exactly() -> ast.Module:
-    """The function for the floats that the short cut does not take."""
-    return inline(ast.parse(_EXACTLY), [float_bits.fixed_from_bits, float_bits.long_division])
-
-
-def _scale(places: int, digits: list[str]) -> dict[str, int]:
+def _scale(places: int) -> dict[str, int]:
     """The constants of one sensor. Whole numbers beyond LIMIT are not for the quick path."""
-    exponent, half, values = float_bits.short_scale(places)
-    factor, offset, fives = float_bits.exact_scale(max(places, float_bits.LEAST_PLACES))
     if places >= 0:
         limit, multiplier, tens = MAX_FIXED // 10**places, 10 ** min(places, 8), 0
     else:
         # Within this limit, 10**9 gives 0, as any larger divisor would.
         limit, multiplier, tens = 10**9 // 2 - 1, 1, 10 ** min(-places, 9)
-    floats = {"EXPONENT": exponent, "HALF": half, **dict(zip_longest(digits, values, fillvalue=0))}
-    floats |= {"FACTOR": factor, "OFFSET": offset, "FIVES": fives}
-    return floats | {"LIMIT": limit, "MULTIPLIER": multiplier, "TENS": tens}
+    return float_bits.scale(places) | {"LIMIT": limit, "MULTIPLIER": multiplier, "TENS": tens}
 
 
 def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
     """Its statements, and `scales`: a row for each constant in which the sensors differ."""
-    places = [sensor.places for sensor in sensors]
-    digits = [f"DIGIT{k}" for k in range(max(len(float_bits.short_scale(p)[2]) for p in places))]
-    count, scales = len(sensors), [_scale(p, digits) for p in places]
-    rows = {name: [scale[name] for scale in scales] for name in scales[0]}
+    count, scales = len(sensors), [_scale(sensor.places) for sensor in sensors]
+    longest = max(scales, key=len)
+    rows = {name: [scale.get(name, 0) for scale in scales] for name in longest}
     rows = {name: row for name, row in rows.items() if len(set(row)) > 1}
-    half = "HALF" * (max(places) >= 0)
-    group = range(min(count, _AT_ONCE, _MOST_DIGITS // len(digits) or 1))
+    digits = float_bits.digits_in(longest)
+    multiplication = float_bits.multiplication(digits)
+    signed = any(sensor.low < 0 for sensor in sensors)
+    group = range(min(count, _AT_ONCE, _MOST_DIGITS // digits or 1))
     left_over = 4 * (count % len(group))
     names: dict[str, object] = WORDS | {
         "COUNT": count,
@@ -207,7 +191,7 @@ def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
         "GROUPS_LEFT": f"j{plus(left_over)}",
         "MAX_FIXED": MAX_FIXED,
         "NO_READING": NO_READING,
-        "UNSERVED": min(places) < float_bits.LEAST_PLACES,
+        "LEAST_SHIFT": float_bits.LEAST_SHIFT,
         "SCALES_DIFFER": bool(rows),
         "ONE": 127 << 23,
         "OBJECTS": 256,  # No array's typecode.
@@ -216,39 +200,36 @@ def front_end(sensors: Sequence[Sensor]) -> tuple[list[ast.stmt], "array[int]"]:
         "INT16": ord("h"),
         "ANY_TAG": f"({' | '.join(f'given[{k}]' for k in group)}) & 3",
         "ANY_OTHER_TYPE": " | ".join(f"ptr32(given[{k}])[0] ^ single" for k in group),
+        # Where no range reaches below 0, a sign bit is left in, to make the shift negative.
+        "FIELD": "value >> 23 & 0xFF" if signed else "int(uint(value) >> 23)",
     }
+    steps = float_bits.USUAL if any(scale["HALF"] for scale in scales) else float_bits.QUOTIENT
 
-    def written(source: str, pointer: str = "ptr32(scales + j)", k: int = 0) -> list[ast.stmt]:
-        looked_up = {name: f"{pointer}[{row * count + k}]" for row, name in enumerate(rows)}
+    def written(source: str, k: int = 0) -> list[ast.stmt]:
+        looked_up = {name: f"scale[{row * count + k}]" for row, name in enumerate(rows)}
         texts = (names | scales[0] | looked_up).items()
         expressions = {name: ast.parse(str(text), mode="eval").body for name, text in texts}
-        return substitute(ast.parse(source), expressions).body
+        return substitute(ast.parse(source.replace("USUAL", steps)), expressions).body
 
     def usual(bits: str) -> list[ast.stmt]:
-        block = written("group = ptr32(out + j)\nif SCALES_DIFFER: scale = ptr32(scales + j)")
-        # Where no range reaches below 0, a sign bit is left in, to make the shift negative.
-        signed = any(sensor.low < 0 for sensor in sensors)
-        field = "(value >> 23 & 0xFF)" if signed else "int(uint(value) >> 23)"
-        lines, steps = float_bits.short_cut("value", digits, half, signed)
+        block = written("group = ptr32(out + j)\n" + _SCALE)
+        sign = " * (value >> 31 | 1)" * signed
         for k in group:
-            source = _USUAL.format(bits=bits.format(k), k=k, field=field, lines=lines, steps=steps)
-            block += written(source, "scale", k)
+            source = _USUAL.format(
+                bits=bits.format(k), k=k, multiplication=multiplication, sign=sign
+            )
+            block += written(source, k)
         return block + written(f"j += {4 * len(group)}")
+
+    blocks = {"WHOLE": _WHOLE, "MULTIPLICATION": multiplication, "SCALE": _SCALE}
+    groups = {"SINGLES": "given[{}]", "BOXED_SINGLES": "ptr32(given[{}])[1]"}
 
     class Expansion(ast.NodeTransformer):
         def visit_Expr(self, node: ast.Expr) -> list[ast.stmt]:
-            match ast.unparse(node):
-                case "WHOLE":
-                    return written(_WHOLE)
-                case "ANY_SIGN":
-                    lines, steps = float_bits.short_cut("value", digits, half, signed=True)
-                    return written(f"{lines}steps = {steps}")
-                case "SINGLES":
-                    return usual("given[{}]")
-                case "BOXED_SINGLES":
-                    return usual("ptr32(given[{}])[1]")
-            return [node]
+            if (name := ast.unparse(node)) in groups:
+                return usual(groups[name])
+            return written(blocks[name]) if name in blocks else [node]
 
     tree = Expansion().visit(ast.Module(written(_FRONT_END), []))
-    tree = ast.parse(branching_on_differences(ast.unparse(tree)))
+    tree = ast.parse(branching_on_differences(ast.unparse(inline(tree, [float_bits.large_steps]))))
     return tree.body, array("i", [value for row in rows.values() for value in row])

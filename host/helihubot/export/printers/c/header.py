@@ -10,16 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from helihubot.errors import ModelError
 from helihubot.export.model_names import renamed
 from helihubot.export.printers import float_bits
 from helihubot.export.printers.c.translator import Array, Translator, table
-from helihubot.export.printers.float_bits import LEAST_PLACES, exact_scale, fixed_from_bits
 from helihubot.model.kind import decimal_text
 from helihubot.model.model import Model
 from helihubot.model.program import KEEP_SCORES, Program
 from helihubot.model.stages.order import worth_unrolling, write_program
-from helihubot.shared.perceptron_fixed import MAX_FIXED, refuse
+from helihubot.shared.perceptron_fixed import NO_READING, encode, refuse, scale_for
 
 _MAGNITUDE = 0x7FFFFFFF
 _FOLDER = Path(__file__).parent
@@ -123,16 +121,11 @@ def _encode_floats(program: Program, model: Model, needed: Collection[int]) -> I
     encoded, refused = program.buffer("encoded", len(model.sensors)), program.buffer("refused", 1)
     groups = defaultdict(list)
     for j, sensor in enumerate(model.sensors):
-        if sensor.places < LEAST_PLACES:
-            raise ModelError(
-                f"the readings of {sensor.name!r} are too large for C, which counts in steps of "
-                f"at most 1e{-LEAST_PLACES}. Record them in a larger unit, and train again."
-            )
         groups[sensor.places, j in needed].append(j)
     yield f"{refused}[0] = 0"
     for k, ((places, convert), columns) in enumerate(groups.items()):
         if convert:
-            program.define(f"to_fixed{k}", "bits", _to_fixed(program, places, refused))
+            program.define(f"to_fixed{k}", "value", _to_fixed(program, places, refused))
             line = f"{encoded}[{{j}}] = to_fixed{k}(readings[{{j}}])"
         else:
             line = f"if readings[{{j}}] & {_MAGNITUDE} > {_largest(places)}: {refused}[0] = 1"
@@ -143,20 +136,31 @@ def _encode_floats(program: Program, model: Model, needed: Collection[int]) -> I
     yield f"if {refused}[0]: {program.call(refuse, encoded)}"
 
 
-def _to_fixed(program: Program, places: int, refused: str) -> Iterator[str]:
-    exponent, half, digits = float_bits.short_scale(places)
-    lines, steps = float_bits.short_cut("bits", digits, half, signed=True)
-    yield f"shift = {exponent} - (bits >> 23 & 0xFF)"
-    yield "if shift > 31: return 0"
-    yield f"if shift >= 0: {lines}return {steps}"
-    yield f"if bits & {_MAGNITUDE} > {_largest(places)}: {refused}[0] = 1"
-    yield f"return {program.call(fixed_from_bits, 'bits', *exact_scale(places))}"
+def _to_fixed(program: Program, places: int, refused: str) -> list[str]:
+    scale = float_bits.scale(places)
+    large = program.call(float_bits.large_steps, "product, shift, HALF, value & STICKY")
+    lines = [
+        "shift = EXPONENT - (value >> 23 & 0xFF)",
+        "if shift > 31: return 0",
+        float_bits.multiplication(float_bits.digits_in(scale)),
+        f"if value & {_MAGNITUDE} > {_largest(places)}: {refused}[0] = 1; return 0",
+        f"steps = {large} if shift < 0 else {float_bits.USUAL}",
+        "return -steps if value < 0 else steps",
+    ]
+    return [re.sub(r"\b[A-Z]\w+", lambda name: str(scale[name[0]]), line) for line in lines]
 
 
 def _largest(places: int) -> int:
     """The bits of the largest float within MAX_FIXED. Infinity and NaN have larger ones."""
-    floats, scale = range(_MAGNITUDE), exact_scale(places)
-    return bisect_right(floats, MAX_FIXED, key=lambda bits: fixed_from_bits(bits, *scale)) - 1
+    multiplier, half, divisor = scale_for(places)
+
+    def is_refused(bits: int) -> bool:
+        product = float(np.int32(bits).view(np.float32) * np.float32(multiplier))
+        encode([product], [(1, half, divisor)], fixed := [0])
+        return fixed[0] == NO_READING
+
+    with np.errstate(all="ignore"):
+        return bisect_right(range(_MAGNITUDE), False, key=is_refused) - 1
 
 
 def _restart(program: Program, state: list[str]) -> Iterator[str]:
