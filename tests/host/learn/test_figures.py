@@ -142,6 +142,14 @@ def test_gestures_that_start_and_end_at_rest_are_separate_takes():
     assert train_and_score(X, takes // 10, takes=takes, units=0).accuracy_kind == "held_out"
 
 
+@pytest.mark.parametrize(("swing", "kind"), [(0, "held_out"), (9, "within_sitting")])
+def test_rows_and_windows_of_one_file_get_one_verdict(swing, kind):
+    y = np.arange(400) // 200
+    X = np.random.default_rng(0).normal(40 * y + swing * np.sin(np.arange(400) * 1.26))[:, None]
+    for options in ({}, {"window": 8}):
+        assert train_and_score(X, y, units=0, **options).accuracy_kind == kind
+
+
 @pytest.mark.parametrize(("pause_s", "kind"), [(0, "within_sitting"), (30, "held_out")])
 def test_the_clock_tells_one_sitting(tmp_path, pause_s, kind):
     X, y, takes = offset_takes(9, 30)

@@ -29,6 +29,7 @@ _SLOW = 0.1
 _SMOOTH_SEAMS = 0.75  # Of all seams: a sitting that was cut up may have had a few real pauses.
 # Rows are in time order if a sensor correlates this well with its reading one row before.
 SLOW_AUTOCORRELATION = 0.8
+_LONGEST_PERIOD = 16  # Rows. A slower wave is already like its last reading.
 # By the clock, a take that starts within this many usual steps carries on from the one before.
 _NO_PAUSE = 3
 ROWS_TO_LOOK_AT = 50_000
@@ -180,17 +181,23 @@ def _those_have(targets: list[int], classes: tuple[str, ...]) -> str:
 
 
 def _is_a_log(examples: Examples) -> bool:
-    """Whether the rows are in time order, and not separate samples that are sorted by class."""
-    if examples.window or examples.table.times is not None or examples.table.groups.any():
+    """Whether the rows are in time order, and not separate samples that are sorted by class.
+
+    The table alone decides, so that rows and windows of the same data get the same verdict.
+    """
+    table = examples.table
+    if table.times is not None or table.groups.any():
         return True
-    slow = np.zeros(examples.inputs.shape[1], int)
-    for target in range(len(examples.table.classes)):
-        rows = np.flatnonzero(examples.targets == target)[:ROWS_TO_LOOK_AT]
-        if len(rows) > 1:
-            readings = examples.inputs[rows].astype(float)
-            steps = (np.diff(readings, axis=0) ** 2).mean(axis=0)
-            slow += steps < 2 * (1 - SLOW_AUTOCORRELATION) * readings.var(axis=0)
-    return bool(2 * slow.max() > len(examples.table.classes))
+    follows = np.zeros(table.values.shape[1], int)
+    for target in range(len(table.classes)):
+        readings = table.values[np.flatnonzero(table.targets == target)[:ROWS_TO_LOOK_AT]]
+        readings = readings[np.isfinite(readings).all(axis=1)]
+        if len(readings) > 1:
+            # A slow sensor is like its last reading, and a vibration like one a period ago.
+            lags = range(1, max(2, min(_LONGEST_PERIOD, len(readings) // 4)))
+            steps = [((readings[lag:] - readings[:-lag]) ** 2).mean(axis=0) for lag in lags]
+            follows += np.min(steps, axis=0) < 2 * (1 - SLOW_AUTOCORRELATION) * readings.var(axis=0)
+    return bool(2 * follows.max() > len(table.classes))
 
 
 def _follow_on(examples: Examples) -> bool:
