@@ -112,7 +112,7 @@ class Model:
     def confidence(self) -> int:
         """The chance in percent that the latest label is right. 0 before one, and for unknown."""
         if not self.calibration:
-            raise ValueError("this model has no confidence: train it again with default options")
+            raise ValueError("this model has no confidence: train a classifier, without --textbook")
         z = self.scores
         label = decide(z, self.min_margin)
         if self.answers[label] is None or (self.window and self.window[UNTIL_CLEAN]):

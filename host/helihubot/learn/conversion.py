@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from helihubot.data.names import columns_for
 from helihubot.data.table import Table
 from helihubot.errors import DataError, ModelError
-from helihubot.learn.arrays import as_readings, as_table, complete_rows, thinned
+from helihubot.learn.arrays import as_readings, as_table, complete_rows, thinned, with_numbers
 from helihubot.learn.inputs.examples import check_limits, named_ranges
 from helihubot.learn.inputs.glitches import sound_readings
 from helihubot.learn.rules import Floats, Indices, net_inputs, winners
@@ -23,8 +23,8 @@ from helihubot.model.kind import SMALL_INT
 from helihubot.model.model import Model
 from helihubot.model.parameters import Label, Sensor
 from helihubot.model.proof import largest_intermediate
-from helihubot.model.quantise import quantise
-from helihubot.model.ranges import refusing
+from helihubot.model.quantise import quantise, quantise_estimator
+from helihubot.model.ranges import finer, refusing
 from helihubot.model.stages.range_check import MAX_PLACES
 from helihubot.model.stages.stage import HALF_SMALL_INT
 from helihubot.shared.perceptron_fixed import MAX_FIXED
@@ -35,7 +35,9 @@ _AFFINE = (*_SCALERS, "PCA", "TruncatedSVD", "SelectKBest", "VarianceThreshold")
 # Their net inputs are logarithms of odds, so the model keeps their probabilities.
 _LOG_ODDS = ("LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis")
 _MOST_DIFFERENT = 0.002  # The share of rows that rounding may move across a boundary.
-_LINEAR = "Use a linear classifier, such as Perceptron, LogisticRegression or LinearSVC."
+_MOST_ERROR = 0.005  # That rounding may add to a number, as a share of its range.
+_LINEAR = "Use a linear model, such as Perceptron, LogisticRegression, LinearSVC or Ridge."
+_TAME = "Leave far outliers out of X, or fit it with more regularisation."
 
 # Readings and weights share 30 bits. These count the steps across a sensor's accepted range,
 # which is thrice its span: as many as training gives it, and the most that leave weights 9 bits.
@@ -47,36 +49,82 @@ _FIRST_LOOK = 1000
 _MOST_NUDGES = 30  # Each takes a pass over the close calls, and moves the boundary a little.
 
 
-def convert(
-    estimator: Any, X: ArrayLike, *, ranges: Mapping[str, tuple[float, float]] | None = None
-) -> Model:
-    """The integer model of a fitted `Perceptron`, `Adaline` or scikit-learn linear classifier.
+Ranges = Mapping[str, tuple[float, float]] | None
+
+
+def convert(estimator: Any, X: ArrayLike, *, ranges: Ranges = None) -> Model:
+    """The integer model of a fitted `Perceptron`, `Adaline` or linear model of scikit-learn.
 
     It may stand behind scalers in a `Pipeline`. `X` holds typical raw readings, such as the
     training rows. They set each sensor's step and accepted range, unless `ranges` states it as
-    {sensor: (low, high)}, and the model is compared with the estimator on all of them.
+    {sensor: (low, high)}, and the model is compared with the estimator on all of them. A
+    regressor's numbers are kept within those that it gives for `X`.
     """
-    *steps, classifier = _steps(estimator)
-    _check_classifier(classifier)
+    *steps, last = _steps(estimator)
+    _check_last(last)
     for step in steps:
         _check_step(step)
     X, names = _in_fitted_order(estimator, X)
+    classifies = hasattr(last, "classes_")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         readings = as_readings(X)
         if not complete_rows(readings).all():
             raise DataError("X holds NaN or infinity. Leave those rows out.")
-        weights = _weights(estimator, readings)
-        answers = np.asarray(estimator.predict(readings))
+        sums = estimator.decision_function if classifies else estimator.predict
+        weights, answers = _weights(last, sums, readings), np.asarray(estimator.predict(readings))
+    table, _ = as_table(X, np.zeros(len(readings), int), None, None)
+    table = replace(table, sensors=names or table.sensors)
+    model, cautions = (_classifier if classifies else _regressor)(
+        last, weights, table, answers, ranges
+    )
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=2)
+    return model
+
+
+def _regressor(
+    regressor: Any, weights: Floats, table: Table, numbers: Floats, ranges: Ranges
+) -> tuple[Model, list[str]]:
+    table = with_numbers(table, numbers)
+    check_limits(table, one_class=True)
+    which, choices, cautions = _sensor_choices(table, ranges)
+    values, numbers = table.values[which], numbers.reshape(len(numbers), -1)[which]
+    if not (spans := np.ptp(numbers, axis=0)).all():
+        remedy = "Give an X that varies, or fit it with less regularisation."
+        raise _refusal(regressor, "it gives every row of X the same number", remedy)
+    tried = []
+    for sensors in choices:
+        sensors = tuple(map(finer, sensors))
+        centres, slopes, biases = _in_steps(weights, sensors)
+        model = quantise_estimator(
+            sensors=sensors,
+            names=table.number_names,
+            ranges=list(zip(numbers.min(axis=0), numbers.max(axis=0), strict=True)),
+            centres=centres,
+            weights=np.column_stack([biases, slopes]),
+            ramp_weights=np.zeros((0, len(weights))),
+        )
+        errors = np.abs(model.predict(values).reshape(numbers.shape) - numbers) / spans
+        tried.append((float(errors.max()), model))
+        if tried[-1][0] <= _MOST_ERROR / 10:
+            break
+    error, model = min(tried, key=lambda attempt: attempt[0])
+    if not error <= _MOST_ERROR:
+        problem = f"rounding to integers moves its numbers by {error:.1%} of their range"
+        raise _refusal(regressor, problem, _TAME)
+    return model, cautions
+
+
+def _classifier(
+    classifier: Any, weights: Floats, table: Table, answers: Any, ranges: Ranges
+) -> tuple[Model, list[str]]:
     if answers.ndim != 1:
         raise _refusal(classifier, "it gives a row several labels", "Fit it to one label a row.")
-
-    table, _ = as_table(X, answers, None, None)
     classes = np.asarray(classifier.classes_)
     order = classes.argsort()
     table = replace(
         table,
-        sensors=names or table.sensors,
         classes=tuple(map(str, classes.tolist())),
         targets=order[np.searchsorted(classes[order], answers)].astype(np.int32),
     )
@@ -87,19 +135,15 @@ def convert(
     model, different, cautions = integer_model(
         weights, table, labels, table.targets, ranges, strict=strict
     )
-    for caution in cautions:
-        warnings.warn(caution, stacklevel=2)
     if different:
-        problem = f"rounding to integers changes its answer to {different:,} of {len(readings):,}"
-        if different > max(1, _MOST_DIFFERENT * len(readings)):
-            remedy = "Leave far outliers out of X, or fit it with more regularisation."
-            raise _refusal(classifier, f"{problem} rows", remedy)
-        message = f"{type(classifier).__name__}: {problem} rows, which lie at a boundary"
-        warnings.warn(message, stacklevel=2)
+        problem = f"rounding to integers changes its answer to {different:,} of {len(answers):,}"
+        if different > max(1, _MOST_DIFFERENT * len(answers)):
+            raise _refusal(classifier, f"{problem} rows", _TAME)
+        cautions.append(f"{type(classifier).__name__}: {problem} rows, which lie at a boundary")
     if type(classifier).__name__ in _LOG_ODDS:
         doubling = int(np.clip(model.scale * math.log(2), 2, HALF_SMALL_INT))
         model = replace(model, doubling_lead=doubling)
-    return model
+    return model, cautions
 
 
 def _refusal(part: object, cause: str, remedy: str) -> ModelError:
@@ -118,31 +162,28 @@ def _steps(estimator: Any) -> list[Any]:
 def _check_step(step: Any) -> None:
     kind = type(step)
     if not (kind.__module__.startswith("sklearn.") and kind.__name__ in _AFFINE):
-        remedy = f"Before the classifier, use only {', '.join(_AFFINE)}."
+        remedy = f"Before the last step, use only {', '.join(_AFFINE)}."
         raise _refusal(step, "this step cannot be folded into the weights", remedy)
     if getattr(step, "clip", False):
         raise _refusal(step, "clipping cannot be folded into the weights", "Use clip=False.")
 
 
-def _check_classifier(classifier: Any) -> None:
-    if isinstance(classifier, type) or not hasattr(classifier, "fit"):
-        raise _refusal(classifier, "it is no estimator", "Pass what `fit` returned.")
-    if not any(name.endswith("_") and not name.startswith("_") for name in vars(classifier)):
-        raise _refusal(classifier, "it is not fitted", "Call its `fit` first.")
-    if not hasattr(classifier, "classes_"):
-        what = "a regressor" if hasattr(classifier, "coef_") else "no classifier"
-        raise _refusal(classifier, f"it is {what}, and has no classes", _LINEAR)
-    if (kernel := getattr(classifier, "kernel", "linear")) != "linear":
-        raise _refusal(classifier, f"its {kernel} kernel is not linear", _LINEAR)
-    if type(classifier).__name__ == "OneVsOneClassifier" or (
-        hasattr(classifier, "kernel") and len(classifier.classes_) > 2
-    ):
-        raise _refusal(classifier, "it votes one against one, not by a neuron a class", _LINEAR)
-    if type(classifier).__name__ == "OneVsRestClassifier":
-        for member in classifier.estimators_:
-            _check_classifier(member)
-    elif not (hasattr(classifier, "coef_") and hasattr(classifier, "decision_function")):
-        raise _refusal(classifier, "it does not decide by weighted sums of the readings", _LINEAR)
+def _check_last(last: Any) -> None:
+    if isinstance(last, type) or not hasattr(last, "fit"):
+        raise _refusal(last, "it is no estimator", "Pass what `fit` returned.")
+    if not any(name.endswith("_") and not name.startswith("_") for name in vars(last)):
+        raise _refusal(last, "it is not fitted", "Call its `fit` first.")
+    if (kernel := getattr(last, "kernel", "linear")) != "linear":
+        raise _refusal(last, f"its {kernel} kernel is not linear", _LINEAR)
+    name, classes = type(last).__name__, getattr(last, "classes_", ())
+    if name == "OneVsOneClassifier" or (hasattr(last, "kernel") and len(classes) > 2):
+        raise _refusal(last, "it votes one against one, not by a neuron a class", _LINEAR)
+    sums = "decision_function" if len(classes) else "predict"
+    if name in ("OneVsRestClassifier", "MultiOutputRegressor"):
+        for member in last.estimators_:
+            _check_last(member)
+    elif not (hasattr(last, "coef_") and hasattr(last, sums)):
+        raise _refusal(last, "it does not answer by weighted sums of the readings", _LINEAR)
 
 
 def _in_fitted_order(estimator: Any, X: Any) -> tuple[Any, tuple[str, ...]]:
@@ -160,11 +201,11 @@ def _in_fitted_order(estimator: Any, X: Any) -> tuple[Any, tuple[str, ...]]:
     return X, names
 
 
-def _weights(estimator: Any, readings: Floats) -> Floats:
+def _weights(last: Any, sums: Callable[[Floats], ArrayLike], readings: Floats) -> Floats:
     """Each neuron's bias and weights on raw readings, found by moving one sensor at a time."""
 
     def z(rows: Floats) -> Floats:
-        return np.asarray(estimator.decision_function(rows), float).reshape(len(rows), -1)
+        return np.asarray(sums(rows), float).reshape(len(rows), -1)
 
     start, span = readings[0], np.ptp(readings, axis=0)
     span = np.where(span > 0, span, np.maximum(np.abs(start), 1))
@@ -173,7 +214,7 @@ def _weights(estimator: Any, readings: Floats) -> Floats:
     weights = np.column_stack([probed[0] - slopes @ start, slopes])
     real = z(readings)
     if not np.abs(net_inputs(weights, readings) - real).max() <= 1e-5 * np.abs(real).max() + 1e-12:
-        raise _refusal(_steps(estimator)[-1], "its net inputs are not linear in X", _LINEAR)
+        raise _refusal(last, "its net inputs are not linear in X", _LINEAR)
     return weights
 
 
@@ -182,7 +223,7 @@ def integer_model(
     table: Table,
     labels: tuple[Label, ...],
     answers: Indices,
-    ranges: Mapping[str, tuple[float, float]] | None,
+    ranges: Ranges,
     *,
     strict: bool = False,
 ) -> tuple[Model, int, list[str]]:
@@ -194,24 +235,15 @@ def integer_model(
     check_limits(table)
     if not np.isfinite(weights).all():
         raise ModelError("the weights are not finite. Scale the readings down, and fit again.")
-    stated = named_ranges(ranges or {}, table.sensors)
-    fitted, sound, _, cautions = sound_readings(
-        table, np.ones(len(answers), bool), stated, as_given=True
-    )
-    which = slice(None) if sound.all() else sound  # Spares copies of big data.
+    which, choices, cautions = _sensor_choices(table, ranges)
     table = replace(table, values=table.values[which], targets=answers[which])
-    spans = [(float(x.min()), float(x.max()), decimal_places(x)) for x in table.values.T]
 
     @cache
     def different(model: Model) -> int:
         return int(np.count_nonzero(model.answers(table.values).classes != table.targets))
 
     tried = []
-    for more in _MORE_PLACES:
-        sensors = tuple(
-            _sensor(x, stated.get(x.name), *span, more)
-            for x, span in zip(fitted, spans, strict=True)
-        )
+    for sensors in choices:
         model = _rounded(weights, sensors, labels, table.rate_hz, strict)
         if different(model):
             model = _nudged(model, table)
@@ -219,6 +251,22 @@ def integer_model(
         if not tried[-1][1]:
             break
     return min(tried, key=lambda attempt: attempt[1])
+
+
+def _sensor_choices(
+    table: Table, ranges: Ranges
+) -> tuple[Any, Iterator[tuple[Sensor, ...]], list[str]]:
+    """An index of the sound rows, the sensors in each size of step to try, and cautions."""
+    stated, everything = named_ranges(ranges or {}, table.sensors), np.ones(len(table.values), bool)
+    fitted, sound, _, cautions = sound_readings(table, everything, stated, as_given=True)
+    which = slice(None) if sound.all() else sound  # Spares copies of big data.
+    spans = [(float(x.min()), float(x.max()), decimal_places(x)) for x in table.values[which].T]
+    pairs = list(zip(fitted, spans, strict=True))
+    choices = (
+        tuple(_sensor(x, stated.get(x.name), *span, more) for x, span in pairs)
+        for more in _MORE_PLACES
+    )
+    return which, choices, cautions
 
 
 def decimal_places(values: Floats) -> int | None:
@@ -262,6 +310,13 @@ def _sensor(
     return refusing(sensor, *outside) if places < fitted.places and not stated else sensor
 
 
+def _in_steps(weights: Floats, sensors: tuple[Sensor, ...]) -> tuple[Floats, Floats, Floats]:
+    """The centres, and the slopes and biases for fixed-point readings less those."""
+    centres = np.array([(x.low + x.high) // 2 for x in sensors])
+    slopes = weights[:, 1:] * [x.reading(1) for x in sensors]
+    return centres, slopes, weights[:, 0] + slopes @ centres
+
+
 def _rounded(
     weights: Floats,
     sensors: tuple[Sensor, ...],
@@ -269,14 +324,13 @@ def _rounded(
     rate_hz: float | None,
     strict: bool,
 ) -> Model:
-    centres = np.array([(x.low + x.high) // 2 for x in sensors])
-    slopes = weights[:, 1:] * [x.reading(1) for x in sensors]
+    centres, slopes, biases = _in_steps(weights, sensors)
     model = quantise(
         sensors=sensors,
         labels=labels,
         centres=centres,
         coef=slopes,
-        intercept=weights[:, 0] + slopes @ centres,
+        intercept=biases,
         rate_hz=rate_hz,
         as_given=True,
     )

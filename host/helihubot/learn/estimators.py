@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from helihubot.errors import DataError
 from helihubot.learn import rules
-from helihubot.learn.arrays import as_labels, as_readings, complete_rows
+from helihubot.learn.arrays import as_labels, as_readings, complete_rows, thinned
 from helihubot.learn.options import check_eta, check_whole
 from helihubot.learn.rules import (
     UNTRAINED_COST,
@@ -32,6 +32,7 @@ Self = TypeVar("Self", bound="Estimator")
 
 _RANDOM_START = 0.01  # The standard deviation of random starting weights: below a usual update.
 _BATCH_RATE = 1.5  # Adaline's cost falls steadily at any rate below 2 over its largest curvature.
+_LABELS_TO_SORT = 1000
 _OUTLIER_COST = 1000  # A part with an outlier may cost this many times more, at no fault of eta's.
 
 
@@ -61,7 +62,7 @@ class Estimator(ABC):
         self._check_options()
         readings = _finite(X)
         labels = as_labels(y, len(readings))
-        self._start(np.unique(labels), readings.shape[1])
+        self._start(_classes_of(labels), readings.shape[1])
         self._keep(self._learn(readings, self._targets(labels), self.epochs, whole=True))
         return self
 
@@ -283,6 +284,12 @@ class Adaline(Estimator):
         # A random start on large readings is not the rate's fault.
         start = max(UNTRAINED_COST, self.cost_[0] if self.init == "random" else 0)
         check_cost(self.cost_[-1], eta, start if whole else _OUTLIER_COST * start, rose)
+
+
+def _classes_of(labels: NDArray[Any]) -> NDArray[Any]:
+    """Sorting them all would take as long as an epoch, and a sample has nearly every class."""
+    seen = np.unique(thinned(labels, _LABELS_TO_SORT))
+    return np.union1d(seen, labels[~np.isin(labels, seen, kind="sort")])
 
 
 def _finite(X: ArrayLike) -> Floats:

@@ -27,7 +27,7 @@ from helihubot.shared.teaching.perceptron_lesson import Lesson
 
 Integers = NDArray[np.int32]
 
-NOT_TEACHABLE = "this model cannot be taught. Train it again with --teachable."
+NOT_TEACHABLE = "this model cannot be taught. Train a classifier with --teachable."
 # Each class keeps so many rows from training, and as many from lessons. At two bytes a value they
 # take 20 KB of heap, and a class has more than the usual rows only while all fit in 12 KB.
 _KEPT_VALUES, _CHEAP_VALUES = 10240, 6144

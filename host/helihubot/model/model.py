@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from helihubot.model.inference import Answers, Stream
 
 _NO_CONFIDENCE = (
-    "this model has no probabilities. A classifier gets them from the rows that training holds "
-    "out, so one from --textbook, from an earlier release or from very few rows has none. Train it "
-    "again with the default options, or convert a LogisticRegression."
+    "this model has no probabilities. Only a classifier gets them, from the rows that training "
+    "holds out, so not one from --textbook, from an earlier release or from very few rows. Train "
+    "such a one again with the default options, or convert a LogisticRegression."
 )
 
 

@@ -13,6 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -110,7 +111,8 @@ def test_a_stated_range_holds_to_its_last_digit():
         (SVC(), "SVC.*rbf kernel"),
         (OneVsRestClassifier(SVC()), "SVC.*rbf kernel"),
         (DecisionTreeClassifier(), "DecisionTreeClassifier.*weighted sums"),
-        (linear.Ridge(), "Ridge.*regressor"),
+        (linear.PoissonRegressor(), "PoissonRegressor.*not linear"),
+        (linear.Lasso(alpha=1e6), "Lasso.*the same number"),
         (make_pipeline(pre.Normalizer(), Adaline()), "Normalizer"),
         (make_pipeline(pre.PolynomialFeatures(), Adaline()), "PolynomialFeatures"),
         (make_pipeline(pre.MinMaxScaler(clip=True), Adaline()), "MinMaxScaler.*clip"),
@@ -122,6 +124,25 @@ def test_what_cannot_be_carried_over_is_refused_by_name(estimator, words):
         estimator.fit(X, Y)
     with pytest.raises(HelihubotError, match=words):
         convert(estimator, X)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "columns"),
+    [
+        (linear.LinearRegression(), 0),
+        (scaled(linear.Lasso(alpha=0.05)), 0),
+        (scaled(linear.Ridge()), [0, 12]),
+        (MultiOutputRegressor(linear.BayesianRidge()), [0, 12]),
+    ],
+)
+def test_a_regressor_keeps_its_numbers(estimator, columns):
+    readings = X[:, 1:12]
+    expected = estimator.fit(readings, X[:, columns]).predict(readings)
+    model = convert(estimator, readings)
+    assert (abs(model.predict(readings) - expected) < np.ptp(expected, axis=0) / 1000).all()
+    assert np.isnan(model.predict([[np.nan] * 11])).all()
+    corners = model.predict(readings[np.argsort(readings, axis=0), range(11)] * 1.05)
+    assert (corners <= expected.max(axis=0)).all() and (corners >= expected.min(axis=0)).all()
 
 
 @pytest.mark.parametrize("estimator", [Perceptron(), scaled(LinearSVC())])
