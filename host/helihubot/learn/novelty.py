@@ -24,13 +24,15 @@ Integers = NDArray[np.int32]
 _DRIFT = 0.1
 # Any one input may be off by so many such shares, lest a very steady machine alarm on a new day.
 _DRIFTS_ALLOWED = 4
-# For each class. Fewer merge a machine's states, and more make room for rare faults among the
-# healthy rows. Choosing the number for each data set did no better.
-_PROTOTYPES = 4
+# For each class. Four merge a machine's speeds, and more make room for rare faults among the
+# healthy rows.
+_PROTOTYPES = 8
 _EXAMPLES_PER_PROTOTYPE = 8  # Anything from 4 to 16 does as well.
 # A quiet state gets narrow widths of its own, if it has many more examples than this to show them.
 _WEIGHT_OF_COMMON_WIDTHS = 30
-MOST_TERMS = 300  # Prototypes × inputs: enough for all that is watched of six axes.
+# Of the usual change in a turned copy. The largest then stays in the slack, and raises no limit.
+_SWAY = 1.2
+_MOST_TERMS = 300  # Prototypes × inputs: eight for three axes, and a sixth of an answer's time.
 _MOST_EXAMPLES, _ROUNDS = 2000, 10  # They only bound the time of k-means.
 
 
@@ -88,7 +90,7 @@ def fit_novelty(
 ) -> Fit:
     """`values` are copies × examples × inputs, first as recorded; `splits` seen and held out."""
     classes = int(targets.max()) + 1
-    count = min(_PROTOTYPES, MOST_TERMS // values.shape[2] // classes)
+    count = prototypes_each(values.shape[2], classes)
     held_out = np.zeros((*values.shape[:2], classes), np.int32)
     for seen, held in splits:
         # A class that only this fold has would be new for no fault of the limit.
@@ -100,6 +102,10 @@ def fit_novelty(
     least = max(1, round(_DRIFTS_ALLOWED * min(drifts, 1) * STEPS) - SLACK) ** 2
     distances = _distances(prototypes, values, classes).min(axis=2)
     return Fit(prototypes, distances, held_out.min(axis=2), held_out[0].argmin(axis=1), least)
+
+
+def prototypes_each(inputs: int, classes: int) -> int:
+    return max(1, min(_PROTOTYPES, _MOST_TERMS // inputs // classes))
 
 
 def _passed_by(share: float, distances: Integers) -> int:
@@ -117,15 +123,19 @@ def _prototypes(
         copies = values[:, thinned(np.flatnonzero(targets == label), _MOST_EXAMPLES)].astype(float)
         own = copies[0]
         mean, clusters = own.mean(axis=0), min(count, len(own) // _EXAMPLES_PER_PROTOTYPE)
-        members = _k_means((own - mean) / (own.std(axis=0) + drift.around(mean) + 1), clusters)
+        scales = own.std(axis=0) + drift.around(mean) + (copies[-1] - own).std(axis=0) + 1
+        members = _k_means((own - mean) / scales, clusters)
         sizes = members.sum(axis=1, keepdims=True)
-        centres = members @ copies.mean(axis=0) / sizes
+        centres = members @ own / sizes
         # Unlike a variance, the mean absolute deviation is hardly widened by a few outliers.
-        deviations = members @ np.abs(copies - centres[members.argmax(axis=0)]).mean(axis=0)
+        deviations = members @ np.abs(own - centres[members.argmax(axis=0)])
         common = deviations.sum(axis=0) / max(1, len(own) - len(centres))
         spreads = deviations + _WEIGHT_OF_COMMON_WIDTHS * common
         spreads *= math.sqrt(math.pi / 2) / (sizes - 1 + _WEIGHT_OF_COMMON_WIDTHS)
-        widths = np.maximum(spreads, drift.around(centres)).clip(1, limits.MAX_WIDTH)
+        sways = _SWAY * np.sqrt(members @ (copies[-1] - own) ** 2 / sizes)
+        widths = np.hypot(np.maximum(spreads, drift.around(centres)), sways).clip(
+            1, limits.MAX_WIDTH
+        )
         rows = (np.rint(x).astype(int).tolist() for x in (centres, widths))
         found += [Prototype(label, tuple(c), tuple(w)) for c, w in zip(*rows, strict=True)]
     return tuple(found)

@@ -14,7 +14,7 @@ from helihubot.learn.arrays import thinned
 from helihubot.learn.inputs.budget import Budget
 from helihubot.learn.inputs.copies import rotations, turned, widest_tilt
 from helihubot.learn.inputs.examples import Examples, Rows, examples_of
-from helihubot.learn.novelty import MOST_TERMS, Drift, Integers, fit_novelty
+from helihubot.learn.novelty import Drift, Integers, fit_novelty, prototypes_each
 from helihubot.learn.options import Options
 from helihubot.learn.tasks.task import Task, Training, all_options_but
 from helihubot.learn.validation.cross_validation import Progress
@@ -43,6 +43,7 @@ _TILT = 10  # In degrees: more than a sensor moves when it is screwed back on.
 # Takes are unlike each other if this share of the held-out examples is new to the other takes.
 _MOST_STRANGE = 0.25
 _READINGS_AT_ONCE = 2**22
+_SPARE = 9000  # Of the instructions that any reading may take. Only an answer needs them here.
 _ALARMS_EXPLAINED = 100  # For each label.
 
 
@@ -157,9 +158,13 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
     drift = Drift(inputs, examples.sensors, examples.window, readings)
     numbers, targets = folds.numbers[rows], examples.targets[rows]
     splits = [
-        (np.searchsorted(rows, folds.training(k)), np.flatnonzero(numbers == k))
-        for k in range(folds.count)
+        (np.searchsorted(rows, seen), np.searchsorted(rows, held))
+        for seen, held in folds.splits(rows)
     ]
+    if folds.whole_takes:
+        # In turns: the takes of one fold may be all that show a speed, which is no odder for that.
+        turns = np.unique(examples.takes_of(rows), return_inverse=True)[1] % folds.count
+        splits = [(np.flatnonzero(turns != k), np.flatnonzero(turns == k)) for k in set(turns)]
     fitted = fit_novelty(_values(examples, rows, inputs, tilt, options), targets, splits, drift)
     limit = fitted.limit(numbers, setting)
     novelty = Novelty(tuple(range(len(inputs))), fitted.prototypes, limit, alarm=True)
@@ -174,10 +179,8 @@ def fit(table: Table, labels: tuple[Label, ...], options: Options, _: Progress) 
     refused = examples.share_left_out  # The board raises the alarm for those.
     distances, rates = fitted.held_out[0], {}
     for share in sorted({*_SHARES, setting}):
-        others = [
-            fitted.limit(np.where(numbers == k, -1, numbers), share) for k in range(folds.count)
-        ]
-        alarms = np.mean(distances > np.take(others, numbers))
+        others = [np.where(numbers == k, -1, numbers) for k in range(folds.count)]
+        alarms = np.mean(distances > np.take([fitted.limit(x, share) for x in others], numbers))
         rates[share] = float(refused + (1 - refused) * alarms)
     unlike = bool(np.mean(distances > fitted.own_limit(FALSE_ALARMS)) > _MOST_STRANGE)
     return AnomalyTraining(
@@ -217,19 +220,14 @@ def _features(examples: Examples, options: Options) -> list[Input]:
     inputs = all_inputs(len(sensors), window)
     if not window:
         return inputs
-    budget = Budget(examples, options)
-    budget.buy({"novelty": novelty_cost(MOST_TERMS)})
-    if not all(budget.buy(budget.charges(x)) for x in inputs):
-        return inputs
-    typical = dict(zip(inputs, np.median(examples.inputs, axis=0), strict=True))
-
-    def quickness(j: int) -> float:
-        """A tone is lost on a sensor that only drifts."""
-        return float(typical[Input(j, "roughness")] / (typical[Input(j, "spread")] or np.inf))
-
     bands = band_inputs(len(sensors), window, [_SEGMENT if window.size >= 2 * _SEGMENT else 8])
     bands = [x for x in bands if fits(x, sensors, window)]
-    bands.sort(key=lambda x: -quickness(x.sensor))
+    count, classes = len(inputs) + len(bands), len(examples.table.classes)
+    budget = Budget(examples, options)
+    cost = novelty_cost(count * classes * prototypes_each(count, classes))
+    budget.buy({"novelty": cost._replace(each_reading=_SPARE, when_due=cost.when_due - _SPARE)})
+    if not all(budget.buy(budget.charges(x)) for x in inputs):
+        return inputs
     return inputs + [x for x in bands if budget.buy(budget.charges(x))][: limits.MAX_WINDOW_INPUTS]
 
 
