@@ -61,7 +61,11 @@ def as_labels(y: ArrayLike, rows: int) -> NDArray[Any]:
 
 
 def as_table(
-    X: ArrayLike, y: ArrayLike, takes: ArrayLike | None, rate_hz: float | None
+    X: ArrayLike,
+    y: ArrayLike,
+    takes: ArrayLike | None,
+    rate_hz: float | None,
+    persons: ArrayLike | None = None,
 ) -> tuple[Table, tuple[Label, ...]]:
     """The table that a file of these rows would give, and its classes as the caller has them."""
     values = as_readings(X)
@@ -78,14 +82,17 @@ def as_table(
     if twice := sorted({name for name in names if names.count(name) > 1}):
         raise DataError(f"two columns are called {listing(twice)}. Rename one.")
 
-    numbers, joined = np.zeros(len(values), np.int32), None
-    if takes is not None:
-        marks = _one_per_row(takes, len(values), "takes")
-        np.cumsum(marks[1:] != marks[:-1], out=numbers[1:])
-        joined = _numbered(marks)[0]
-    classes = tuple(map(str, labels))
-    table = Table(values, names, classes, targets, numbers, rate_hz=rate_hz, joined_takes=joined)
-    return table, labels
+    classes, count = tuple(map(str, labels)), len(values)
+    table = Table(values, names, classes, targets, np.zeros(count, np.int32), rate_hz=rate_hz)
+    groups = None if takes is None else _numbered(_one_per_row(takes, count, "takes"))[0]
+    if persons is not None:
+        who, firsts = _numbered(marks := _one_per_row(persons, count, "persons"))
+        table = replace(table, persons=who, person_names=tuple(map(str, marks[firsts])))
+        # Two people may both have a take 1.
+        groups = who if groups is None else _numbered(groups * np.int64(len(firsts)) + who)[0]
+    if groups is not None:
+        np.cumsum(groups[1:] != groups[:-1], out=table.takes[1:])
+    return replace(table, joined_takes=groups), labels
 
 
 def with_numbers(table: Table, y: Any) -> Table:

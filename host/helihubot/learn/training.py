@@ -47,18 +47,20 @@ def train(
     y: ArrayLike | None = None,
     *,
     takes: ArrayLike | None = None,
+    persons: ArrayLike | None = None,
     rate_hz: float | None = None,
     **options: Any,
 ) -> Model:
     """Choose and fit a perceptron as the `train` command does, and return the integer model.
 
     `X` is rows × sensors in time order; a data frame's columns name the sensors. `y` has a label
-    for each row. Rows with the same value in `takes` are one recording. The options are the fields
-    of `Options`: `ranges` is {sensor: (low, high)}, and `recall` is {label: share}.
+    for each row. Rows with the same value in `takes` are one recording, and those with the same
+    in `persons` are held out together. The options are the fields of `Options`: `ranges` is
+    {sensor: (low, high)}, and `recall` is {label: share}.
     `textbook=True` is the plain rule on the raw rows. `anomaly=True` learns from healthy rows
     alone, and needs no `y`. With `estimate=True`, `y` is one column of numbers or several.
     """
-    return _train_arrays(X, y, takes, rate_hz, Options(**options), scored=False).model
+    return _train_arrays(X, y, takes, persons, rate_hz, Options(**options), scored=False).model
 
 
 def train_and_score(
@@ -66,17 +68,19 @@ def train_and_score(
     y: ArrayLike | None = None,
     *,
     takes: ArrayLike | None = None,
+    persons: ArrayLike | None = None,
     rate_hz: float | None = None,
     **options: Any,
 ) -> Training:
     """`train`, with all that the command prints."""
-    return _train_arrays(X, y, takes, rate_hz, Options(**options), scored=True)
+    return _train_arrays(X, y, takes, persons, rate_hz, Options(**options), scored=True)
 
 
 def _train_arrays(
     X: ArrayLike,
     y: ArrayLike | None,
     takes: ArrayLike | None,
+    persons: ArrayLike | None,
     rate_hz: float | None,
     options: Options,
     scored: bool,
@@ -84,7 +88,8 @@ def _train_arrays(
     if y is None and not options.anomaly:
         raise DataError("training needs `y`, an answer for each row, unless anomaly=True.")
     one_class = np.full(len(X), HEALTHY)  # type: ignore[arg-type]
-    table, labels = as_table(X, one_class if y is None or options.estimate else y, takes, rate_hz)
+    classes = one_class if y is None or options.estimate else y
+    table, labels = as_table(X, classes, takes, rate_hz, persons)
     if options.estimate:
         table = with_numbers(table, y)
     if lacking := np.count_nonzero((table.targets < 0) | ~complete_rows(table.values)):

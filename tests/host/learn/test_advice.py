@@ -43,7 +43,23 @@ def test_a_sensor_that_scatters_between_takes_is_not_said_to_drift():
 def test_a_window_is_advised_where_it_does_better():
     X, y = vibration()
     finding = findings(train_and_score(X, y, units=4))["window"]
-    assert finding.options == ("--window", "auto")
+    assert finding.options == ("--window", "40")
+    assert "up to 40 readings late" in finding.message
+
+
+def test_no_window_is_advised_that_only_averages_noise():
+    takes = np.arange(8).repeat(300)
+    X = np.random.default_rng(0).normal(takes[:, None] % 2, 1, (len(takes), 2))
+    assert "window" not in findings(train_and_score(X, takes % 2, takes=takes, units=0))
+
+
+def test_no_window_is_advised_where_single_rows_only_lacked_the_held_out_place():
+    takes = np.arange(8).repeat(300)
+    y, bright, random = takes % 2, takes >= 6, np.random.default_rng(0)
+    X = np.c_[random.normal(10 * y + 20 * bright, 1 + 2 * y), random.normal(bright, 0.2)]
+    training = train_and_score(X, y, takes=takes, units=0, ranges={1: (-99, 99), 2: (-9, 9)})
+    assert training.held_out.accuracy < 0.9
+    assert "window" not in findings(training)
 
 
 def test_no_window_is_advised_for_a_table_sorted_by_class_or_in_no_order():

@@ -241,6 +241,9 @@ def test_recall_of_windows():
 
 def test_a_class_that_overlaps_is_pointed_to_recall_and_few_examples_promise_nothing():
     advice = findings(train_and_score(*overlapping(2000, 0)))
-    assert list(advice) == ["overlap"] and advice["overlap"].options == ("--recall", "alarm=0.95")
+    assert list(advice) == ["overlap"] and "--recall" in advice["overlap"].message
+    assert not advice["overlap"].options
+    taught = train_and_score(*overlapping(2000, 0), teachable=True)
+    assert "--recall" not in findings(taught)["overlap"].message
     few = train_and_score(*overlapping(300, 0), recall={"alarm": 0.99})
     assert "too few to promise" in findings(few)["recall"].message

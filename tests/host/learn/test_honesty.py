@@ -128,3 +128,36 @@ def test_any_small_table_trains(rows):
     table = np.array([(0, 0, 0, 0), (0, 0, 1, 0), *rows])
     training = train_and_score(table[:, :2], table[:, 2], takes=table[:, 3], units=2)
     assert "too_small" in findings(training)
+
+
+def people(count):
+    """Three takes of two classes from each. Everyone has their own way to show the class."""
+    takes = np.arange(6 * count).repeat(30)
+    persons, y, random = takes // 6, takes % 2, np.random.default_rng(0)
+    X = random.normal(size=(len(y), count))
+    X[np.arange(len(y)), persons] += 8 * y - 4
+    return X, y, takes, persons
+
+
+def test_people_are_held_out_whole():
+    X, y, takes, persons = people(4)
+    by_take = train_and_score(X, y, takes=takes, units=0)
+    by_person = train_and_score(X, y, takes=takes, persons=persons, units=0)
+    assert by_person.held_out.accuracy < 0.7 < by_take.held_out.accuracy
+    assert "whole people, in 4 folds" in by_person.holdout
+    assert "one_person" not in findings(by_person)
+
+
+def test_a_figure_from_one_person_is_called_that():
+    X, y, takes, _ = people(1)
+    training = train_and_score(X, y, takes=takes, persons=["Ada"] * len(y), units=0)
+    assert training.figure_name == "Held-out accuracy for one person"
+    assert "whole takes" in training.holdout
+
+
+def test_a_class_of_one_person_is_held_out_by_takes_and_named():
+    X, y, takes, persons = people(3)
+    y = np.where((persons == 2) & (y == 1), 2, y)
+    training = train_and_score(X, y, takes=takes, persons=persons, units=0)
+    assert findings(training)["one_person"].message.startswith("2 has nearly all")
+    assert training.held_out.recalls["2"] > 0

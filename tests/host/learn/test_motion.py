@@ -4,7 +4,9 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.spatial.transform import Rotation
 from sklearn.linear_model import Ridge
 
 import helihubot
@@ -195,3 +197,27 @@ def test_forward_selection_takes_what_refitting_with_each_column_would():
         expected.append(min(set(range(1, 45)) - {*expected}, key=lambda j: cost([*expected, j])))
     prices = Prices(np.arange(45), np.ones(45), np.ones(45))
     assert forward_selection(X, targets, prices, 38, 0.1, buy=lambda j: j != 0) == expected
+
+
+def leaning(degrees, shake=(0, 0), turn=0, seed=0):
+    """Takes of two classes that lean so far apart, and shake by so much along x and along y."""
+    random, takes = np.random.default_rng(seed), np.arange(24).repeat(32)
+    y = takes % 2
+    rows = Rotation.from_euler("x", degrees * y[:, None], degrees=True).apply([0, 0, 1000])
+    rows += random.normal(0, 10 + np.c_[shake[0] * y, shake[1] * (1 - y), 0 * y])
+    rows = Rotation.from_euler("x", turn, degrees=True).apply(rows)
+    return pd.DataFrame(rows.round(), columns=["ax", "ay", "az"]), y, takes
+
+
+def test_a_model_holds_when_the_sensor_is_turned_and_says_so():
+    data, turned = leaning(20, (150, 150)), leaning(20, (150, 150), turn=-25, seed=1)
+    usual, upright = (trained(data, window=32, tilt=x) for x in ("auto", 0))
+    assert usual.turned.accuracy > 0.9 > upright.turned.accuracy
+    assert scored(usual.model, *turned).accuracy > 0.9 > scored(upright.model, *turned).accuracy
+
+
+def test_classes_that_differ_by_a_small_tilt_alone_are_kept_apart():
+    training = trained(leaning(5), window=32)
+    assert scored(training.model, *leaning(5, seed=1)).accuracy == 1
+    assert training.turned.accuracy < 0.8 and not training.turned.learned_up_to
+    assert trained(leaning(5), window=32, tilt=40).turned.learned_up_to == 40

@@ -92,6 +92,10 @@ class Classification(Training):
         scores = self.held_out
         figure, grid = scores.sentence(), confusion_grid(scores)
         method = f"{self.holdout} The saved model was then refitted on all {rows}."
+        if turned := self.turned:
+            figure += f" With the sensor turned by {turned.degrees:g}°: {percent(turned.accuracy)}."
+            if tilt := turned.learned_up_to:
+                method += f" It learned copies turned by up to {tilt:g}° too; --tilt sets that."
         if not details:
             method += " --details has more."
             if len(scores.labels) > _MOST_CLASSES:
@@ -100,10 +104,6 @@ class Classification(Training):
                 figure += f" Below are the weakest of the {len(scores.labels)} classes."
         if self.accuracy_kind == "within_sitting":
             figure += " This does not tell how the model will do on a new recording."
-        if turned := self.turned:
-            figure += f" With the sensor turned by {turned.degrees:g}°: {percent(turned.accuracy)}."
-            if tilt := turned.learned_up_to:
-                method += f" It also learned copies turned by up to {tilt:g}°; --tilt sets that."
         added = _added_takes(self.added_takes) if self.added_takes else ()
         yield Section(self.figure_name, [figure, *added, grid, method])
         if details:

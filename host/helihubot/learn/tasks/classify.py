@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from helihubot.data.table import Table
+from helihubot.errors import DataError
 from helihubot.learn.inputs.copies import USUAL_TILT, triples, widest_tilt
 from helihubot.learn.inputs.examples import Examples, examples_of
 from helihubot.learn.options import Options
@@ -84,7 +87,10 @@ def fit_and_score(
         findings.append(suspect_finding(suspects, examples))
 
     def score(variant: Table, settings: Options) -> float | None:
-        trial = examples_of(variant, settings)
+        try:
+            trial = examples_of(variant, settings)
+        except DataError:  # Missing readings can leave a class without a window.
+            return None
         attempt = CrossValidation(trial, variant.classes, settings, lambda _: progress(_ADVISING))
         result = attempt.predict()
         if result is None or (
@@ -117,7 +123,7 @@ def fit_and_score(
         candidates=tuple(_candidate(x, fitted) for x in fitted.tried) if held else (),
         curve=Curve("cost" if chosen.rule == "adaline" else "mistakes", fitted.neurons.curve),
         held_out=scored.evaluation(examples, options.min_margin) if scored else None,
-        holdout=_describe_holdout(examples, folds, bool(seen_once)),
+        holdout=_describe_holdout(examples, folds, scored, bool(seen_once)),
         turned=_turned(cv, fitted, options) if held else None,
         margins=tuple(scored.margin_trades(options.min_margin)) if scored else (),
         min_margin=options.min_margin,
@@ -173,8 +179,10 @@ def _candidate(score: Score, fitted: Fitted) -> Candidate:
     )
 
 
-def _describe_holdout(examples: Examples, folds: Folds, one_sitting: bool) -> str:
-    if not folds.count:
+def _describe_holdout(
+    examples: Examples, folds: Folds, held: HeldOut | None, one_sitting: bool
+) -> str:
+    if held is None:
         return f"There are too few {examples.noun} to hold any out."
     parts = "whole takes" if folds.whole_takes else "contiguous stretches within each class"
     parts = "whole people" if folds.whole_people else parts
@@ -185,6 +193,9 @@ def _describe_holdout(examples: Examples, folds: Folds, one_sitting: bool) -> st
     )
     if len(folds.sample) < len(folds.originals):
         sentence += f", on a sample of {len(folds.sample):,} {examples.noun}"
+    if folds.whole_people:  # The next person may be as far from the mean as these are.
+        shares = np.bincount(held.folds, held.answers == held.targets) / np.bincount(held.folds)
+        sentence += f". The folds got from {shares.min():.0%} to {shares.max():.0%}"
     return sentence + "."
 
 

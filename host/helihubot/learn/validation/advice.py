@@ -1,6 +1,5 @@
 """Tries what the user did not ask for: a window, or doing without a suspect sensor."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -10,11 +9,11 @@ from numpy.typing import NDArray
 from helihubot.data.formats.cells import csv_line
 from helihubot.data.names import listing
 from helihubot.data.table import Table
-from helihubot.errors import DataError
 from helihubot.learn.arrays import runs_of, thinned
-from helihubot.learn.inputs.examples import Examples
+from helihubot.learn.fitting import Hyperparameters, Learner
+from helihubot.learn.inputs.examples import Examples, examples_of
 from helihubot.learn.options import Options
-from helihubot.learn.rules import Floats
+from helihubot.learn.rules import Floats, net_inputs, winners
 from helihubot.learn.validation.diagnostics import (
     ROWS_TO_LOOK_AT,
     SLOW_AUTOCORRELATION,
@@ -22,17 +21,17 @@ from helihubot.learn.validation.diagnostics import (
 )
 from helihubot.learn.validation.results import Finding
 from helihubot.model.model import Model
+from helihubot.shared.perceptron_window import MEAN, ROUGHNESS
 
-# The held-out accuracy of the whole procedure, or None if the data is too small, or if a window
-# that is on trial does no better than guessing.
+# The held-out accuracy of the whole procedure, or None if the data is too small for it, or if a
+# window that is on trial does no better than guessing.
 Scorer = Callable[[Table, Options], float | None]
 
 _WINDOWS = (40, 20, 8)
 _WINDOWS_PER_CLASS = 10  # Side by side. With fewer, the trial would prove nothing.
 _LONG_RUN, _IN_LONG_RUNS = 3, 0.75  # In windows; and the share of each class that such runs hold.
 _CLEARLY_BETTER, _ERRORS_REMOVED = 0.05, 1 / 3
-# A run shows time order from this length, by an autocorrelation this large and far from chance.
-_SHORTEST_RUN, _IN_ORDER, _STANDARD_ERRORS = 200, 0.2, 4
+_WINDOWS_PER_UNIT = 100  # So few units cannot fit noise.
 _SHORTEST_TAKE = 5  # In shorter takes any sensor is steady.
 # A sensor is steady within takes if less than this share of its variance lies there.
 _STEADY = 0.05
@@ -45,30 +44,40 @@ _SURROUNDINGS = 0.35  # Temperature and the like vary by less than this share of
 def window_advice(
     examples: Examples, options: Options, accuracy: float, score: Scorer
 ) -> Iterator[Finding]:
+    """Only for a signal that needs time: one whose classes the mean readings cannot even fit.
+
+    Takes of one label hide a window's delay, so a better score on them is not evidence enough.
+    """
     table = examples.table
     if examples.window or accuracy > 1 - _CLEARLY_BETTER:
         return
     starts, lengths = runs_of(table.targets, table.takes)
-    size = _longest_fitting_window(table.targets[starts], lengths)
-    if not size or not _in_time_order(table, starts):
+    if not (size := _longest_fitting_window(table.targets[starts], lengths)):
         return
-    hop = size // 4
-    try:
-        # Without units, which is quick. The command that is printed may only do better.
-        windowed = score(table, replace(options, window=size, hop=hop, units=0, min_margin=0))
-    except DataError:  # Missing readings can leave a class without a window.
+    # Without units, which is quick. The command that is printed may only do better.
+    trial = replace(options, window=size, units=0, min_margin=0)
+    if (windowed := score(table, trial)) is None:
         return
-    to_beat = max(accuracy, np.bincount(examples.targets).max() / len(examples))
-    if windowed is not None and windowed - to_beat >= max(
-        _CLEARLY_BETTER, _ERRORS_REMOVED * (1 - to_beat)
-    ):
+    commonest = np.bincount(examples.targets).max() / len(examples)
+    to_beat = max(accuracy, commonest, _fit_of_means(examples_of(table, trial)))
+    if windowed - to_beat >= max(_CLEARLY_BETTER, _ERRORS_REMOVED * (1 - to_beat)):
+        seconds = f" ({size / table.rate_hz:.2g} s)" if table.rate_hz else ""
         yield Finding(
             "window",
-            f"The rows seem to be in time order, and a window of {size} readings does clearly "
-            f"better: {windowed:.1%} in a quick trial, against {accuracy:.1%} for single rows. "
-            "--window auto chooses the length by cross-validation.",
-            ("--window", "auto"),
+            f"The classes differ in how the readings vary, which a window of {size} readings sees: "
+            f"{windowed:.1%} in a quick trial, against {accuracy:.1%} for single rows. Its answer "
+            f"follows a change up to {size} readings{seconds} late, so do not steer by it.",
+            ("--window", str(size)),
         )
+
+
+def _fit_of_means(windows: Examples) -> float:
+    """On the very windows that were learned, since held-out ones may only be from a new place."""
+    rows = thinned(np.arange(len(windows)), ROWS_TO_LOOK_AT)
+    means, targets = windows.inputs[rows, MEAN :: ROUGHNESS + 1], windows.targets[rows]
+    learner = Learner(means, targets, None, len(windows.table.classes), Options())
+    (fit,) = learner.fit([Hyperparameters("averaged", 2, len(rows) // _WINDOWS_PER_UNIT)])
+    return float(np.mean(winners(net_inputs(fit.weights, fit.layer.outputs(means))) == targets))
 
 
 def _longest_fitting_window(targets: NDArray[np.int32], lengths: NDArray[np.int32]) -> int | None:
@@ -82,19 +91,6 @@ def _longest_fitting_window(targets: NDArray[np.int32], lengths: NDArray[np.int3
         if (in_long_runs >= needed).all():
             return size
     return None
-
-
-def _in_time_order(table: Table, starts: NDArray[np.int32]) -> bool:
-    """A table that is merely sorted by class would also do better with a window, but falsely."""
-    if table.times is not None or table.takes[-1] > 0 or len(starts) >= 2 * len(table.classes):
-        return True
-    bounds = np.r_[starts, len(table.targets)]
-    for start, end in zip(bounds[:-1], bounds[1:].clip(max=starts + ROWS_TO_LOOK_AT), strict=True):
-        run = np.nan_to_num(table.values[start:end])
-        by_chance = max(_IN_ORDER, _STANDARD_ERRORS / math.sqrt(len(run)))
-        if len(run) >= _SHORTEST_RUN and max(abs(autocorrelation(x)) for x in run.T) > by_chance:
-            return True
-    return False
 
 
 def take_sensor_advice(
@@ -127,7 +123,8 @@ def take_sensor_advice(
             f"{listing(names)} {verb} between takes but hardly within one, as room temperature "
             f"does, and may only tell the takes apart. "
             f"Without {it} the accuracy is {accuracy:.1%}.",
-            ("--ignore", csv_line(names)),
+            # `train` refuses a range for a sensor that it does not read.
+            ("--ignore", csv_line(names)) if ranges == examples.stated else (),
         )
 
 

@@ -176,8 +176,9 @@ class CrossValidation:
             always |= pairs[0][0] is pairs[0][1] or self._options.events
             tried: list[Score] = []
             search = partial(self._search, pairs, without, tried)
-            tilt = self._pool.tilt
-            tilts = (tilt, tilt / 2, 0) if tilt and self._options.tilt == "auto" else (tilt,)
+            tilt, stated = self._pool.tilt, self._options.tilt != "auto"
+            tilts = (tilt,) if stated or not tilt else (tilt, tilt / 2, 0)
+            always |= stated and tilt > 0  # Only drawn inputs learn from copies.
             chosen = select_features(search, self.examples.span, tilts, always=always)
             self._feature_choices[without] = chosen, tried
         return self._feature_choices[without]

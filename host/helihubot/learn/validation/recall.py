@@ -134,19 +134,21 @@ def recall_findings(held: HeldOut, examples: Examples, options: Options) -> Iter
                 "for a higher share, or record more takes.",
             )
     if not asked:
-        yield from _weak_classes(held.evaluation(examples), examples.noun)
+        yield from _weak_classes(held.evaluation(examples), examples.noun, options)
 
 
-def _weak_classes(scores: Evaluation, noun: str) -> Iterator[Finding]:
+def _weak_classes(scores: Evaluation, noun: str, options: Options) -> Iterator[Finding]:
+    # No command, since any share costs accuracy, and only the user knows what a miss costs.
+    hint = " If it must not be missed, --details shows what --recall would cost."
     recalls = {label: recall for label, recall in scores.recalls.items() if recall is not None}
     for target, other in _overlapping(scores).items():
         label = scores.labels[target]
         yield Finding(
             "overlap",
             f"{label!r} overlaps {scores.labels[other]!r}, and {1 - recalls.pop(label):.0%} of its "
-            f"{noun} are missed. Another sensor may tell them apart. If it must not be missed, "
-            "--recall finds more of it at the cost of false alarms.",
-            ("--recall", f"{label}=0.95"),
+            f"{noun} are missed. Another sensor may tell them apart."
+            + hint
+            * (not options.teachable),
         )
     if weak := [label for label, recall in recalls.items() if recall < _WEAK_RECALL]:
         yield Finding(
