@@ -54,11 +54,12 @@ def test_the_movements_are_marked(tmp_path):
     "text",
     [
         "a,b,label\n1,2,go\n",
+        "a,b,label\n" + "".join(f"{k % 7}.5,{k % 5}.25,other\n" for k in range(40)),
         "a,b\n" + "".join(f"{k % 7}.5,{k % 5}.25\n" for k in range(40)),
         "a,b,label\n" + "1e30,,go\n-1e30,,go\n,2,stop\n,3,stop\n" * 5,
         "a,b,label\n" + "1,1,go\n1,1,\n1,1,stop\n" * 9,
     ],
-    ids=["one row", "no labels", "no whole row", "constant"],
+    ids=["one row", "no gesture", "no labels", "no whole row", "constant"],
 )
 @pytest.mark.filterwarnings("error")
 def test_odd_data_still_gets_a_page_which_may_be_written_again(tmp_path, text, options):

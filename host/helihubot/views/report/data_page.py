@@ -20,6 +20,7 @@ from helihubot.errors import DataError
 from helihubot.learn.arrays import complete_rows, thinned
 from helihubot.learn.events.movements import find_movements
 from helihubot.learn.inputs.glitches import sound_readings
+from helihubot.learn.tasks.events import OTHER
 from helihubot.sections import Section, counted
 from helihubot.views.data_summary import Marks, data_section, describe_takes, gaps, take_grid
 from helihubot.views.report import markup
@@ -77,7 +78,8 @@ def write_data_report(table: Table, path: str | os.PathLike[str], events: bool) 
 
 
 def _movements(table: Table) -> NDArray[np.bool_]:
-    found, marked = find_movements(table).movements, np.zeros(len(table.takes), bool)
+    gestures = np.flatnonzero([label.casefold() != OTHER for label in table.classes])
+    found, marked = find_movements(table, gestures).movements, np.zeros(len(table.takes), bool)
     for first, last, take in zip(found.firsts, found.lasts, found.takes, strict=True):
         marked[first : last + 1] |= table.takes[first : last + 1] == take
     return marked
