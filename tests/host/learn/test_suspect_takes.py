@@ -1,5 +1,4 @@
 import json
-import shlex
 
 import numpy as np
 import pytest
@@ -24,7 +23,7 @@ def train(capsys, words):
 
 
 @pytest.mark.parametrize("options", [[], ["--window", 16]], ids=["rows", "windows"])
-def test_the_wrong_label_is_named_and_the_advised_command_mends_it(tmp_path, capsys, options):
+def test_the_wrong_label_is_named_and_skipping_it_mends_the_model(tmp_path, capsys, options):
     takes, targets = recording(apart=5)
     takes = [*takes[:14], takes[14][:14]]  # One is shorter than the window.
     targets[7] = 2
@@ -40,7 +39,7 @@ def test_the_wrong_label_is_named_and_the_advised_command_mends_it(tmp_path, cap
         (8, "wall")
     ]
     assert [x["take"] for x in result["takes"]] == [1, *range(3, 16)]
-    mended = train(capsys, shlex.split(finding["command"])[1:])
+    mended = train(capsys, [*words, "--skip-takes", 8])
     assert mended["accuracy"] > result["accuracy"]
     assert not any(x["looks_like"] for x in mended["takes"])
 

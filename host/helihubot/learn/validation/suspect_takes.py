@@ -93,11 +93,10 @@ def suspect_finding(suspects: list[Suspect], examples: Examples) -> Finding:
         )
     if more := len(suspects[_MOST_NAMED:]):
         sentences.append(f"The report and --json name {more:,} more.")
+    # No command to copy: only the user knows the label, and skipping a right one does harm.
     sentences.append(
-        "`inspect DATA --report FILE.html` draws the takes. If a label is right, record more takes "
-        "like that one. If not, mend it or skip the take."
+        "`inspect DATA --report FILE.html` draws the takes. Mend a wrong label, or leave its take "
+        "out with --skip-takes. If it is right, as from a new place or person, keep it and record "
+        "more like it."
     )
-    numbers = sorted({table.take_list[x.take].number for x in suspects})
-    return Finding(
-        "suspect_takes", " ".join(sentences), ("--skip-takes", ",".join(map(str, numbers)))
-    )
+    return Finding("suspect_takes", " ".join(sentences))
