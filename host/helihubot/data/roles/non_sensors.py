@@ -149,14 +149,20 @@ def find_non_sensors(
     for column in (column for column in columns if not roles[column]):
         if any(_is_step_of(clock, column, starts) for clock in clocks if not clock.is_text):
             roles[column] = Role.CLOCK_STEP
-        elif has_word(column.name, _LABEL_WORDS) and column.has_at_most(
-            max(FEW_CODES, len(labels.classes) + 1 if labels else 0)
-        ):
+        elif has_word(column.name, _LABEL_WORDS) and _may_be_classes(column, labels):
             roles[column] = Role.LABEL_COPY
     if labels:
         copies = _restating([column for column in columns if not roles[column]], labels)
         roles |= dict.fromkeys(copies, Role.LABEL_COPY)
     return {column: role for column, role in roles.items() if role}
+
+
+def _may_be_classes(column: Column, labels: Labels | None) -> bool:
+    """As many values as there are classes, or a few that do not flicker as readings do."""
+    is_calm = not labels or np.mean(np.diff(column.numbers[:SAMPLE_ROWS]) != 0) < 0.5
+    return column.has_at_most(
+        max(FEW_CODES * bool(is_calm), len(labels.classes) + 1 if labels else 0)
+    )
 
 
 def _is_step_of(clock: Column, column: Column, starts: Flags) -> bool:
