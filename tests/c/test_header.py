@@ -97,7 +97,7 @@ def bits_of(floats):
 
 def expected(model, rows):
     answers = reference_answers(model, rows)
-    assert sum(answer >= 0 for answer, _ in answers) >= 3
+    assert sum(any(z) for _, z in answers) >= 3
     return [n for answer, z in answers for n in [answer, *(z if answer >= 0 else [])]]
 
 

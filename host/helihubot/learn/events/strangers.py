@@ -38,7 +38,7 @@ def made_up_strangers(
     for place, k in zip(places, random.integers(len(take_ends), size=len(places)), strict=True):
         moving = table.values[gestures.firsts[k] : min(gestures.lasts[k] + 1, take_ends[k])]
         if place < 0:
-            moving = _noise_like(moving, table.sensors, random)
+            moving = _noise_like(moving, table.sensors, settings.thresholds, random)
         else:
             end = place + 2 + round(len(moving) * _between(_EXCERPT_LENGTHS, random))
             moving = table.values[place : min(end, label_ends[label_ends > place][0])]
@@ -49,7 +49,9 @@ def made_up_strangers(
     return Table(np.vstack(takes), table.sensors, (), np.full_like(numbers, -1), numbers), places
 
 
-def _noise_like(gesture: Floats, names: tuple[str, ...], random: Generator) -> Floats:
+def _noise_like(
+    gesture: Floats, names: tuple[str, ...], units: Floats, random: Generator
+) -> Floats:
     times = np.linspace(0, 1, 3 + round(len(gesture) * _between(_LENGTHS, random)))[:, None]
     rhythmic = random.random() < _RHYTHMIC
     knots = np.linspace(0, 1, round(_between(_SWINGS if rhythmic else _BENDS, random)))
@@ -58,8 +60,9 @@ def _noise_like(gesture: Floats, names: tuple[str, ...], random: Generator) -> F
     noise = bumps @ (np.outer((-1) ** np.arange(len(knots)), pushes[0]) if rhythmic else pushes)
     sizes, poses = gesture.std(axis=0), gesture[[0, 0]]
     turns = rotations(random.uniform(0, _MOST_TURN, 2) * (random.random(2) < _TURNING), random)
+    for axes in triples(names) or [list(range(len(names)))]:  # Also where no gesture goes.
+        sizes[axes] = units[axes] * np.sqrt(np.mean((sizes / units)[axes] ** 2))
     for axes in triples(names):
-        sizes[axes] = np.sqrt(np.mean(sizes[axes] ** 2))
         poses[:, axes] = turns[0] @ poses[0, axes], turns[1] @ turns[0] @ poses[0, axes]
     way = poses[0] + (poses[1] - poses[0]) * np.sin(np.pi / 2 * times) ** 2
     return np.asarray(way + noise / noise.std() * sizes * _between(_SIZES, random))

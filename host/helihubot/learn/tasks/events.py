@@ -54,8 +54,9 @@ _SHORTEST, _QUICK, _LONGEST = 0.9, 0.1, 2
 _WEAKEST = 0.3  # Of a weak movement.
 # Any sensor may go so many times as far as the furthest did, measured in their thresholds.
 _REACH, _NEARER_TO_ZERO = 2, 4
-# Of the average lead. Other people's gestures stray towards `other`, which must win by so much.
-_HANDICAP = 0.3
+# Other people's gestures stray towards `other`, so it must win by this share of the average lead.
+# Recorded everyday movement it wins by more than what had to be made up.
+_HANDICAP, _HANDICAP_IF_RECORDED = 0.3, 0.5
 # What changes this often at rest cannot stand still by chance.
 _RESTLESS, _FEWEST_AT_REST = 0.7, 100
 _TURNING = 1 / 3  # Of the steps. White noise reverses at two in three.
@@ -83,9 +84,11 @@ def fit(
 class _Handicapping(CrossValidation):
     """Lowers the bias of the last neuron, before it is rounded to what cannot overflow."""
 
+    handicap = _HANDICAP
+
     def _model(self, neurons: Neurons, held: NDArray[Any] | None = None) -> Model:
         weights = neurons.weights.copy()
-        weights[-1, 0] -= _HANDICAP
+        weights[-1, 0] -= self.handicap
         return super()._model(neurons._replace(weights=weights), held)
 
 
@@ -122,6 +125,7 @@ class Gestures:
         self._longest = max(_LONGEST * size, settings.shortest, min(int(spans.max()), 3 * size))
         self._weakest = math.ceil(_WEAKEST * np.quantile(moves.strengths, _QUICK))
         self._all = with_strays(table, moves, self._targets, settings, self._weakest)
+        self._everyday = self._all.only(np.take(table.classes, self._all.targets) == self._other)
         windows = self._windows(size, np.random.default_rng(options.seed))
         ranges = _ranges(sound, settings.thresholds)
         windows.values.clip(*np.transpose(list(ranges.values())), out=windows.values)
@@ -129,6 +133,8 @@ class Gestures:
         given = dict(zip(table.classes, labels, strict=True))
         labels = tuple(given.get(x, x) for x in windows.classes)
         self.cv = _Handicapping(examples_of(windows, self.options), labels, self.options, progress)
+        if len(self._everyday.takes):
+            self.cv.handicap = _HANDICAP_IF_RECORDED
 
     def finish(self, training: Classification) -> EventsTraining:
         held_out = self._held_out() if training.held_out else None
@@ -154,8 +160,7 @@ class Gestures:
     def _windows(self, size: int, random: np.random.Generator) -> Table:
         """A take for each recorded movement, and then for each that is made up."""
         table, moves, settings = self._table, self._all, self._settings
-        everyday = moves.only(np.take(table.classes, moves.targets) == self._other)
-        made_up, places = made_up_strangers(table, self._moves, everyday, settings, random)
+        made_up, places = made_up_strangers(table, self._moves, self._everyday, settings, random)
         found = movements_of(made_up, settings)
         found = found.only(found.strengths >= self._weakest)
         rows, others = self._rows(table, moves, size), self._rows(made_up, found, size)
