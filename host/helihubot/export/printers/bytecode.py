@@ -14,7 +14,7 @@ from helihubot.model.program import Program, function_source, indented, plus
 from helihubot.model.stages.decision import choice
 from helihubot.model.stages.range_check import clamp
 from helihubot.model.stages.units import unit_lines
-from helihubot.model.tables import Gate, guarded_net
+from helihubot.model.tables import guarded_net
 from helihubot.shared.perceptron_fixed import MAX_FIXED, scale_for
 
 # Whole numbers below this stay exact in the narrowest floats that a board has.
@@ -75,6 +75,8 @@ def _identifiers(prefix: str, texts: tuple[str, ...]) -> list[str]:
     """Made of the user's words if those stay apart, and else of numbers."""
     words = ["_".join(re.findall("[a-z0-9]+", text.lower()))[:20] for text in texts]
     apart = all(words) and len(set(words)) == len(words)
+    if apart and all(re.fullmatch(rf"{prefix}\d+", word) for word in words):
+        return words
     return [f"{prefix}_{word if apart else k}" for k, word in enumerate(words)]
 
 
@@ -107,9 +109,13 @@ def _admitted(model: Model, x: list[str]) -> Iterator[str]:
     yield "# Each input is a whole number: the reading in steps, less its centre. To round it,"
     yield "# count half steps, add one and halve."
     for j, sensor in enumerate(model.sensors):
-        _, low, high, _, _, centre = gates.get(j, Gate(j, -MAX_FIXED, MAX_FIXED, 0, 0, 0))
-        multiplier, _, divisor = scale_for(sensor.places)
+        multiplier, half, divisor = scale_for(sensor.places)
         product = f"+{x[j]} * {multiplier}"
+        if j not in gates:
+            yield f"# {sensor.name!a} has no weight. It only has to be a number."
+            outside.append(f"abs(truncate({product})) >= {MAX_FIXED * divisor + half}")
+            continue
+        _, low, high, _, _, centre = gates[j]
         if max(multiplier, (max(-low, high) + 1) * divisor) < _EXACT_IN_FLOATS:
             if multiplier not in floats:
                 floats.add(multiplier)
