@@ -1,6 +1,7 @@
 """Instructions and heap on the emulated Cortex-M0, with models flashed as users flash them."""
 
 import tempfile
+from bisect import bisect_left
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
@@ -11,18 +12,22 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 import helihubot
+from helihubot.data.reading import read_table
 from helihubot.export.printers.standalone import standalone_source
+from helihubot.learn.options import Options
+from helihubot.learn.training import train_table
 from tests.benchmarks.accuracy import read
 from tests.benchmarks.table import print_table, verdict
-from tests.emulator.boards import CortexM0
+from tests.emulator.boards import CortexM0, RemoteError
 from tests.models import as_floats, fixed_rows, made_up_model
-from tests.support import cli
+from tests.support import DATA, cli
 
 # emlearn-micropython's C modules (December 2025) on this emulator. It is on no package registry.
 EMLEARN_LINEAR = {(4, 1): 1625, (24, 1): 5365, (60, 1): 12075, (24, 4): 27425}
 EMLEARN_FOREST = 8500
 EMLEARN_WINDOW = 4_743_000
 AT_MOST = {(4, 1): 1625, (24, 1): 4500, (60, 1): 10_000, (24, 4): 5000}
+ON_AN_ARRAY, AT_ANY_SCALE = 3000, 5400  # For 24 × 1.
 
 # One tick is 1,000 instructions. The calling loop is counted, as in the peers' figures.
 TIMER = """
@@ -99,6 +104,8 @@ def linear_models(board):
         twice = on_list * 2 <= peer and (not emlearn or on_array * 2 <= emlearn)
         figures = [on_list, peer, on_array, emlearn or "", on_integers, plain, alone, fixed]
         floor = f"{most:,} {verdict(max(ours) <= most)}" if most else ""
+        if (sensors, neurons) == (24, 1):
+            floor += f"; {ON_AN_ARRAY:,} on an array {verdict(on_array <= ON_AN_ARRAY)}"
         rows.append([f"{sensors} × {neurons}", *figures, floor, verdict(twice)])
     header = ["Sensors × neurons", "`classify`, list", "m2cgen, list", "`classify`, array"]
     header += ["emlearn, array", "`classify`, integers", "`classify`, no viper", "Standalone"]
@@ -113,16 +120,46 @@ def other_scales(board):
         ("5 places", [5], 1),
         ("0 to 6 places, both signs", range(7), -9000),
         ("8 places", [8], 1),
-        ("-1 place", [-1], 1),
+        ("Steps of 10", [-1], 1),
+        ("Steps of 10, both signs", [-1], -9000),
     ]:
         sensors = zip(plain.sensors, cycle(places))
         model = replace(plain, sensors=tuple(replace(s, places=p, low=low) for s, p in sensors))
         flash(board, model)
         load(board)
         readings = as_floats(model, fixed_rows(model, 1, strays=0))[0]
-        kinds = (f"array('f', {readings})", readings)
-        rows.append([name, *(timed(board, "model.classify", row, 100, True) for row in kinds)])
-    print_table("24 × 1 at other scales", ["Sensors", "`classify`, array", "List"], rows)
+        kinds = (f"array('f', {readings})", readings, [round(value) for value in readings])
+        costs = [timed(board, "model.classify", row, 100, True) for row in kinds]
+        rows.append([name, *costs, verdict(max(costs[:2]) <= AT_ANY_SCALE)])
+    header = ["Sensors", "`classify`, array", "List", "Integers", f"Floats in {AT_ANY_SCALE:,}"]
+    print_table("24 × 1 at other scales", header, rows)
+
+
+def loads_as_viper(board, free_bytes):
+    hold = f"import gc; gc.collect(); held = bytearray(gc.mem_free() - {free_bytes})"
+    try:
+        board.run(
+            f"{hold}\nimport perceptron\nassert perceptron.load().kernel == 'viper'", reset=True
+        )
+    except RemoteError:
+        return False
+    return True
+
+
+def loading(board):
+    """From `import perceptron` until the model can answer."""
+    uwave = train_table(read_table([DATA / "motion/uwave/train.csv"]), Options(window=79)).model
+    rows = []
+    for name, model, most in [("24 × 1", made_up_model(24, 2), 15), ("uwave", uwave, 50)]:
+        flash(board, model)
+        millions = timed(board, "lambda _: __import__('perceptron').load()", None, 1) / 1e6
+        kept = heap_after(board, "kept = perceptron.load()")
+        spares = range(0, 32768, 256)
+        spare = spares[bisect_left(spares, True, key=lambda x: loads_as_viper(board, kept + x))]
+        target = f"{most} {verdict(millions <= most)}"
+        rows.append([name, f"{millions:.1f}", target, kept, spare, verdict(spare <= 8192)])
+    header = ["Model", "Millions of instructions", "At most", "Heap kept", "More to load", "8 KB"]
+    print_table("Loading", header, rows)
 
 
 def windows(board):
@@ -186,5 +223,6 @@ if __name__ == "__main__":
     with CortexM0(count_instructions=True) as m0:
         linear_models(m0)
         other_scales(m0)
+        loading(m0)
         windows(m0)
         wall_following(m0)

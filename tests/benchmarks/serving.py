@@ -72,11 +72,11 @@ def serial_lines():
     ]
     texts = [",".join(row).encode() for row in rows]
     plain = [text + b"\n" for text in texts]
-    pairs = [map(":".join, zip(model.sensor_names, row, strict=True)) for row in rows[:200]]
+    pairs = [map(":".join, zip(model.sensor_names, row, strict=True)) for row in rows]
     cases = [
         ("Plain", OUR_LOOP, plain, 40_000),
         ("With number and CRC", OUR_LOOP, [frame(*item) for item in enumerate(texts)], 52_000),
-        ("With semicolons", OUR_LOOP, [line.replace(b",", b";") for line in plain[:200]], 50_000),
+        ("With semicolons", OUR_LOOP, [line.replace(b",", b";") for line in plain], 50_000),
         ("With names", OUR_LOOP, [",".join(row).encode() + b"\n" for row in pairs], 80_000),
         ("Plain, to `float` and m2cgen", USUAL_LOOP, plain[:200], None),
     ]
@@ -109,10 +109,11 @@ def reports(board):
         assert len(lines) == 100
         each = (int(loud) - alone) // lines[0].count(":")
         name = f"{sensors}, {classes}" + (", window" if window else "")
-        met = verdict(quiet - alone <= 3000 and each <= 3000)
+        is_quick = sensors > 4 or int(loud) - alone <= 20_000
+        met = verdict(quiet - alone <= 3000 and each <= 3000 and is_quick)
         table.append([name, alone, quiet - alone, int(loud) - alone, each, met])
     header = ["Sensors, classes", "`classify`", "More if quiet", "More if it prints"]
-    print_table("The reporter", [*header, "For each value", "3,000 and 3,000"], table)
+    print_table("The reporter", [*header, "For each value", "3,000 and 3,000; 20,000 for 4"], table)
 
 
 def heap(board):
