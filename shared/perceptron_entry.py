@@ -62,7 +62,7 @@ def find_layout(form: "Any") -> "tuple[int, ...]":
 def link(form: "Any", model: "Any", layout: "tuple[int, ...]") -> None:
     """Give `form` the `classify` and `score` that bytecode has, and `index_of` and `encoder`."""
     word = form.word_of
-    bound = dict(model.bound, scales=form.scales, narrowed=form.narrowed)
+    bound = dict(model.bound, encoded=model.encoded, scales=form.scales, narrowed=form.narrowed)
     buffers = [bound[name] for name in form.BUFFERS]
     if any(form.address_of(buffer) & 3 for buffer in buffers):  # Frozen bytes may lie anywhere.
         raise ValueError

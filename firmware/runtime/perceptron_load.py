@@ -80,9 +80,9 @@ def describe(model: "Model", facts: "Any") -> "dict[str, Any]":
     model.encoded = _integers(len(model.sensors))
     model.encoder = model.encode_carefully
     model.buffers, model.watched = facts.BUFFERS, facts.WATCHED
-    model.bound = bound = {name: _integers(size) for name, size, _ in model.buffers}
+    bound: "dict[str, Any]" = {name: _integers(size) for name, size, _ in model.buffers}
     bound.update(facts.JOBS, answers=model.answers, classify_carefully=model.classify)
-    bound["encoded"] = model.encoded
+    model.bound = bound
     model.outputs, model.window, model.runs = facts.OUTPUTS, bound.get("window"), bound.get("runs")
     model.scores = bound["numbers" if model.outputs else "scores"]
     if "teachable" in model.stages:
@@ -106,7 +106,7 @@ def _use_viper(model: "Model", form: "Any", facts: "Any", stays: bool) -> None:
 def bind(model: "Model", form: "Any", tables: "dict[str, Any]") -> None:
     """Have a form in bytecode answer."""
     _unpack_jobs(model.bound)
-    form.bind(dict(model.bound, **tables))
+    form.__dict__.update(model.bound, **tables)
     model.classify_fixed = model.score = form.score
 
 

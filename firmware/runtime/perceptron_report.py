@@ -68,7 +68,8 @@ class Reporter:
             model.index_of,
             model.answers,
         )
-        self._interval_ms, self._refusal = interval_ms, model.refusal
+        self._refusal = model.refusal
+        self._interval_ms: "Any" = interval_ms  # It is added to ticks.
         # The explainer takes heap only once an answer needs it.
         self._explainer: "Any" = None
         self._ran, self._outside = True, -1
@@ -81,6 +82,7 @@ class Reporter:
         self._last = array("i", [0, -1, 0, 0][: 3 if model.window is None else 4])
 
         self._template = template = _template(model)
+        self._send: "Any"
         fill, self._send = model.native("fill_report", "send_report") or (None, None)
         if fill:
             of_scores = [output[0] for output in model.outputs] or [0] * len(model.scores)

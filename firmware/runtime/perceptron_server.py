@@ -64,7 +64,9 @@ class Responder:
         self.layout, self.lead = self.plain, -1  # `lead` is the first byte of its first name.
         self.fixed = model.encoded[:]
         texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
-        self.texts: "Any" = model.answers.Lines(model.answers, texts) if model.outputs else texts
+        self.texts: "list[bytes]" = (
+            model.answers.Lines(model.answers, texts) if model.outputs else texts
+        )
         self.expected = 0  # The next frame's number.
         self.requests: "Any" = None
         self.speller: "Any" = None
@@ -91,7 +93,7 @@ class Responder:
                 reply = self._requests().answer(text)
             reply = reply or self.read(text)
             if reply:
-                return reply
+                return reply  # type: ignore[no-any-return]
         return self.classify()
 
     def classify(self) -> bytes:

@@ -107,7 +107,7 @@ def _fingerprint(facts: dict[str, Any], looped_source: str) -> int:
     exec(looped_source, vars(form))
     tables = perceptron_load.describe(model, SimpleNamespace(**facts))
     perceptron_load.bind(model, form, tables)
-    return perceptron_load.fingerprint(model, form.score)
+    return int(perceptron_load.fingerprint(model, form.score))
 
 
 def _teaching_files(model: Model) -> dict[str, str]:

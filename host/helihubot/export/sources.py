@@ -43,7 +43,7 @@ def with_callees(functions: Iterable[Function], unused: Container[str] = ()) -> 
     found: dict[str, Function] = {}
     for function in functions:
         named = [function.__globals__.get(x) for x in function.__code__.co_names if x not in unused]
-        found |= with_callees(filter(inspect.isfunction, named), unused)
+        found |= with_callees([x for x in named if inspect.isfunction(x)], unused)
         found[function.__name__] = function
     return found
 

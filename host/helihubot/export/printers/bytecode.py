@@ -1,10 +1,11 @@
 """Prints a program as a plain MicroPython module, which any board runs.
 
+`load` puts the buffers, tables, `answers` and `classify_carefully` among its globals.
 Floats are outside the program's subset, so each printer has a front end of its own for them.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from operator import sub
 
 from helihubot.export.sources import board_source, definition, with_callees, with_scores
@@ -32,14 +33,7 @@ def bytecode_source(program: Program, model: Model) -> str:
         # With units, a second copy of the neurons would take too much heap.
         direct = can_answer_directly(model) and not model.units
         parts.append(bytecode_front_end(model, ["return classify_carefully(readings)"], direct))
-    return "\n".join([*parts, _bind_source([*program.buffers, *program.tables])])
-
-
-def _bind_source(buffers: Iterable[str]) -> str:
-    """`bind(given)`, the one way by which the runtime hands a module what it works on."""
-    names = [*buffers, "answers", "classify_carefully"]
-    lines = [f"global {', '.join(names)}", *(f"{name} = given[{name!r}]" for name in names)]
-    return "def bind(given):" + "".join(f"\n    {line}" for line in lines) + "\n"
+    return "\n".join(parts)
 
 
 def can_answer_directly(model: Model) -> bool:

@@ -6,12 +6,11 @@ outside the subset raises `OutsideSubset`, so that no construct is ever given an
 
 import ast
 import operator
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from inspect import isfunction
-from itertools import count, pairwise
+from itertools import count
 from textwrap import fill
 from typing import Any, NamedTuple
 
@@ -210,8 +209,6 @@ class _Function:
                 yield from self.loop(target, items, body)
             case ast.Break() | ast.Continue():
                 yield f"{ast.unparse(node)};"
-            case ast.Pass():
-                pass
             case _:
                 raise OutsideSubset(node)
 
@@ -286,13 +283,8 @@ class _Function:
                 if kept in ([], [str(int(either))]):
                     return int(either == bool(kept))
                 return (" || " if either else " && ").join(kept)
-            case ast.Compare(left, ops, rights):
-                if len(ops) == 1:
-                    return self.binary(ast.BinOp(left, ops[0], rights[0]))  # type: ignore[arg-type]
-                pairs = zip(ops, pairwise([left, *rights]), strict=True)
-                links: list[ast.expr] = [ast.Compare(a, [op], [b]) for op, (a, b) in pairs]
-                chain = self.truth(ast.BoolOp(ast.And(), links))
-                return chain if isinstance(chain, int) else f"({chain})"
+            case ast.Compare(left, [op], [right]):
+                return self.binary(ast.BinOp(left, op, right))  # type: ignore[arg-type]
             case ast.UnaryOp(ast.Not(), operand):
                 result = self.truth(operand)
                 return int(not result) if isinstance(result, int) else f"!({result})"
@@ -323,20 +315,12 @@ class _Function:
             case ast.Name(id=name):
                 if not self.is_shared and isinstance(known := self.names.get(name), Array | str):
                     return known
-            case ast.Constant(tuple() | bytes() as items):  # `definition` has written it out.
-                name = f"classifier_table_{zlib.crc32(repr(items).encode()):08x}"
-                return replace(table(name, tuple(items)), wraps=True)
             case ast.Subscript(owner, index):
                 return self.item(self.array(owner), self.number(index), node)
             case ast.BinOp():
                 return self.binary(node)
             case ast.UnaryOp(ast.USub(), operand):
                 return self.binary(ast.BinOp(ast.Constant(0), ast.Sub(), operand))
-            case ast.UnaryOp(ast.Invert(), operand):
-                return self.binary(ast.BinOp(operand, ast.BitXor(), ast.Constant(-1)))
-            case ast.Compare() | ast.UnaryOp(ast.Not()):
-                result = self.truth(node)
-                return result if isinstance(result, int) else f"(int32_t)({result})"
             case ast.IfExp(test, yes, no):
                 if isinstance(condition := self.truth(test), int):
                     return self.number(yes if condition else no)
@@ -374,8 +358,6 @@ class _Function:
                     raise OutsideSubset(node)
                 self.used.discard(array.name)
                 return array.shape[0]
-            case "int", [argument]:
-                return self.number(argument)
             case _, arguments if _BUILT_INS.get(name) == len(arguments):
                 return f"classifier_{name}({', '.join(str(self.number(x)) for x in arguments)})"
         raise OutsideSubset(node)
@@ -405,8 +387,6 @@ class _Function:
 
 def _grouped(node: ast.expr, text: int | str, unless: Sequence[str]) -> str:
     """An operand in parentheses, unless it is one piece or its operator is among those given."""
-    while isinstance(node, ast.Call) and ast.unparse(node.func) == "int":
-        node = node.args[0]
     sign = _ARITHMETIC[type(node.op)][0] if isinstance(node, ast.BinOp) else ""
     bare = isinstance(node, ast.Name | ast.Subscript | ast.Call) or isinstance(text, int)
     return str(text) if bare or sign in unless or sign.isidentifier() else f"({text})"
