@@ -11,7 +11,7 @@ import pytest
 from helihubot.board.link import Health
 from helihubot.export.modules import model_files, runtime_files
 from helihubot.export.sources import linked
-from helihubot.monitor.events import Break, Line, Reading
+from helihubot.monitor.events import Break, Printed, Reading
 from helihubot.monitor.sources.listener import LineSorter
 from tests.host.monitor.support import nearest_model, shaking_model
 from tests.models import as_floats, fixed_rows, made_up_model, reference_answers
@@ -35,7 +35,7 @@ def reports(board, model, rows, interval_ms=0):
 
 
 def as_monitor_reads(lines):
-    events = LineSorter(Health()).sort([*(Line(0, line) for line in lines), Break()])
+    events = LineSorter(Health()).sort([*map(Printed, lines), Break()])
     return [event for event in events if isinstance(event, Reading)]
 
 

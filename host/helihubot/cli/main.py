@@ -31,7 +31,7 @@ COMMANDS = {
     "verify": ("classify", "check that the board computes exactly what the laptop does"),
     "teach": ("teach", "have the board learn from labelled data, and keep what it learned"),
     "monitor": ("monitor", "watch what the robot sees and decides"),
-    "simulate": ("demo", "run a virtual board"),
+    "simulate": ("monitor", "run a virtual board"),
 }
 
 

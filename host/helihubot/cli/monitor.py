@@ -1,28 +1,24 @@
-"""helihubot monitor"""
+"""`monitor` watches a board, and `simulate` runs a virtual one to watch."""
 
 import argparse
 import math
 import re
 import sys
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 from helihubot.board.ports import Port
+from helihubot.cli import options
 from helihubot.cli.console import on_stop, say
-from helihubot.cli.options import (
-    add_data_options,
-    add_name_option,
-    add_port_options,
-    name_list,
-    positive_int,
-    read_data,
-)
+from helihubot.cli.options import name_list, positive_int
+from helihubot.data.live.recording import check_label
 from helihubot.errors import UsageError
-from helihubot.monitor.events import Event, Notice, Printed, Reading, Source, Stage
+from helihubot.monitor.events import Event, Notice, Printed, Reading
 from helihubot.monitor.log import LABELLED_FILE, Labeller, Log
-from helihubot.monitor.session import Session
+from helihubot.monitor.session import Session, Source
 from helihubot.monitor.sources.listener import Listening
-from helihubot.simulation.robot import Robot
 from helihubot.text import printable
 
 _PORT_NAME = re.compile(r"://|^/dev/(?:tty|cu|serial)|(?:^|\\)COM\d+$", re.IGNORECASE)
@@ -37,8 +33,8 @@ def _axis(text: str) -> tuple[float, float]:
 
 
 def configure_monitor(parser: argparse.ArgumentParser) -> None:
-    add_port_options(parser)
-    add_name_option(parser)
+    options.add_port_options(parser)
+    options.add_name_option(parser)
     add = parser.add_argument
     add("--model", metavar="MODEL", help="classify the readings on the laptop")
     add("--plain", action="store_true", help="print a line per reading (default off a terminal)")
@@ -54,7 +50,7 @@ def configure_monitor(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("bridging").add_argument
     add("--source", metavar="FILE|PORT", help="feed the board from a recording or a second device")
     add("--source-baud", metavar="N", type=positive_int, help="default: as --baud")
-    add_data_options(parser)
+    options.add_data_options(parser)
 
 
 def run_monitor(args: argparse.Namespace) -> None:
@@ -71,30 +67,29 @@ def run_monitor(args: argparse.Namespace) -> None:
         raise UsageError("--teach needs the number keys, and so a terminal and no --plain.")
     if len(set(args.names)) < len(args.names):
         raise UsageError("--names holds a name twice. Give each column its own.")
-    log = Log(args.log) if args.log else None
-    labeller = Labeller(labelled, args.classes)
-    labeller.keep_off = _source_files(args.source)
-    if log:
-        log.keep_off = [*labeller.keep_off, labelled]
-        labeller.keep_off.append(args.log)
+    for label in args.classes:
+        check_label(label)
+    read = _source_files(args.source)
+    log = Log(args.log, [*read, labelled]) if args.log else None
+    labeller = Labeller(labelled, [*read, args.log] if log else read)
     for file in filter(None, (log, args.output and labeller)):
         file.check(file.path)
-
-    def make_classifier() -> Stage:
-        from helihubot.model.model import load
-        from helihubot.monitor.classifier import LaptopClassifier
-
-        return LaptopClassifier(load(args.model))
 
     with ExitStack() as stack:
         port = stack.enter_context(Port(args.port, args.baud))
         source = _bridge(args, port, stack) if args.source else Listening(port, args.names)
-        on_laptop = args.model and not args.source
-        session = Session(source, labeller, log, make_classifier if on_laptop else None)
+        stack.enter_context(source)
+        on_stop(source.stop.set)  # An exception could strike between reading a row and writing it.
+        session = Session(source, labeller, log)
+        if args.model and not args.source:  # Loading takes a moment, so reading has begun.
+            from helihubot.model.model import load
+            from helihubot.monitor.classifier import LaptopClassifier
+
+            session.classify = LaptopClassifier(load(args.model))
         if args.plain or not on_a_terminal():
-            _print_lines(session)
+            session.run(_print_lines)
         else:
-            show_screen(session, axis=args.axis)
+            show_screen(session, classes=args.classes, axis=args.axis)
     if log and log.rows:
         say(f"Logged {log.summary()}.")
 
@@ -119,14 +114,14 @@ def _bridge(args: argparse.Namespace, port: Port, stack: ExitStack) -> Source:
     model, device = load(args.model) if args.model else None, None
     if _is_port(args.source):
         second = stack.enter_context(Port(args.source, args.source_baud or args.baud))
-        device = stack.enter_context(Session(Listening(second, args.names)))
+        stack.enter_context(device := Listening(second, args.names))
     bridge = Bridge(port, model, args.name, args.teach)
     board = bridge.board
     if device:
         bridge.feed = relayed(device, board)
     else:
         args.data = [args.source]
-        table = read_data(
+        table = options.read_data(
             args,
             sensors=board.sensors,
             classes=board.classes,
@@ -142,31 +137,38 @@ def on_a_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def show_screen(
-    session: Session, axis: tuple[float, float] | None = None, robot: Robot | None = None
-) -> None:
-    with suppress(KeyboardInterrupt), session:
-        from helihubot.monitor.ui.screen import MonitorScreen
+def show_screen(session: Session, **layout: Any) -> None:
+    on_stop(session.source.stop.set)
+    from helihubot.monitor.ui.screen import MonitorScreen
 
-        screen = MonitorScreen(session, axis, robot)
-        on_stop(screen.exit)
+    screen = MonitorScreen(session, **layout)
+    with screen.session_running():
         screen.run()
-        if screen.return_code:
-            raise SystemExit(screen.return_code)
+    if screen.return_code:
+        raise SystemExit(screen.return_code)
     if session.labeller.rows:
         say(f"Labelled {session.labeller.summary()}, which `train` reads.")
 
 
-def _print_lines(session: Session) -> None:
+def _print_lines(events: list[Event]) -> None:
     """A line for each reading on stdout; all else on stderr."""
+    for event in events:
+        if isinstance(event, Printed | Notice):
+            say(event.text)
+    lines = (printable(x.as_line()) + "\n" for x in events if isinstance(x, Reading))
+    print("".join(lines), end="", flush=True)
 
-    def show(events: list[Event]) -> None:
-        for event in events:
-            if isinstance(event, Printed | Notice):
-                say(event.text)
-        lines = (printable(x.as_line()) + "\n" for x in events if isinstance(x, Reading))
-        print("".join(lines), end="", flush=True)
 
-    with suppress(KeyboardInterrupt), session:  # Ctrl-C is the usual way to end.
-        session.deliver_to(show)
-        session.wait()
+def configure_simulate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+
+
+def run_simulate(args: argparse.Namespace) -> None:
+    from helihubot.model.model import load
+    from helihubot.simulation.virtual_board import VirtualBoard
+
+    with VirtualBoard(load(args.model)) as board, suppress(KeyboardInterrupt):
+        say(f"The virtual board runs the firmware on {board.runtime}. Ctrl-C stops it.")
+        print(board.port, flush=True)
+        while True:
+            time.sleep(1)

@@ -9,15 +9,14 @@ from helihubot.errors import DataError
 from helihubot.limits import ANOMALY
 from helihubot.model.features import steps_of
 from helihubot.model.model import Model
-from helihubot.monitor.events import Answer, Break, Complaint, Event, Reading
+from helihubot.monitor.events import Answer, Break, Event, Notice, Reading
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 from helihubot.shared.perceptron_net import first_outside
 
-_NO_WINDOW = Complaint(
+_NO_WINDOW = (
     "The board prints reports, which leave readings out, so the model's window cannot be filled "
     "here. These are the board's own answers."
 )
-_NOT_THE_BOARDS = Complaint("These answers are those of --model, and not the board's own.")
 
 
 class Explainer:
@@ -26,20 +25,13 @@ class Explainer:
     def __init__(self, model: Description) -> None:
         self._model = model
         self._blank = Answer(
-            "",
-            model.classes,
-            (),
-            bool(model.window),
-            None,
-            model.calibration,
-            "",
-            model.output_names,
+            "", model.classes, bool(model.window), model.calibration, model.output_names
         )
         widest = -MAX_FIXED, MAX_FIXED
         self._gates = [(j, *model.ranges.get(j, widest)) for j in range(len(model.places))]
         self._outside, self._readings_left = "", 0
         unused = listing([model.sensors[j] for j in model.unused], 30)
-        self.remarks = [Complaint(f"The model does not use {unused}.")] if unused else []
+        self.remarks = [Notice(f"The model does not use {unused}.", once=True)] if unused else []
 
     def answer(
         self, label: str, scores: Sequence[int], sensors: Sequence[str], row: Sequence[float]
@@ -83,24 +75,25 @@ class LaptopClassifier:
             result += self._classify([x for x in run if isinstance(x, Reading)]) if kind else run
         return result
 
-    def _classify(self, readings: list[Reading]) -> list[Event]:
+    def _classify(self, readings: list[Reading]) -> Sequence[Event]:
         model, first, sensors = self._model, readings[0], readings[0].sensors
         try:
             columns = columns_for(model.sensors, sensors)
         except DataError as error:
-            return [Complaint(f"Not classifying: {error}"), *readings]
+            return [Notice(f"Not classifying: {error}", once=True), *readings]
         self._heard = first.model if self._heard is None else self._heard
         if first.model != self._heard:
-            return [*readings]
+            return readings
         if model.window and first.skipped != 0:
             self._stream.restart()
-            return [_NO_WINDOW, *readings]
+            return [Notice(_NO_WINDOW, once=True), *readings]
         if sensors == default_names(len(model.sensors)):
             sensors = tuple(model.sensors[columns.index(j)] for j in range(len(sensors)))
         names = [sensors[j] for j in columns]
         rows = [[values[j] for j in columns] for values in (each.values for each in readings)]
-        result: list[Event] = [_NOT_THE_BOARDS] if first.answer else []
-        result += self._explainer.remarks
+        result: list[Event] = [*self._explainer.remarks]
+        if first.answer:
+            result.append(Notice("These answers are --model's, not the board's own.", once=True))
         rate_hz = None if first.skipped is None else model.rate_hz
         for reading, row, (label, z) in zip(readings, rows, self._answers(rows), strict=True):
             answer = self._explainer.answer(label, z, names, row)

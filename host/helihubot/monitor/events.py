@@ -1,10 +1,9 @@
 """What passes from a source to whatever shows or stores it."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from helihubot.board.link import UNKNOWN, WAIT, Health
+from helihubot.board.link import UNKNOWN, WAIT
 from helihubot.data.formats.cells import to_float
 from helihubot.limits import ANOMALY, RESERVED_LABELS
 from helihubot.model.parameters import neuron_labels
@@ -14,21 +13,18 @@ from helihubot.shared.perceptron_net import confidence_in
 class Answer(NamedTuple):
     label: str
     classes: tuple[str, ...] = ()
-    scores: tuple[int, ...] = ()  # Each neuron's net input, if the neurons ran.
     # Only then can unknown also mean a frozen sensor, or an unfamiliar movement.
     windowed: bool = False
-    outside: str | None = None  # The sensor whose reading is out of range.
     calibration: tuple[int, ...] = ()  # The model's, if it has one.
-    most_off: str = ""  # For an anomaly, such as "spread(az) is high".
     outputs: tuple[str, ...] = ()  # Of a model that estimates. Their numbers make up the label.
-
-    @property
-    def is_estimate(self) -> bool:
-        return bool(self.outputs) and self.label not in RESERVED_LABELS
+    outside: str | None = None  # The sensor whose reading is out of range.
+    most_off: str = ""  # For an anomaly, such as "spread(az) is high".
+    scores: tuple[int, ...] = ()  # Each neuron's net input, if the neurons ran.
 
     @property
     def estimates(self) -> list[str]:
-        return self.label.split(",") if self.is_estimate else ["nan"] * len(self.outputs)
+        has_numbers = self.outputs and self.label not in RESERVED_LABELS
+        return self.label.split(",") if has_numbers else ["nan"] * len(self.outputs)
 
     @property
     def neurons(self) -> tuple[str, ...]:
@@ -69,16 +65,6 @@ class Reading(NamedTuple):
         return list(map(to_float, self.cells))
 
     @property
-    def curves(self) -> tuple[str, ...]:
-        """The names of what is plotted over time."""
-        outputs = self.answer.outputs if self.answer else ()
-        return (*(f"≈{name}" for name in outputs), *self.sensors)
-
-    def heights(self, answer: Answer | None) -> list[float]:
-        """Of those curves. An earlier `answer` stands while a window waits."""
-        return [*map(float, answer.estimates if answer else ()), *self.values]
-
-    @property
     def fault(self) -> str:
         """What is wrong with the readings, if the model refused them."""
         answer = self.answer
@@ -91,36 +77,26 @@ class Reading(NamedTuple):
 
     def as_line(self) -> str:
         line = " ".join(map("=".join, zip(self.sensors, self.cells, strict=True)))
-        line = titled(self.model, line)
         line += f" -> {self.answer.label}" if self.answer else ""
-        return f"{line} ({fault})" if (fault := self.fault) else line
+        return titled(self.model, f"{line} ({fault})" if (fault := self.fault) else line)
 
 
 def titled(model: str, text: str) -> str:
     return f"{model}: {text}" if model else text
 
 
-class Line(NamedTuple):
-    """A line from a port, before anyone has looked at it."""
-
-    time: float
-    text: str
-
-
 class Printed(NamedTuple):
-    """A line from the board that is not a reading."""
+    """A line from the board that is not a reading, or that nobody has looked at yet."""
 
     text: str
+    time: float = 0.0
 
 
 class Notice(NamedTuple):
     """The monitor's own word to the user."""
 
     text: str
-
-
-class Complaint(Notice):
-    """About something that lasts. It is shown once, however often it is made."""
+    once: bool = False  # For what lasts, and so is noticed again and again.
 
 
 class Break(NamedTuple):
@@ -135,20 +111,4 @@ class Mark(NamedTuple):
     label: str | None
 
 
-Event = Line | Reading | Printed | Notice | Break | Mark
-Stage = Callable[[list[Event]], list[Event]]
-
-
-class Source(Protocol):
-    name: str
-    health: Health
-
-    def batches(self, stop: threading.Event) -> Iterator[list[Event]]:
-        """Yield events as they happen, until there are no more or `stop` is set."""
-
-    def digest(self, events: list[Event]) -> list[Event]:
-        """The work on those events that can wait. It is called often, in another thread."""
-
-    def mark(self, label: str | None) -> None:
-        """Hear, in another thread, which class the readings from here on belong to."""
-        return
+Event = Reading | Printed | Notice | Break | Mark

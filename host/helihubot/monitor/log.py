@@ -1,27 +1,30 @@
 """The monitor's two files: the log of everything, and the readings that the user labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import zip_longest
 from pathlib import Path
 
-from helihubot.data.live.recording import Recording, check_label, recorded_sensors, takes_by_class
+from helihubot.data.live.recording import Recording, recorded_sensors, takes_by_class
 from helihubot.data.names import MODEL_PREFIX
 from helihubot.errors import DataError, HelihubotError
 from helihubot.limits import ANOMALY
-from helihubot.monitor.events import Break, Complaint, Event, Mark, Notice, Reading, titled
+from helihubot.monitor.events import Break, Event, Mark, Notice, Reading, titled
 
 LABELLED_FILE = Path("labelled.csv")
+_THINNED = (
+    "Not labelling: the board reports only some readings, and its model's window needs them all. "
+    "Give perceptron.reporter the argument interval_ms=0."
+)
 
 
 class _File:
     """A recording for each model. It moves on to a numbered neighbour if its columns do not fit."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        # Files that the command reads, or writes for another purpose.
-        self.keep_off: list[Path] = []
+    def __init__(self, path: Path = LABELLED_FILE, keep_off: Sequence[Path] = ()) -> None:
+        """`keep_off` are files that the command reads, or writes for another purpose."""
+        self.path, self._keep_off = path, keep_off
         self.rows: Counter[Path] = Counter()
         self._wanted: dict[str, Path] = {}
         self._open: dict[str, tuple[object, Recording]] = {}  # By model, with its columns.
@@ -31,6 +34,10 @@ class _File:
         if self._is_barred(path):
             raise DataError(f"{path} is in use by this command already. Name another file.")
         recorded_sensors(path)
+
+    def flush(self) -> None:
+        for recording in self._recordings():
+            recording.flush()
 
     def close(self) -> None:
         with ExitStack() as stack:
@@ -43,23 +50,18 @@ class _File:
     def _recordings(self, model: str | None = None) -> list[Recording]:
         return [x for name, (_, x) in self._open.items() if model in (None, name)]
 
-    def _flush(self) -> None:
-        for recording in self._recordings():
-            recording.flush()
-
-    def _add(self, reading: Reading, label: str, extras: dict[str, str]) -> list[Event]:
-        model, columns, notices = reading.model, (reading.sensors, tuple(extras)), []
+    def _add(self, reading: Reading, label: str, extras: dict[str, str]) -> Iterator[Notice]:
+        model, columns = reading.model, (reading.sensors, tuple(extras))
         if model in self._open and self._open[model][0] != columns:
             self._open.pop(model)[1].close()
         if model not in self._open:
             self._open[model] = columns, self._recording(model, *columns)
             if (path := self._open[model][1].path) != self.path:
                 moved = f"{self.path} is not for such readings, so they go to {path}."
-                notices = [Complaint(titled(model, moved))]
+                yield Notice(titled(model, moved), once=True)
         recording = self._open[model][1]
         recording.add(reading.cells, label, extras, reading.time)
         self.rows[recording.path] += 1
-        return [*notices]
 
     def _recording(self, model: str, sensors: Sequence[str], extras: Sequence[str]) -> Recording:
         """The first model gets the file itself, unless it had one of its own before."""
@@ -79,7 +81,7 @@ class _File:
     def _is_barred(self, path: Path) -> bool:
         return any(
             path.samefile(x) if path.exists() and x.exists() else path.resolve() == x.resolve()
-            for x in self.keep_off
+            for x in self._keep_off
         )
 
 
@@ -91,16 +93,14 @@ class Log(_File):
         if takes_by_class(path):
             raise DataError(f"{path} holds labelled takes, and is no log. Name another file.")
 
-    def write(self, events: list[Event]) -> list[Event]:
-        notices = []
+    def write(self, events: list[Event]) -> Iterator[Notice]:
         for event in events:
             if isinstance(event, Reading):
-                notices += self._add(event, "", _columns(event))
+                yield from self._add(event, "", _columns(event))
             elif isinstance(event, Break):
                 for recording in self._recordings(event.model):
                     recording.new_take()
-        self._flush()
-        return notices
+        self.flush()
 
 
 def _columns(reading: Reading) -> dict[str, str]:
@@ -121,48 +121,26 @@ def _columns(reading: Reading) -> dict[str, str]:
 class Labeller(_File):
     """Stores readings under the class that the user last marked, and nothing of the model's."""
 
-    def __init__(self, path: Path = LABELLED_FILE, classes: Sequence[str] = ()) -> None:
-        super().__init__(path)
-        self.classes: list[str] = []  # In the order of the number keys.
-        self.label: str | None = None
-        for label in classes:
-            self.add_class(label)
+    label: str | None = None
 
-    def add_class(self, label: str) -> None:
-        check_label(label)
-        if label not in self.classes:
-            self.classes.append(label)
-
-    def write(self, events: list[Event]) -> list[Event]:
+    def write(self, events: list[Event]) -> Iterator[Notice]:
         try:
-            return self._write(events)
+            for event in events:
+                if isinstance(event, Mark):
+                    self.close()  # Between takes the file is free, for `record --undo` too.
+                    self.label = event.label
+                elif isinstance(event, Break):
+                    for recording in self._recordings(event.model):
+                        recording.interrupt()
+                elif isinstance(event, Reading) and self.label is not None:
+                    if event.skipped:
+                        self.label = None
+                        yield Notice(_THINNED)
+                    else:
+                        yield from self._add(event, self.label, {})
+            self.flush()
         except (OSError, HelihubotError) as error:  # No reason to stop watching, or logging.
             self.label = None
             with suppress(OSError):
                 self.close()
-            cause = str(error).rstrip(".")
-            return [Notice(f"Not labelling: {cause}. Or choose another file with -o.")]
-
-    def _write(self, events: list[Event]) -> list[Event]:
-        notices: list[Event] = []
-        for event in events:
-            if isinstance(event, Mark):
-                self.close()  # Between takes the file is free, for `record --undo` too.
-                self.label = event.label
-            elif isinstance(event, Break):
-                for recording in self._recordings(event.model):
-                    recording.interrupt()
-            elif isinstance(event, Reading) and self.label is not None:
-                if event.skipped:
-                    self.label = None
-                    notices.append(Notice(_THINNED))
-                else:
-                    notices += self._add(event, self.label, {})
-        self._flush()
-        return notices
-
-
-_THINNED = (
-    "Not labelling: the board reports only some readings, and its model's window needs them all. "
-    "Give perceptron.reporter the argument interval_ms=0."
-)
+            yield Notice(f"Not labelling: {str(error).rstrip('.')}. Or name another file with -o.")

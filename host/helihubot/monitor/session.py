@@ -1,157 +1,169 @@
 """What happens to readings, whatever shows them.
 
-One thread does nothing but read, so that neither a slow import nor a busy screen lets the port's
-buffer overflow. A second classifies, logs and labels in batches. Ctrl-C lands in neither, so no
-row is cut short.
+A source's thread does nothing but read, so that neither a slow import nor a busy screen lets the
+port's buffer overflow. A session takes what it has read in batches, to classify, log and label.
 """
 
 import gc
 import sys
 import threading
-import time
 from collections import defaultdict, deque
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 
-from helihubot.monitor.events import Break, Complaint, Event, Mark, Reading, Source, Stage
+from helihubot.board.link import Health
+from helihubot.board.ports import Disconnected, Port
+from helihubot.limits import RATE_TOLERANCE
+from helihubot.monitor.events import Break, Event, Mark, Notice, Reading, titled
 from helihubot.monitor.log import Labeller, Log
-from helihubot.monitor.pace import Pace
-
-Sink = Callable[[list[Event]], None]
 
 # Waiting this long makes batches, which cost far less a reading.
 _GATHER_SECONDS = 0.04
+_RECONNECT_SECONDS = 0.25
 # A source that is still busy so long after the stop is waiting for a board that has gone.
 _LAST_WORDS_SECONDS = 2.0
 _LARGEST_BATCH = 2000
 _MOST_WAITING = 100_000
 # The reader must win the interpreter back several times for each read of a few kilobytes.
 _SWITCH_SECONDS = 0.0005
+# Readings arrive in bunches, so the rate of a shorter stretch would raise false alarms.
+_PACE_SECONDS, _PACE_BUNCHES = 2.0, 5
 
 
-class Session:
-    """Reads from entering to leaving. Leaving stores all that was read, and raises any failure.
+class Source(threading.Thread):
+    """Reads from entering until there is no more, or `stop` is set. Leaving raises any failure."""
 
-    `make_classifier` is called once reading has begun, since loading a model takes a moment.
-    """
-
-    def __init__(
-        self,
-        source: Source,
-        labeller: Labeller | None = None,
-        log: Log | None = None,
-        make_classifier: Callable[[], Stage] | None = None,
-    ) -> None:
-        self.source = source
-        self.labeller = labeller or Labeller()
-        self.failure: Exception | None = None
-        self.finished = False
-        self.paces: defaultdict[str, Pace] = defaultdict(Pace)  # By model.
-        self._said: set[Complaint] = set()
-        self._files: list[Log | Labeller] = [log, self.labeller] if log else [self.labeller]
-        self._make_classifier = make_classifier
-        self._sink: Sink | None = None
-        self._stop = threading.Event()
-        self._ended = False
-        self._modules = 0
+    def __init__(self, port: Port) -> None:
+        super().__init__(daemon=True)
+        self.port, self.health, self.stop = port, Health(), threading.Event()
         self._waiting: deque[Event] = deque()
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._worker = threading.Thread(target=self._work, daemon=True)
+        self._failure: Exception | None = None
 
-    def __enter__(self) -> "Session":
-        self._switch_seconds = sys.getswitchinterval()
+    def __enter__(self) -> None:
         sys.setswitchinterval(_SWITCH_SECONDS)
-        self._reader.start()
-        return self
+        self.start()
 
     def __exit__(self, *exception: object) -> None:
-        self._stop.set()
-        if not self._worker.ident:
-            self._worker.start()
-        self._reader.join(_LAST_WORDS_SECONDS)
-        self._ended = True
-        self.wait()
-        sys.setswitchinterval(self._switch_seconds)
-        gc.unfreeze()
-        if self.failure:
-            raise self.failure
+        self.stop.set()
+        if self._failure:
+            raise self._failure
+
+    def read(self) -> None:
+        """`put` events as they happen. It is called anew once a lost board is back."""
+
+    def run(self) -> None:
+        while True:
+            try:
+                return self.read()
+            except Disconnected:
+                if not self._reconnects():
+                    return
+            except Exception as error:
+                self._failure = error
+                return self.stop.set()
+
+    def _reconnects(self) -> bool:
+        self.health.connected = False
+        self.put(Break(), Notice(f"{self.port.name} was disconnected. Waiting for its return."))
+        while not self.stop.wait(_RECONNECT_SECONDS):
+            if self.port.reopen():
+                self.health.connected = True
+                self.put(Notice(f"Reconnected to {self.port.name}."))
+                break
+        return self.health.connected
+
+    def put(self, *events: Event) -> None:
+        self._waiting.extend(events)
+        while len(self._waiting) > _MOST_WAITING and not self.stop.wait(_GATHER_SECONDS):
+            pass
+
+    def mark(self, label: str | None) -> None:
+        self._waiting.append(Mark(label))
 
     @property
     def behind(self) -> bool:
         return len(self._waiting) > _LARGEST_BATCH
 
-    def deliver_to(self, sink: Sink) -> None:
-        """Hand every event since the start, and from now on, to `sink` in another thread."""
-        self._sink = sink
-        self._worker.start()
-
     def take(self, most: int) -> list[Event]:
-        """What has been read by now, for a caller that has nothing delivered."""
-        count = min(len(self._waiting), most)
-        return self.source.digest([self._waiting.popleft() for _ in range(count)])
+        return [self._waiting.popleft() for _ in range(min(len(self._waiting), most))]
 
-    def mark(self, label: str | None) -> None:
-        self._waiting.append(Mark(label))
-        self.source.mark(label)
+    def batches(self) -> Iterator[list[Event]]:
+        modules = 0
+        while self.is_alive() and not self.stop.wait(0 if self.behind else _GATHER_SECONDS):
+            if modules != (modules := len(sys.modules)):
+                gc.freeze()  # A search of all that imports leave behind would hold the reader up.
+            yield self.take(_LARGEST_BATCH)
+        self.join(_LAST_WORDS_SECONDS)
+        while self._waiting:
+            yield self.take(_LARGEST_BATCH)
 
-    def wait(self) -> None:
-        """Until the source ends or something fails."""
-        while not self.finished:
-            time.sleep(_GATHER_SECONDS)  # Unlike a join, Ctrl-C cuts this short on Windows too.
 
-    def _fail(self, error: Exception) -> None:
-        self.failure = self.failure or error
-        self._stop.set()
+class Pace:
+    """The rate of one model's readings, and whether it is off the rate of training."""
 
-    def _read(self) -> None:
-        try:
-            for batch in self.source.batches(self._stop):
-                self._waiting.extend(batch)
-                while len(self._waiting) > _MOST_WAITING and not self._stop.wait(_GATHER_SECONDS):
-                    pass
-        except Exception as error:
-            self._fail(error)
-        finally:
-            self._ended = True
+    def __init__(self) -> None:
+        self.hz, self.is_off, self.was_off = 0.0, False, False
+        # When each bunch came, and how many readings came before it.
+        self.bunches: deque[tuple[float, int]] = deque()
+        self._count = 0
 
-    def _work(self) -> None:
-        try:
-            with ExitStack() as stack:
-                for file in self._files:
-                    stack.enter_context(closing(file))
-                classify = self._make_classifier() if self._make_classifier else None
-                while not self._ended or self._waiting:
-                    self._shorten_collections()
-                    time.sleep(0 if self.behind else _GATHER_SECONDS)
-                    if events := self.take(_LARGEST_BATCH):
-                        self._pass_on(classify(events) if classify else events)
-        except Exception as error:
-            self._fail(error)
-        finally:
-            self.finished = True
+    def count(self, reading: Reading) -> Iterator[Notice]:
+        bunches, now, trained_hz = self.bunches, reading.time, reading.trained_hz
+        self._count += 1 + (reading.skipped or 0)
+        if bunches and now <= bunches[-1][0]:
+            return
+        bunches.append((now, self._count))
+        while len(bunches) > _PACE_BUNCHES and now - bunches[1][0] >= _PACE_SECONDS:
+            bunches.popleft()
+        if seconds := now - bunches[0][0]:
+            self.hz = (self._count - bunches[0][1]) / seconds
+        if trained_hz and seconds >= _PACE_SECONDS and len(bunches) >= _PACE_BUNCHES:
+            self.is_off = abs(self.hz / trained_hz - 1) > RATE_TOLERANCE
+        if self.is_off and not self.was_off:  # Once, or a rate at the edge would fill the log.
+            self.was_off = True
+            yield Notice(
+                titled(reading.model, f"The sample rate is {self.hz:.4g} readings a second, ")
+                + f"but the model was trained at {trained_hz:.4g} Hz. Match the robot's loop to "
+                "that, or train again."
+            )
 
-    def _shorten_collections(self) -> None:
-        """Searching all that imports leave behind for garbage would hold the reader up."""
-        if self._modules != len(sys.modules):
-            self._modules = len(sys.modules)
-            gc.freeze()
 
-    def _pass_on(self, batch: list[Event]) -> None:
-        events = [notice for file in self._files for notice in file.write(batch)]
-        for event in batch:
+class Session:
+    def __init__(
+        self, source: Source, labeller: Labeller | None = None, log: Log | None = None
+    ) -> None:
+        self.source, self.labeller = source, labeller or Labeller()
+        self.classify: Callable[[list[Event]], list[Event]] = list  # As they are.
+        self.paces: defaultdict[str, Pace] = defaultdict(Pace)  # By model.
+        self._files: list[Log | Labeller] = [log, self.labeller] if log else [self.labeller]
+        self._said: set[Notice] = set()
+
+    def run(self, show: Callable[[list[Event]], object]) -> None:
+        """Until the source has ended."""
+        with ExitStack() as stack:
+            for file in self._files:
+                stack.callback(file.close)
+            try:
+                for batch in self.source.batches():
+                    show(self._digest(batch))
+            except Exception:  # Such as a closed pipe. The files still get the rest.
+                self.source.stop.set()
+                for batch in self.source.batches():
+                    self._digest(batch)
+                raise
+
+    def _digest(self, batch: list[Event]) -> list[Event]:
+        batch = self.classify(batch)
+        events: list[Event] = []
+        for event in [notice for file in self._files for notice in file.write(batch)] + batch:
             if isinstance(event, Reading):
                 events += self.paces[event.model].count(event)
             elif isinstance(event, Break):
                 for model in list(self.paces) if event.model is None else [event.model]:
-                    self.paces[model].restart()
-            elif isinstance(event, Complaint):
+                    self.paces[model].bunches.clear()
+            elif isinstance(event, Notice) and event.once:
                 if event in self._said:
                     continue
                 self._said.add(event)
             events.append(event)
-        try:
-            if self._sink:
-                self._sink(events)
-        except Exception as error:  # Such as a closed pipe. The files still get the rest.
-            self._sink = None
-            self._fail(error)
+        return events

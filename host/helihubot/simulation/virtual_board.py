@@ -2,7 +2,6 @@
 
 import platform
 import shutil
-import socket
 import socketserver
 import subprocess
 import sys
@@ -10,14 +9,11 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import Any
 
-from helihubot.errors import BoardError
 from helihubot.export.writing import export
 from helihubot.model.model import Model
 
-_POLL_SECONDS = 0.05
-_CHUNK_BYTES = 65536
 # Runs main.py on CPython, with the clock that MicroPython has built in.
 _LAUNCHER = """
 import runpy, sys, time
@@ -28,11 +24,10 @@ runpy.run_path("main.py", run_name="__main__")
 """
 
 
-class VirtualBoard(socketserver.TCPServer):
-    """Serves one client after another. Each finds the board freshly reset.
+class VirtualBoard(socketserver.ThreadingTCPServer):
+    """Each client gets a firmware of its own. That ends with its input, and so outlives nobody."""
 
-    The firmware ends with its input, so it outlives no parent, even one that is killed.
-    """
+    daemon_threads = True
 
     def __init__(self, model: Model) -> None:
         if micropython := shutil.which("micropython"):
@@ -44,34 +39,18 @@ class VirtualBoard(socketserver.TCPServer):
             self._command = [sys.executable, "-I", "-S", "-c", _LAUNCHER]
         self._folder = tempfile.TemporaryDirectory(prefix="helihubot-", ignore_cleanup_errors=True)
         export(model, self._folder.name)
-        super().__init__(("127.0.0.1", 0), self._run_firmware)  # type: ignore[arg-type]
+        self.boot().communicate()  # A runtime that cannot start fails now, not at the first client.
+        super().__init__(("127.0.0.1", 0), _Cable)
         self.port = f"socket://127.0.0.1:{self.server_address[1]}"
-        self.stopped = threading.Event()
-        self._failure: BaseException | None = None
-
-    def __enter__(self) -> "VirtualBoard":
-        threading.Thread(target=self.serve_forever, args=[_POLL_SECONDS], daemon=True).start()
-        return self
+        threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *exception: object) -> None:
-        self.stopped.set()
         self.shutdown()
         self.server_close()
         self._folder.cleanup()
-        if self._failure:
-            raise BoardError(
-                f"the virtual board could not run {self._command[0]}: {self._failure}. "
-                "Mend it, or take it off the PATH."
-            )
 
-    def handle_error(self, *_: object) -> None:
-        if not isinstance(error := sys.exc_info()[1], ConnectionError):
-            self._failure = error
-            self.stopped.set()
-
-    def _run_firmware(self, client: socket.socket, *_: object) -> None:
-        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        with subprocess.Popen(
+    def boot(self) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
             self._command,
             cwd=self._folder.name,
             bufsize=0,
@@ -81,28 +60,22 @@ class VirtualBoard(socketserver.TCPServer):
             # The terminal's Ctrl-C is meant for us, not for the firmware.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        ) as firmware:
-            feeding = threading.Thread(target=_feed, args=(client, firmware.stdin), daemon=True)
-            relaying = threading.Thread(target=_relay, args=(firmware.stdout, client), daemon=True)
-            feeding.start()
-            relaying.start()
-            while relaying.is_alive() and not self.stopped.is_set():
-                relaying.join(_POLL_SECONDS)
-            firmware.kill()
-            with suppress(OSError):
-                client.shutdown(socket.SHUT_RDWR)
-            feeding.join(1)  # Shutting down may leave a `recv` waiting on Windows; closing ends it.
-            relaying.join(1)
+        )
 
 
-# Windows cannot poll a pipe or hand a socket to a child, so two threads carry the bytes.
-def _feed(client: socket.socket, stdin: IO[bytes]) -> None:
-    with suppress(OSError, ValueError), stdin:
-        while data := client.recv(_CHUNK_BYTES):
-            stdin.write(data)
+class _Cable(socketserver.StreamRequestHandler):
+    """Windows cannot poll a pipe or hand a socket to a child, so two threads carry the bytes."""
+
+    server: VirtualBoard
+    disable_nagle_algorithm = True
+    rbufsize = 0
+
+    def handle(self) -> None:
+        with self.server.boot() as firmware:
+            threading.Thread(target=_carry, args=(self.rfile, firmware.stdin), daemon=True).start()
+            _carry(firmware.stdout, self.wfile)
 
 
-def _relay(stdout: IO[bytes], client: socket.socket) -> None:
-    with suppress(OSError, ValueError):
-        while data := stdout.read(_CHUNK_BYTES):
-            client.sendall(data)
+def _carry(source: Any, target: Any) -> None:
+    with suppress(OSError, ValueError), target:
+        shutil.copyfileobj(source, target)

@@ -62,7 +62,7 @@ def test_estimates_are_logged_alike_from_reports_the_server_and_the_laptop(m0, t
     reported = as_monitor_reads(reports(m0, model, rows)[0])
     for name, events in {"log": reported, "laptop": LaptopClassifier(model)(reported)}.items():
         with closing(Log(tmp_path / f"{name}.csv")) as log:
-            log.write(events)
+            assert not [*log.write(events)]
     for name in ("log", "laptop", "served"):
         logged = rows_of(tmp_path / f"{name}.csv")
         numbers = [float(row[f"model.y.{model.output_names[0]}"]) for row in logged]
@@ -134,11 +134,10 @@ def test_no_answer_is_lost_to_a_noisy_cable_that_is_also_pulled(m0, tmp_path):
     with Relay(m0.port, damage=0.02) as cable, Port(cable.port) as port:
         bridge = Bridge(port)
         bridge.feed = played(replace(table, times=None, rate_hz=200), bridge.board)
-        with Session(bridge) as session:
-            session.deliver_to(events.extend)
-            eventually(lambda: len(events) > 50)
+        with bridge:
+            eventually(lambda: events.extend(bridge.take(10)) or len(events) > 50)
             cable.unplug(0.5)
-            session.wait()
+            Session(bridge).run(events.extend)
     labels = [event.answer.label for event in events if isinstance(event, Reading)]
     assert labels == reference_lines(model, rows)
     assert bridge.health.errors and bridge.health.resends

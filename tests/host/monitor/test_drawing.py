@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from helihubot.monitor.events import Answer, Reading
 from helihubot.monitor.ui.drawing import bar, curve, large
-from helihubot.monitor.ui.state import History, Trace
+from helihubot.monitor.ui.history import History
 
 
 def history_of(rows):
-    history = History(("a",), rows[0][0])
+    history = History(Reading(rows[0][0], ("a",), ("0",)))
     for time, value, label in rows:
         history.add([Reading(time, ("a",), (str(value),), Answer(label))])
     return history
@@ -22,34 +22,36 @@ def test_a_single_spike_and_a_single_unknown_survive_a_minute():
     rows = [(1000 + tick / 100, 1, "x") for tick in range(6000)]
     rows[150] = (rows[150][0], 9, "unknown")
     history = history_of(rows)
-    assert history.trace(0, 60, 60).highs.tolist() == [1, 9] + [1] * 58
-    assert history.timeline(60, 60) == ["x", "unknown"] + ["x"] * 58
+    assert history.trace(0, np.arange(61) + 999.999)[1].tolist() == [1, 9] + [1] * 58
+    assert history.timeline(np.arange(61) + 999.999) == ["x", "unknown"] + ["x"] * 58
 
 
-def test_old_readings_do_not_come_round_again():
-    history = history_of([(1000.5, 5, "x"), (1121.5, 7, "y")])
-    assert history.timeline(120, 120) == [None] * 119 + ["y"]
-    assert np.isnan(history.trace(0, 120, 120, ago=30).lows).all()
+def test_an_answer_stands_for_a_while_and_old_readings_are_dropped():
+    history = history_of([(1000.5, 5, "x"), (1115.5, 6, "y"), (1121.5, 7, "z")])
+    edges = np.arange(1000.0, 1123)
+    assert history.timeline(edges) == [""] * 115 + ["y"] * 3 + [""] * 3 + ["z"]
+    assert np.flatnonzero(history.trace(0, edges)[0] > 0).tolist() == [115, 121]
 
 
 def test_a_clock_set_back_loses_nothing():
-    assert history_of([(1000, 5, "x"), (10, 7, "x")]).trace(0, 10, 5).highs[-1] == 7
+    history = history_of([(1000.5, 5, "x"), (10, 7, "x")])
+    assert history.trace(0, np.array([1000, 1001])).tolist() == [[5], [7]]
 
 
 def test_a_ramp_is_a_diagonal():
     values = np.arange(8.0)
-    assert curve(Trace(values, values), (0, 7), 2, 1) == ["  ⡠⠊", "⡠⠊  "]
+    assert curve(np.array([values] * 2), (0, 7), 2, 1) == ["  ⡠⠊", "⡠⠊  "]
 
 
 def test_short_gaps_are_joined_and_long_ones_are_not():
     values = np.array([0, math.nan, math.nan, 0, *[math.nan] * 5, 0])
-    assert curve(Trace(values, values), (0, 1), 1, 3) == ["⣀⣀  ⢀"]
+    assert curve(np.array([values] * 2), (0, 1), 1, 3) == ["⣀⣀  ⢀"]
 
 
 @given(st.lists(st.floats(allow_infinity=False), min_size=6, max_size=6))
 def test_any_values_fit_the_strip(values):
     finite = [value for value in values if not math.isnan(value)] or [0]
-    lines = curve(Trace(np.array(values), np.array(values)), (min(finite), max(finite)), 3, 9)
+    lines = curve(np.array([values] * 2), (min(finite), max(finite)), 3, 9)
     assert [len(line) for line in lines] == [3, 3, 3]
 
 

@@ -12,7 +12,6 @@ import pytest
 
 from helihubot.board.ports import Port
 from helihubot.monitor.events import Reading
-from helihubot.monitor.session import Session
 from helihubot.monitor.sources.listener import Listening
 from tests.host.monitor.support import (
     Device,
@@ -79,10 +78,10 @@ def test_a_boards_backlog_is_not_shown(device):
     with Port(device.port) as port:
         device.accept()
         device.print(*["9,9"] * 15)
-        with Session(Listening(port)) as session:
-            session.deliver_to((events := []).extend)
+        source, events = Listening(port), []
+        with source:
             device.print(*["1,2"] * 3)
-            eventually(lambda: any(isinstance(event, Reading) for event in events))
+            eventually(lambda: events.extend(source.take(99)) or events)
     assert [event.cells for event in events if isinstance(event, Reading)] == [("1", "2")] * 3
 
 
@@ -155,6 +154,16 @@ def test_an_interrupt_loses_no_reading(device, watch, tmp_path, how):
     monitor.lines(1)
     monitor.stop(how)
     assert [int(row["right"]) for row in rows_of(tmp_path / "log.csv")] == list(range(20_000))
+
+
+def test_a_closed_pipe_loses_no_reading(device, tmp_path):
+    command = [*COMMAND, "monitor", "--port", device.port, "--log", tmp_path / "log.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as monitor:
+        monitor.stdout.close()
+        device.accept()
+        device.print(*(f"1,{number}" for number in range(5000)))
+        assert monitor.wait(30) == 0
+    assert len(rows_of(tmp_path / "log.csv")) == 5000
 
 
 def test_it_reconnects_and_no_window_spans_the_gap(device, watch, tmp_path):

@@ -10,14 +10,13 @@ from functools import wraps
 import pytest
 
 from helihubot.board.ports import Port
+from helihubot.cli.demo import Story, trained_model
 from helihubot.export.model_names import named_modules
 from helihubot.export.modules import model_files, runtime_files
 from helihubot.monitor.classifier import LaptopClassifier
 from helihubot.monitor.log import Labeller, Log
 from helihubot.monitor.session import Session
-from helihubot.monitor.sources.bridge import Bridge
 from helihubot.monitor.sources.listener import Listening
-from helihubot.monitor.sources.story import Story, teach
 from helihubot.monitor.ui.drawing import large
 from helihubot.monitor.ui.screen import MonitorScreen
 from helihubot.simulation.robot import Robot
@@ -50,10 +49,13 @@ class User:
 
 
 @asynccontextmanager
-async def looking_at(source, folder, model=None, size=(80, 24), classes=(), **options):
-    labeller, log = Labeller(folder / "labelled.csv", classes), Log(folder / "log.csv")
-    with Session(source, labeller, log, model and (lambda: LaptopClassifier(model))) as session:
-        async with MonitorScreen(session, **options).run_test(size=size) as pilot:
+async def looking_at(source, folder, model=None, size=(80, 24), **options):
+    session = Session(source, Labeller(folder / "labelled.csv"), Log(folder / "log.csv"))
+    if model:
+        session.classify = LaptopClassifier(model)
+    screen = MonitorScreen(session, **options)
+    with source, screen.session_running():
+        async with screen.run_test(size=size) as pilot:
             yield User(pilot)
 
 
@@ -228,12 +230,10 @@ while True:
 
 @asynchronous
 async def test_the_virtual_board_steers_the_simulated_robot(tmp_path):
-    model, robot = teach().model, Robot()
+    model, robot = trained_model(0), Robot()
     with VirtualBoard(model) as board, Port(board.port) as port:
-        bridge = Bridge(port, model)
-        story = Story(robot, model, bridge, on_screen=True)
-        bridge.feed = story.feed()
-        async with looking_at(bridge, tmp_path, robot=robot) as user:
+        story = Story(port, model, robot, on_screen=True)
+        async with looking_at(story, tmp_path, robot=robot) as user:
             screen = await user.sees("Simulated robot", "µs/answer", "front_left", "0 collisions")
             await user.press("q")
     assert set(screen) & set("→↗↑↖←↙↓↘")

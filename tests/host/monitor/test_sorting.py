@@ -3,8 +3,8 @@
 import pytest
 
 from helihubot.board.link import Health
-from helihubot.monitor.events import Break, Line, Printed, Reading
-from helihubot.monitor.pace import Pace
+from helihubot.monitor.events import Break, Printed, Reading
+from helihubot.monitor.session import Pace
 from helihubot.monitor.sources.listener import LineSorter
 
 REPORT = "a:1,b:2,model.threshold.far:0,model.z.near:5,model.class:1,model.outside:-1,model.us:9"
@@ -12,8 +12,8 @@ REPORT = "a:1,b:2,model.threshold.far:0,model.z.near:5,model.class:1,model.outsi
 
 def sort(lines, seconds_apart=0.1, names=()):
     health = Health()
-    stamped = [Line(at * seconds_apart, line) for at, line in enumerate(lines)]
-    events = LineSorter(health, names).sort([*stamped, Break()])
+    stamped = [Printed(line, at * seconds_apart) for at, line in enumerate(lines)]
+    events = [*LineSorter(health, names).sort([*stamped, Break()])]
     cells = [",".join(event.cells) for event in events if isinstance(event, Reading)]
     return cells, [event.text for event in events if isinstance(event, Printed)], health.errors
 
@@ -73,7 +73,7 @@ def test_two_models_report_side_by_side_and_messages_stay_messages():
 
 def test_a_pause_ends_a_recording():
     times = [0, 0.1, 0.2, 0.3, 9, 9.1]
-    events = LineSorter(Health()).sort([Line(time, "1,2") for time in times])
+    events = LineSorter(Health()).sort([Printed("1,2", time) for time in times])
     assert [type(event) for event in events] == [Break, *[Reading] * 4, Break, Reading, Reading]
 
 
@@ -90,7 +90,7 @@ def test_a_rate_more_than_a_tenth_off_is_reported_once(rate, count, bunch):
     assert pace.hz == pytest.approx(rate)
 
 
-def test_the_return_to_the_rate_is_reported():
+def test_the_return_to_the_rate_is_seen():
     (off,) = notices(pace := Pace(), 25)
-    (back,) = notices(pace, 50, start=10)
-    assert "25 readings a second" in off and "50 Hz" in off and "back" in back
+    assert "25 readings a second" in off and "50 Hz" in off and pace.is_off
+    assert not notices(pace, 50, start=10) and not pace.is_off

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from helihubot.monitor.sources.story import teach
+from helihubot.cli.demo import trained_model
 from helihubot.simulation import robot as room
 from helihubot.simulation.robot import RADIUS, RATE_HZ, Robot, labelled_readings
 from tests.support import cli
@@ -41,7 +41,7 @@ def test_a_seed_repeats():
 
 @pytest.mark.parametrize("seed", [1, 2, 12345])
 def test_the_learned_model_drives_round_the_room(seed):
-    model, robot = teach(seed).model, Robot(seed)
+    model, robot = trained_model(seed), Robot(seed)
     stream, quarters = model.stream(), set()
     for _ in range(60 * RATE_HZ):
         robot.move(stream.answers([robot.sense()]).labels(model.labels)[0])

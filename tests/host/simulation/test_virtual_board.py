@@ -80,9 +80,9 @@ def test_no_child_is_left_behind(runtime, tmp_path, how):
 def test_a_broken_runtime_is_named(tmp_path):
     (tmp_path / "micropython").write_bytes(b"\0")
     (tmp_path / "micropython").chmod(0o755)
-    with simulate(tmp_path, tmp_path) as (board, address), socket.create_connection(address):
-        assert board.wait(30) == 1
-        assert f"could not run {tmp_path / 'micropython'}" in board.stderr.read()
+    environment = {**os.environ, "PATH": str(tmp_path)}
+    result = cli("simulate", saved(MODEL, tmp_path), env=environment, status=1)
+    assert str(tmp_path / "micropython") in result.stderr and not result.stdout
 
 
 def test_a_missing_model_prints_no_port(tmp_path):

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 from rich.text import Text
 
 from helihubot.board.link import UNKNOWN
-from helihubot.monitor.ui.state import Trace
 from helihubot.text import printable
 
 INK = "#10141c"
@@ -30,10 +29,10 @@ _GLYPHS = (
 _FONT = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+ ", _GLYPHS.split(), strict=True))
 
 
-def class_colour(label: str, classes: tuple[str, ...]) -> str:
+def class_colour(label: str, classes: tuple[str, ...], otherwise: str = DIM) -> str:
     if label in classes:
         return _CLASSES[classes.index(label) % len(_CLASSES)]
-    return ALARM if label == UNKNOWN else DIM
+    return ALARM if label == UNKNOWN else otherwise
 
 
 def fitted(text: str, cells: int, style: str = "") -> Text:
@@ -43,8 +42,10 @@ def fitted(text: str, cells: int, style: str = "") -> Text:
     return line
 
 
-def number(value: float, cells: int = 8) -> str:
+def number(value: float, cells: int) -> str:
     """As many digits as fit."""
+    if np.isnan(value):
+        return "none"
     spellings = (f"{value:.{digits}g}" for digits in range(cells, 0, -1))
     return next((text for text in spellings if len(text) <= cells), f"{value:.0g}")
 
@@ -57,20 +58,17 @@ def braille(dots: NDArray[np.bool_]) -> list[str]:
     return ["".join(map(chr, row)) for row in codes.tolist()]
 
 
-def curve(trace: Trace, axis: tuple[float, float], rows: int, longest_gap: int) -> list[str]:
-    """Draw a trace, joined across up to `longest_gap` empty columns. The axis clips it."""
-    height, columns = rows * DOTS_DOWN, np.arange(len(trace.lows))
-    filled = np.flatnonzero(~np.isnan(trace.lows))
-    if not len(filled):
+def curve(
+    trace: NDArray[np.float64], axis: tuple[float, float], rows: int, longest_gap: float
+) -> list[str]:
+    """Draw lows and highs, joined across up to `longest_gap` empty columns. The axis clips them."""
+    height, columns = rows * DOTS_DOWN, np.arange(trace.shape[1])
+    if not len(filled := np.flatnonzero(~np.isnan(trace[0]))):
         return [" " * (len(columns) // DOTS_ACROSS)] * rows
-
-    def levels(values: NDArray[np.float64]) -> NDArray[np.float64]:
-        low, high = axis[0] / 2, axis[1] / 2  # Halved, so that no difference overflows.
-        share = (np.clip(values / 2, low, high) - low) / (high - low) if high > low else 0.5
-        return np.full(values.shape, np.rint((1 - share) * (height - 1)))
-
-    tops = np.rint(np.interp(columns, filled, levels(trace.highs[filled])))
-    bottoms = np.rint(np.interp(columns, filled, levels(trace.lows[filled])))
+    # Halved, so that no difference overflows. A flat curve lies in the middle.
+    (low, high), values = np.divide(axis, 2), np.clip(trace[:, filled], *axis) / 2
+    shares = (high - values) / (high - low) if high > low else np.full(values.shape, 0.5)
+    bottoms, tops = np.rint([np.interp(columns, filled, x * (height - 1)) for x in shares])
     # Stretch each column to touch the one before.
     tops[1:], bottoms[1:] = (
         np.minimum(tops[1:], bottoms[:-1] + 1),

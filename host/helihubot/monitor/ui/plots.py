@@ -1,67 +1,45 @@
 """A scrolling strip for each sensor, above the timeline of answers on the same time axis."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
 from rich.text import Text
 
 from helihubot.monitor.events import titled
-from helihubot.monitor.ui.drawing import (
-    ALARM,
-    CURVE,
-    DIM,
-    DOTS_ACROSS,
-    FAINT,
-    INK,
-    STRIPE,
-    class_colour,
-    curve,
-    fitted,
-    number,
-)
+from helihubot.monitor.ui import drawing
+from helihubot.monitor.ui.drawing import ALARM, CURVE, DIM, FAINT, INK, STRIPE, fitted, number
+from helihubot.monitor.ui.history import LONGEST_GAP_SECONDS, Floats, History, heights
 from helihubot.monitor.ui.panels import Panel
-from helihubot.monitor.ui.state import SECONDS, History, State, Trace, Watched
 
 Axis = tuple[float, float]
 
-_SPANS = (5, 15, 30, 60, SECONDS)
 _AXIS_CELLS = 7
 _CORNER_CELLS = 2
 _LEGIBLE_CELLS = 10
-_LONGEST_GAP_SECONDS = 2.5
-_NOTHING_YET = "No readings yet.\nA board that only answers needs --source."
 
 
 class Plots(Panel):
     def __init__(self, axis: Axis | None = None) -> None:
         super().__init__()
-        self.seconds = 15
-        self.ago = self._end = 0.0
-        self.paused: dict[str, Watched] | None = None
+        self.seconds, self.ago = 15, 0.0
+        self.paused: dict[str, History] | None = None
         self.fixed = axis is not None
         self.chosen: set[str] = set()
         self.shown: list[str] = []
-        self.strips: dict[str, tuple[Watched, int]] = {}  # Each with its place in the history.
+        self.strips: dict[str, tuple[History, int]] = {}  # Each with its place among the curves.
         self._given_axis = axis
         self._axes: dict[str, Axis] = {}
 
-    def zoom(self, steps: int) -> None:
-        index = _SPANS.index(self.seconds) + steps
-        self.seconds = _SPANS[min(max(index, 0), len(_SPANS) - 1)]
-        self.go_back(0)
-
-    def go_back(self, spans: float) -> None:
-        self.ago = min(max(self.ago + spans * self.seconds, 0), SECONDS - self.seconds)
-
-    def show(self, state: State) -> None:
-        if not (models := self.paused or state.models):
-            self.draw([Text(_NOTHING_YET, DIM)], "Sensors")
+    def show(self, models: dict[str, History]) -> None:
+        if not (models := self.paused or models):
+            hint = "No readings yet.\nA board that only answers needs --source."
+            self.draw([Text(hint, DIM)], "Sensors")
             return
-        self._end = max(watched.history.end for watched in models.values())
         self.strips = {
-            titled(model if len(models) > 1 else "", name): (watched, j)
-            for model, watched in models.items()
-            for j, name in enumerate(watched.history.sensors)
+            titled(model if len(models) > 1 else "", name): (history, j)
+            for model, history in models.items()
+            for j, name in enumerate(history.curves)
         }
         width, height = self.size.width, max(self.size.height - len(models), 1)
         # Where not all fit, each model gets its share.
@@ -71,60 +49,44 @@ class Plots(Panel):
         rows, spare = divmod(height, len(self.shown))
         name_cells = min(max(_AXIS_CELLS, *map(len, self.shown)), width // 4) + 1
         columns = max(width - name_cells - _AXIS_CELLS - 1, 1)
+        # Columns are tied to the clock, not to the right edge: a plot scrolls without shimmering.
+        end, step = max(x.end for x in models.values()) - self.ago, self.seconds / columns
+        dots = np.linspace(1 - columns, 1, columns * drawing.DOTS_ACROSS + 1)
+        edges = (end // step + dots) * step
 
         lines = []
         for place, name in enumerate(self.shown):
-            watched, j = self.strips[name]
-            axis, strip = self._curve(name, rows + (place < spare), columns)
-            outside = watched.answer and watched.answer.outside
-            colour = ALARM if watched.history.sensors[j] == outside else CURVE
-            value = "" if self.paused else _figure(watched.reading.heights(watched.answer)[j])
-            margins = _margins(fitted(name, name_cells, colour), value, axis, strip)
-            stripe = f"on {STRIPE}" if place % 2 else ""
-            for margin, dots in zip(margins, strip, strict=True):
-                lines.append(Text.assemble(margin, (dots, colour), style=stripe))
-        for model, watched in models.items():
-            if watched.answer:
-                timeline = self._timeline(watched.history, columns, watched.answer.classes)
-                lines.append(Text() + fitted(model or "answers", width - columns, DIM) + timeline)
+            strip = self._strip(name, name_cells, rows + (place < spare), edges)
+            lines += [Text(style=f"on {STRIPE}" if place % 2 else "") + line for line in strip]
+        for model, history in models.items():
+            if history.answer:
+                labels = history.timeline(edges[:: drawing.DOTS_ACROSS])
+                caption = fitted(model or "answers", width - columns, DIM)
+                lines.append(Text.assemble(caption, *_runs(labels, history.answer.classes)))
         self.draw(lines, self._title(len(self.strips)), self._time_axis(columns - _CORNER_CELLS))
 
-    def _ago(self, history: History) -> float:
-        """All models share one time axis, also if one has fallen silent."""
-        return self.ago - (self._end - history.end)
+    def _strip(self, name: str, name_cells: int, rows: int, edges: Floats) -> Iterator[Text]:
+        """Left of the curve stand the sensor's name, its reading, and the ends of its axis."""
+        history, j = self.strips[name]
+        low, high = axis = self._axis(name, trace := history.trace(j, edges))
+        dots = drawing.curve(trace, axis, rows, LONGEST_GAP_SECONDS / (edges[1] - edges[0]) + 1)
+        colour = ALARM if history.answer and history.answer.outside == history.curves[j] else CURVE
+        newest = heights(history.reading, history.answer)[j]
+        value = "" if self.paused else number(newest, _AXIS_CELLS)
+        captions = {0: (name, colour), 1: (value, "bold")}
+        top, bottom = (number(x, _AXIS_CELLS) for x in (high, low))
+        ticks = {0: f"{top}┌", rows - 1: f"{bottom}└"} if rows > 1 else {0: f"{value}["}
+        for row, line in enumerate(dots):
+            caption, style = captions.get(row, ("", ""))
+            tick = ticks.get(row, "│").rjust(_AXIS_CELLS + 1)
+            yield Text.assemble(fitted(caption, name_cells, style), (tick, DIM), (line, colour))
 
-    def _curve(self, name: str, rows: int, columns: int) -> tuple[Axis, list[str]]:
-        (watched, j), dots = self.strips[name], columns * DOTS_ACROSS
-        trace = watched.history.trace(j, dots, self.seconds, self._ago(watched.history))
-        axis = self._axis(name, trace)
-        longest_gap = int(dots * _LONGEST_GAP_SECONDS / self.seconds) + 1
-        return axis, curve(trace, axis, rows, longest_gap)
-
-    def _axis(self, name: str, trace: Trace) -> Axis:
+    def _axis(self, name: str, trace: Floats) -> Axis:
         if self.fixed and self._given_axis:
             return self._given_axis
-        if not (self.fixed and name in self._axes) and not np.isnan(trace.lows).all():
-            self._axes[name] = float(np.nanmin(trace.lows)), float(np.nanmax(trace.highs))
+        if not (self.fixed and name in self._axes) and not np.isnan(trace).all():
+            self._axes[name] = float(np.nanmin(trace)), float(np.nanmax(trace))
         return self._axes.get(name, (0, 1))
-
-    def _timeline(self, history: History, columns: int, classes: tuple[str, ...]) -> Text:
-        """Runs of one answer in its colour, each with its name or its initial."""
-        labels = history.timeline(columns, self.seconds, self._ago(history))
-        held, longest_gap = None, columns * _LONGEST_GAP_SECONDS / self.seconds
-        for column, label in enumerate(labels):  # An answer stands until the next.
-            if label is not None:
-                held, since = label, column
-            elif held is not None and column - since <= longest_gap:
-                labels[column] = held
-        line = Text()
-        for label, run in groupby(labels):
-            cells = len(list(run))
-            if label is None:
-                line.append(" " * cells)
-            else:
-                name = label if cells > min(len(label), _LEGIBLE_CELLS) else label[:1]
-                line.append(fitted(name, cells, f"{INK} on {class_colour(label, classes)}"))
-        return line
 
     def _time_axis(self, columns: int) -> Text:
         oldest, middle = (f"-{self.ago + self.seconds * share:g} s" for share in (1, 0.5))
@@ -142,18 +104,9 @@ class Plots(Panel):
         return " · ".join(filter(None, parts))
 
 
-def _figure(value: float) -> str:
-    return "none" if np.isnan(value) else number(value, _AXIS_CELLS)
-
-
-def _margins(name: Text, value: str, axis: Axis, strip: list[str]) -> list[Text]:
-    """What stands left of a curve: the sensor's name, its reading, and the ends of its axis."""
-    if len(strip) == 1:
-        return [Text.assemble(name, (value.rjust(_AXIS_CELLS), "bold"), ("[", FAINT))]
-    between = len(strip) - 2
-    captions = [name, fitted(value, name.cell_len, "bold"), *[fitted("", name.cell_len)] * between]
-    ticks = [_figure(axis[1]), *[""] * between, _figure(axis[0])]
-    return [
-        Text.assemble(caption, (tick.rjust(_AXIS_CELLS), DIM), (edge, FAINT))
-        for caption, tick, edge in zip(captions, ticks, "┌" + "│" * between + "└", strict=True)
-    ]
+def _runs(labels: list[str], classes: tuple[str, ...]) -> Iterator[Text]:
+    """Each run of one answer in its colour, with its name or its initial."""
+    for label, run in groupby(labels):
+        cells = len(list(run))
+        name = label if cells > min(len(label), _LEGIBLE_CELLS) else label[:1]
+        yield fitted(name, cells, label and f"{INK} on {drawing.class_colour(label, classes)}")

@@ -2,27 +2,32 @@
 
 import copy
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import zip_longest
 from typing import ClassVar
 
-from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
 from textual.widgets import Footer, Input, SelectionList
 
+from helihubot.data.live.recording import check_label
 from helihubot.errors import HelihubotError
 from helihubot.limits import MAX_MODELS
-from helihubot.monitor.events import Notice
+from helihubot.monitor.events import Event, Notice, Printed, Reading
 from helihubot.monitor.session import Session
+from helihubot.monitor.ui.drawing import fitted
+from helihubot.monitor.ui.history import SECONDS, History, with_readings
 from helihubot.monitor.ui.panels import CurrentClass, HealthBar, LogPane, NetInputs, RoomMap
 from helihubot.monitor.ui.plots import Axis, Plots
-from helihubot.monitor.ui.state import State
 from helihubot.simulation.robot import MOVES, Robot
-from helihubot.text import printable
 
+_SPANS = (5, 15, 30, 60, SECONDS)
+_UNSHOWN_BATCHES = 100  # A stalled terminal misses what is older.
 _FRAME_SECONDS = 0.05
 _LONGEST_FRAME_SECONDS = 0.4
 # Drawing may take this share of a processor. The rest belongs to the readings.
@@ -42,9 +47,8 @@ CurrentClass, Plots, NetInputs, RoomMap, RichLog, RichLog:focus {
 HealthBar { height: 1; padding: 0 1; text-overflow: ellipsis; }
 #answers { height: 5; }
 CurrentClass { width: 1fr; height: 5; text-align: center; }
-#main { width: 1fr; }
 #side { width: 33%; max-width: 56; }
-Plots, NetInputs, RoomMap { height: 1fr; }
+Plots, NetInputs, RoomMap { width: 1fr; height: 1fr; }
 RichLog { height: 20%; min-height: 4; max-height: 10; }
 RichLog { overflow: hidden auto; scrollbar-size-vertical: 1; }
 RichLog.tall { height: 3fr; max-height: 100%; }
@@ -59,15 +63,16 @@ ModalScreen > SelectionList, ModalScreen > Input {
 """
 
 
-class ChooseSensors(ModalScreen[set[str]]):
+class ChooseSensors(ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,escape,s", "done", priority=True),
         Binding("n", "none"),
     ]
 
-    def __init__(self, sensors: Sequence[str], shown: Sequence[str]) -> None:
+    def __init__(self, plots: Plots) -> None:
         super().__init__()
-        self._list = SelectionList(*[(Text(printable(s)), s, s in shown) for s in sensors])
+        self._plots = plots
+        self._list = SelectionList(*[(fitted(x, 40), x, x in plots.shown) for x in plots.strips])
         self._list.border_title = "Sensors to plot"
         self._list.border_subtitle = "space ticks · n none · enter done"
 
@@ -78,20 +83,15 @@ class ChooseSensors(ModalScreen[set[str]]):
         self._list.deselect_all()
 
     def action_done(self) -> None:
-        self.dismiss(set(self._list.selected))
+        self._plots.chosen = set(self._list.selected)
+        self.dismiss()
 
 
 class NameClass(ModalScreen[str]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
-    def __init__(self, key: int) -> None:
-        super().__init__()
-        self._input = Input()
-        self._input.border_title = f"Name the class for key {key}"
-        self._input.border_subtitle = "enter starts labelling · esc cancels"
-
     def compose(self) -> ComposeResult:
-        yield self._input
+        yield Input(placeholder="Name a new class, and press enter")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(event.value.strip())
@@ -104,7 +104,7 @@ class MonitorScreen(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("1", "label(1)", "label", key_display="1-9"),
         *(Binding(str(key), f"label({key})", show=False) for key in range(2, 10)),
-        Binding("0", "stop_labelling", "stop"),
+        Binding("0", "label(0)", "stop"),
         Binding("s", "choose_sensors", "sensors"),
         Binding("space,p", "pause", "pause", key_display="p"),
         Binding("a", "fix_axes", "axes"),
@@ -112,52 +112,63 @@ class MonitorScreen(App[None]):
         Binding("minus", "zoom(1)", show=False),
         Binding("left", "go_back(0.2)", show=False),
         Binding("right", "go_back(-0.2)", show=False),
-        Binding("l", "tall_log", "log"),
+        Binding("l", "toggle_class('LogPane', 'tall')", "log"),
         Binding("q", "quit", "quit"),
         Binding("ctrl+c", "quit", show=False, priority=True),
     ]
 
     def __init__(
-        self, session: Session, axis: Axis | None = None, robot: Robot | None = None
+        self,
+        session: Session,
+        classes: Sequence[str] = (),
+        axis: Axis | None = None,
+        robot: Robot | None = None,
     ) -> None:
         super().__init__()
-        self.session = session
-        self.state = State()
-        self.plots = Plots(axis)
-        self._health = HealthBar()
+        self._session, self._robot = session, robot
+        self._keys = [*classes]  # The class of each number key. The models' join them.
+        self._unshown: deque[list[Event]] = deque(maxlen=_UNSHOWN_BATCHES)
+        self._models: dict[str, History] = {}
+        self._health, self._plots, self._messages = HealthBar(), Plots(axis), LogPane()
         self._panels = [(CurrentClass(), NetInputs()) for _ in range(MAX_MODELS)]
-        self._room = RoomMap(robot) if robot else None
-        if robot:
-            self._panels[0][1].styles.height = len(MOVES) + 2
-        self._side, self._messages = Vertical(id="side"), LogPane()
+        self._side, self._room = Vertical(id="side"), RoomMap()
         self._drawn_at = self._spent = 0.0
+
+    @contextmanager
+    def session_running(self) -> Iterator[None]:
+        """In a thread of its own, so that the log never waits for the terminal."""
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(self._session.run, self._unshown.append)
+            try:
+                yield
+            finally:
+                self._session.source.stop.set()
+        running.result()
 
     def compose(self) -> ComposeResult:
         yield self._health
         yield Horizontal(*(answer for answer, _ in self._panels), id="answers")
         with Horizontal():
-            with Vertical(id="main"):
-                yield self.plots
-                if self._room:  # The map needs the full height.
-                    yield self._messages
+            # The map needs the full height.
+            yield Vertical(self._plots, self._messages) if self._robot else self._plots
             with self._side:
                 yield from (bars for _, bars in self._panels)
-                if self._room:
+                if self._robot:
+                    self._panels[0][1].styles.height = len(MOVES) + 2
                     yield self._room
-        if not self._room:
+        if not self._robot:
             yield self._messages
         yield Footer()
 
     def on_mount(self) -> None:
         self._draw()
-        self.session.deliver_to(self.state.add)
         self.set_interval(_FRAME_SECONDS, self._draw_if_affordable)
 
     def _draw_if_affordable(self) -> None:
-        if self.session.failure:
+        if self._session.source.stop.is_set():
             self.exit()
         waited, spent = time.monotonic() - self._drawn_at, time.thread_time() - self._spent
-        affordable = spent < _DRAWING_SHARE * waited and not self.session.behind
+        affordable = spent < _DRAWING_SHARE * waited and not self._session.source.behind
         if affordable or waited > _LONGEST_FRAME_SECONDS:
             self._drawn_at, self._spent = time.monotonic(), time.thread_time()
             self._draw()
@@ -166,70 +177,57 @@ class MonitorScreen(App[None]):
         self._drawn_at = 0.0
 
     def _draw(self) -> None:
-        state = self.state
-        with state.lock:
-            self._health.show(state, self.session)
-            keys = self._keys()
-            for (answer, bars), watched in zip_longest(self._panels, state.models.values()):
-                answer.display = bool(watched or answer is self._panels[0][0])
-                estimates = watched and watched.answer and watched.answer.outputs
-                bars.display = answer.display and not estimates
-                if answer.display:
-                    answer.show(watched, self.session.labeller)
-                    bars.show(watched, keys, state.classes)
-            self._side.display = any(bars.display for _, bars in self._panels)
-            self.plots.show(state)
-            messages = [state.messages.popleft() for _ in range(len(state.messages))]
-        if self._room:
-            self._room.show()
-        self._messages.show(messages)
-
-    def _keys(self) -> list[str]:
-        """The class of each number key: those that the user named, then the models'."""
-        keys = self.session.labeller.classes
-        keys += [label for label in self.state.classes if label not in keys]
-        return keys
+        events = [event for _ in range(len(self._unshown)) for event in self._unshown.popleft()]
+        self._models = with_readings(self._models, [x for x in events if isinstance(x, Reading)])
+        classes = [label for x in self._models.values() if x.answer for label in x.answer.classes]
+        self._keys = [*dict.fromkeys(self._keys + classes)]
+        for (answer, bars), history in zip_longest(self._panels, self._models.values()):
+            answer.display = bool(history or answer is self._panels[0][0])
+            estimates = history and history.answer and history.answer.outputs
+            bars.display = answer.display and not estimates
+            if answer.display:
+                answer.show(history, self._session.labeller)
+                bars.show(history, self._keys, classes)
+        self._side.display = any(bars.display for _, bars in self._panels)
+        self._health.show(self._models, self._session)
+        self._plots.show(self._models)
+        self._messages.show([x for x in events if isinstance(x, Printed | Notice)])
+        if self._robot:
+            self._room.show(self._robot)
 
     def action_label(self, key: int) -> None:
-        keys = self._keys()
-        if key <= len(keys):
-            self.session.mark(keys[key - 1])
+        if key <= len(self._keys):
+            self._session.source.mark(self._keys[key - 1] if key else None)
         else:
-            self.push_screen(NameClass(len(keys) + 1), self._label_new_class)
+            self.push_screen(NameClass(), self._label_new_class)
 
     def _label_new_class(self, label: str | None) -> None:
         try:
             if label:
-                self.session.labeller.add_class(label)
-                self.session.mark(label)
+                check_label(label)
+                self._keys.append(label)
+                self._session.source.mark(label)
         except HelihubotError as error:
-            self.state.add([Notice(str(error))])
-
-    def action_stop_labelling(self) -> None:
-        self.session.mark(None)
+            self._messages.show([Notice(str(error))])
 
     def action_choose_sensors(self) -> None:
-        def choose(sensors: set[str] | None) -> None:
-            self.plots.chosen = sensors or set()
-
-        if self.plots.strips:
-            self.push_screen(ChooseSensors([*self.plots.strips], self.plots.shown), choose)
+        if self._plots.strips:
+            self.push_screen(ChooseSensors(self._plots))
 
     def action_pause(self) -> None:
-        with self.state.lock:
-            self.plots.paused = None if self.plots.paused else copy.deepcopy(self.state.models)
-        self.plots.ago = 0
+        self._plots.paused = None if self._plots.paused else copy.deepcopy(self._models)
+        self._plots.ago = 0
 
     def action_go_back(self, spans: float) -> None:
-        if not self.plots.paused:
+        plots = self._plots
+        if spans and not plots.paused:
             self.action_pause()
-        self.plots.go_back(spans)
-
-    def action_fix_axes(self) -> None:
-        self.plots.fixed = not self.plots.fixed
+        plots.ago = min(max(plots.ago + spans * plots.seconds, 0), SECONDS - plots.seconds)
 
     def action_zoom(self, steps: int) -> None:
-        self.plots.zoom(steps)
+        index = _SPANS.index(self._plots.seconds) + steps
+        self._plots.seconds = _SPANS[min(max(index, 0), len(_SPANS) - 1)]
+        self.action_go_back(0)
 
-    def action_tall_log(self) -> None:
-        self._messages.toggle_class("tall")
+    def action_fix_axes(self) -> None:
+        self._plots.fixed = not self._plots.fixed
