@@ -3,24 +3,24 @@
 `windows` are fixed-point readings, indexed by window, sensor and time, oldest first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from helihubot.jit import compiled_in_place
+from helihubot.jit import argument_names, compiled_in_place, written
 from helihubot.model.inputs import KINDS, all_inputs
-from helihubot.model.kind import part_edges
-from helihubot.model.loop import loop_of
+from helihubot.model.kind import Routine, part_edges
+from helihubot.model.loop import as_array
 from helihubot.model.parameters import Input, Sensor, Window, sensors_read
 from helihubot.model.patterns import PATTERN, positions
-from helihubot.model.stages.range_check import RangeCheck, entry_arrays
-from helihubot.model.stages.window import SlidingWindow, window_arrays
-from helihubot.model.tables import plan_for, window_gates
+from helihubot.model.program import Buffer, function_source
+from helihubot.model.tables import plan_for
 from helihubot.shared.perceptron_fixed import MAX_FIXED, NO_READING
 from helihubot.shared.perceptron_patterns import NEWEST_TAP
-from helihubot.shared.perceptron_window import DUE, LONGEST_GAP, SIZE, UNTIL_CLEAN, UNTIL_DUE
+from helihubot.shared.perceptron_window import END, LONGEST_GAP, SIZE, new_window, push
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -28,8 +28,6 @@ Integers = NDArray[np.int32]
 
 # Patterns are counted in so many windows side by side, which vector instructions do at once.
 _LANES = 64
-_LOOP = loop_of([RangeCheck, SlidingWindow], windowed=True)
-_take_row = _LOOP.take_row
 
 
 def to_steps(reading: float, up: float, down: float) -> int:
@@ -117,30 +115,37 @@ def window_features(
     A window never spans two takes. One in which those inputs read a refused reading is left out.
     """
     inputs = inputs or all_inputs(len(sensors), window)
-    plan, read = plan_for(inputs, sensors, window), sensors_read(inputs)
+    plan, read = plan_for(inputs, sensors, window), list(sensors_read(inputs))
     starts = np.r_[0, np.flatnonzero(takes[1:] != takes[:-1]) + 1, len(takes)]
-    most = int(((np.diff(starts) - window.size) // window.hop + 1).clip(min=0).sum())
-    features, ends = np.empty((most, len(inputs)), np.int32), np.empty(most, np.int64)
-    gates = window_gates(sensors, read)
-    arrays = _LOOP.arrays(entry_arrays(gates) | window_arrays(inputs, sensors, window))
-    work = tuple(arrays.values()), arrays["window"], arrays["values"], np.array(plan.columns)
-    count = _slide(fixed, starts, work, features, ends)
-    return features[:count], ends[:count]
+    counts = ((np.diff(starts) - window.size) // window.hop + 1).clip(min=0)
+    firsts = starts[:-1] + window.size - 1 - window.hop * (counts.cumsum() - counts)
+    ends = firsts.repeat(counts) + window.hop * np.arange(counts.sum())
+    fixed, sensors = fixed[:, read], [sensors[j] for j in read]
+    bad = np.flatnonzero(refused(fixed, sensors))
+    ends = ends[bad.searchsorted(ends + 1) == bad.searchsorted(ends + 1 - window.size)]
+    rows = np.pad(_levels(fixed[:, :, None], sensors)[:, :, 0], ((0, 0), (1, 0)))
+    values = np.empty((len(ends), plan.width), np.int32)
+    for routine, jobs, words in plan.calls:
+        fields = new_window(window.size, window.hop, len(read))
+        arrays = Buffer(fields[END], tuple(fields)), jobs, Buffer(words)
+        _sliding(routine)(rows, ends, *map(as_array, arrays), values)
+    return values.take(plan.columns, axis=1), ends
 
 
-@compiled_in_place
-def _slide(fixed: Any, starts: Any, work: Any, features: Any, ends: Any) -> int:
-    arrays, window, values, columns = work
-    count = 0
-    for take in range(len(starts) - 1):
-        window[UNTIL_DUE], window[UNTIL_CLEAN] = window[SIZE], 0
-        for row in range(starts[take], starts[take + 1]):
-            if _take_row(fixed[row], arrays) == DUE:
-                for j in range(len(columns)):
-                    features[count, j] = values[columns[j]]
-                ends[count] = row
-                count += 1
-    return count
+@cache
+def _sliding(routine: Routine) -> Callable[..., None]:
+    """Each routine is compiled alone, so that training waits only for those that it tries."""
+    functions = {x.__name__: x for x in (routine.each_reading, routine.when_due) if x}
+    *each, due = (f"{name}({', '.join(argument_names(x))})" for name, x in functions.items())
+    body = [
+        "for k in range(len(ends)):",
+        "    for row in range(max(ends[k] - window[SIZE], ends[k - 1] if k else -1), ends[k]):",
+        *(f"        {line}" for line in ("push(window, rows[row + 1], 1)", *each)),
+        "    values = results[k]",
+        f"    {due}",
+    ]
+    source = function_source("slide", "rows, ends, window, jobs, state, results", body)
+    return compiled_in_place(written(source, {**functions, "push": push, "SIZE": SIZE}))
 
 
 def pool_features(

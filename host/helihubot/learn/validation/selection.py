@@ -24,6 +24,8 @@ _MARGINS, _QUICK_MARGIN = (8.0, 2.0, 32.0, 0.5), 2.0
 _UNITS = (32, MAX_UNITS)
 # For what a stretched copy would blur, such as a tone: bands alone of two widths, or all inputs.
 _UNSTRETCHED = ((64, 64), (64, 16), (MAX_WINDOW_INPUTS, 0))
+# Among fewer windows, or with less loss to mend, units add nothing to what drawn inputs do.
+_MANY_WINDOWS, _ROOM_FOR_UNITS = 600, 0.02
 _KEPT_PER_STEP = 0.7  # Of the weights. Smaller steps would take longer, and be lost in the noise.
 # Neighbouring examples go wrong together, so standard errors are taken across blocks of them.
 _BLOCKS = 25
@@ -86,7 +88,7 @@ def _leads(lower: Floats, higher: Floats, worth: float, standard_errors: float) 
 def select(search: "Search") -> Score:
     """The margin and units for the readings, or for a window's five statistics."""
     chosen = search.best_margin(search.asked_units)
-    if search.may_add_units and chosen.loss > NEGLIGIBLE:
+    if search.may_add_units and chosen.recorded.mean() > NEGLIGIBLE:
         with_units = cheapest_as_good(list(map(search.best_margin, _UNITS)))
         if search.beats_guessing(with_units):
             chosen = cheapest_as_good([chosen, with_units], standard_errors=_LEAD)
@@ -106,7 +108,8 @@ def select_features(
     """
     plain = search(None)
     statistics = plain.quick()
-    if plain.may_add_units and statistics.loss > WORTH_OF_HALVING:
+    many = plain.count > _MANY_WINDOWS
+    if plain.may_add_units and many and statistics.recorded.mean() > _ROOM_FOR_UNITS:
         statistics = cheapest_as_good([statistics, plain.best_margin(_UNITS[0])])
     if statistics.loss <= WORTH_OF_HALVING and not always:
         return statistics
@@ -164,6 +167,7 @@ class Search:
         self.may_add_units = options.units == "auto"
         self.asked_units = 0 if options.units == "auto" else options.units
         self._targets = np.concatenate([split.targets for split in splits])
+        self.count = len(self._targets)
         repeats = repeats_by_class(self._targets, classes)[self._targets]
         blocks = np.arange(len(repeats)) * _BLOCKS // len(repeats)
         if len(splits[0].inputs) > len(splits[0].targets):  # Windows of a class and fold are alike.
