@@ -22,21 +22,19 @@ def print_model(model: Model, as_json: bool, details: bool = False) -> None:
     if as_json:
         facts = {name: x for stage in model.stages for name, x in stage.facts().items()}
         size = {"board_bytes": board_bytes(model), "checksum": model.checksum}
-        print(json.dumps(_ABSENT | facts | size | {"provenance": provenance_of(model)}))
-        return
+        return print(json.dumps(_ABSENT | facts | size | {"provenance": provenance_of(model)}))
     answers = "Its classes are" if model.classes else "It estimates"
     overview = f"{size_sentence(model)} {answers} {', '.join(model.label_texts)}."
     heading = Section("Model", [overview, order_sentence(model)])
-    print_sections(
-        [heading, origin_section(model, details), *model_sections(model, brief=not details)]
-    )
+    print_sections([heading, *model_sections(model, details)])
 
 
-def model_sections(model: Model, *, brief: bool = False) -> list[Section]:
-    return [section for stage in model.stages for section in stage.sections(brief)]
+def model_sections(model: Model, details: bool) -> list[Section]:
+    own = (section for stage in model.stages for section in stage.sections(not details))
+    return [_origin(model, details), *own]
 
 
-def origin_section(model: Model, details: bool) -> Section:
+def _origin(model: Model, details: bool) -> Section:
     since = " It has been taught since, which training does not repeat." * model.taught
     if not (made := model.provenance):
         unknown = "Not stored: it was converted, pulled from a board, or trained before 0.3.0."
@@ -56,6 +54,14 @@ def origin_section(model: Model, details: bool) -> Section:
 
 def command_line(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def size_figures(model: Model) -> dict[str, str]:
+    return {
+        "Sensors used": f"{len(model.used_sensors)} of {len(model.sensors)}",
+        "Units": str(len(model.units) + len(model.ramp_weights)),
+        "Bytes, without code": f"{board_bytes(model):,}",
+    }
 
 
 def size_sentence(model: Model) -> str:

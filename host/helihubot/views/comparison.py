@@ -15,6 +15,7 @@ from helihubot.errors import DataError
 from helihubot.learn.tasks.task import Scores
 from helihubot.model.model import Model
 from helihubot.model.stages.order import board_bytes, model_cost
+from helihubot.model.summary import size_figures
 from helihubot.sections import Grid, Section
 
 _SIGNIFICANT = 0.05
@@ -53,8 +54,10 @@ class Comparison:
         if len(merits) < len(entrants) or len({x.measure for x in merits}) > 1:
             raise DataError("these models answer different questions here. Evaluate each alone.")
         span = max(x.model.span for x in entrants)
-        self._kind = kind = _unit_kind(entrants[0].table)
-        units = [_units(x.table, kind, span)[m.rows] for x, m in zip(entrants, merits, strict=True)]
+        groupings = [_groupings(x.table, span) for x in entrants]
+        enough = (kind for kind, x in groupings[0].items() if len(np.unique(x)) >= _FEWEST_UNITS)
+        self._kind = next(enough, "stretches")
+        units = [x[self._kind][m.rows] for x, m in zip(groupings, merits, strict=True)]
         size = max(map(np.max, units)) + 1
         counts = np.array([np.bincount(x, minlength=size) for x in units])
         sums = np.array(
@@ -105,20 +108,12 @@ def sign_flip_test(gaps: NDArray[np.float64]) -> float:
     return float(np.mean(abs(sums) >= abs(gaps.sum()) * (1 - 1e-9)))
 
 
-def _unit_kind(table: Table) -> str:
-    if table.persons is not None and len(np.unique(table.persons)) >= _FEWEST_UNITS:
-        return "people"
-    return "takes" if len(table.take_list) >= _FEWEST_UNITS else "stretches"
-
-
-def _units(table: Table, kind: str, span: int) -> NDArray[Any]:
-    """For each row. Models may have read the data at different rates."""
-    if kind == "people" and table.persons is not None:
-        return table.persons + 1
-    if kind == "takes":
-        return table.groups
+def _groupings(table: Table, span: int) -> dict[str, NDArray[Any]]:
+    """Each row's person, take and stretch. Models may have read the data at different rates."""
     rows = len(table.groups)
-    return np.arange(rows) * min(_STRETCHES, max(1, rows // (_SPANS_IN_A_STRETCH * span))) // rows
+    stretches = min(_STRETCHES, max(1, rows // (_SPANS_IN_A_STRETCH * span)))
+    people = {} if table.persons is None else {"people": table.persons + 1}
+    return people | {"takes": table.groups, "stretches": np.arange(rows) * stretches // rows}
 
 
 def _costs(model: Model) -> dict[str, int]:
@@ -128,12 +123,10 @@ def _costs(model: Model) -> dict[str, int]:
 
 
 def _cost_cells(model: Model) -> dict[str, str]:
-    usual, worst, heap_bytes, table_bytes = _costs(model).values()
-    return {
-        "Sensors used": f"{len(model.used_sensors)} of {len(model.sensors)}",
+    each_reading, when_due, heap_bytes = model_cost(model)
+    return size_figures(model) | {
         "Readings behind an answer": f"{model.span:,}",
-        "Instructions a reading": f"{round(usual, -2):,}",
-        "When it answers": f"{round(worst, -2):,}",
+        "Instructions a reading": f"{round(each_reading, -2):,}",
+        "When it answers": f"{round(each_reading + when_due, -2):,}",
         "Heap, KB": f"{heap_bytes / 1024:.0f}",
-        "Bytes, without code": f"{table_bytes:,}",
     }

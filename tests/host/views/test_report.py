@@ -13,8 +13,8 @@ from helihubot.learn.training import train_table
 from helihubot.learn.validation.results import Finding
 from helihubot.model.model import Model
 from helihubot.model.parameters import Input, Sensor, Window
-from helihubot.views.report.examples import draw_sample, spectra, typical_windows
 from helihubot.views.report.page import write_report
+from helihubot.views.report.pictures import draw_sample, spectra, typical_windows
 from tests.support import cli
 
 
@@ -65,7 +65,7 @@ def test_the_page_has_every_word_and_figure_of_the_terminal(tmp_path):
         (blobs(("front",)), {"rule": "adaline"}, "Cost per epoch"),
         (blobs(("front",)), {"min_margin": 0.3, "epochs": 1}, "its only input"),
         (blobs(), {"window": 8}, "windows of the training data"),
-        (blobs(classes=tuple(f"c{k}" for k in range(32)), rows=640), {}, "32: c31"),
+        (blobs(classes=tuple(f"c{k}" for k in range(32)), rows=640), {}, "c31"),
         (blobs(rows=2), {"units": 0}, "accuracy is not known"),
         (replace(blobs(), values=np.ones((240, 2))), {}, "no better than guessing"),
     ],
@@ -95,12 +95,12 @@ def test_a_motion_model_shows_its_windows_and_spectrum_in_the_users_units(tmp_pa
         rate_hz=800.0,
     )
     sample = draw_sample(model, table)
-    (spectrum,), (windows,) = spectra(model, sample), typical_windows(model, sample)
-    assert [spectrum.across[x.typical.argmax()] for x in spectrum.traces] == [50, 200]
-    assert spectrum.traces[1].typical.max() == pytest.approx(3, abs=0.5)  # A mean square of 2.
-    assert spectrum.marked == [(175, 225)]
-    assert [x.typical.max() for x in windows.traces] == [2, 2]
-    assert windows.across[-1] == 63 / 800
+    [(_, spectrum)], [(_, windows)] = spectra(model, sample), typical_windows(model, sample)
+    assert [x.get_xdata()[x.get_ydata().argmax()] for x in spectrum.lines] == [50, 200]
+    assert spectrum.lines[1].get_ydata().max() == pytest.approx(3, abs=0.5)  # A mean square of 2.
+    assert [(x.get_x(), x.get_width()) for x in spectrum.patches] == [(175, 50)]
+    assert [x.lines[0].get_ydata().max() for x in windows.figure.axes] == [2, 2]
+    assert windows.lines[0].get_xdata()[-1] == 63 / 800
 
     write_report(replace(trained(blobs()), model=model), table, tmp_path / "r.html")
     for words in ("Typical windows", "Spectrum", "ax, power at 175–225 Hz"):

@@ -21,7 +21,7 @@ from helihubot.learn.arrays import complete_rows, thinned
 from helihubot.learn.events.movements import find_movements
 from helihubot.learn.inputs.glitches import sound_readings
 from helihubot.learn.tasks.events import OTHER
-from helihubot.sections import Section, counted
+from helihubot.sections import counted
 from helihubot.views.data_summary import Marks, data_section, describe_takes, gaps, take_grid
 from helihubot.views.report import markup
 
@@ -46,9 +46,8 @@ class Lane(NamedTuple):
 
     def steps(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """All pictures share this scale. Halving keeps the span of huge readings finite."""
-        shares = (values.clip(self.low, self.high) / 2 - self.low / 2) / (
-            self.high / 2 - self.low / 2 or 1
-        )
+        span = self.high / 2 - self.low / 2 or 1
+        shares = (values.clip(self.low, self.high) / 2 - self.low / 2) / span
         return np.asarray(np.rint(_STEPS * shares))
 
     def __str__(self) -> str:
@@ -63,15 +62,12 @@ def write_data_report(table: Table, path: str | os.PathLike[str], events: bool) 
     lanes, takes = list(_lanes(classed, ~marks["glitches"])), describe_takes(table, marks)
     more = [f"The first {_MOST_LISTED:,}; --json has all."] * (len(takes) > _MOST_LISTED)
     about = "A box holds the middle half of the readings, and its line all but one in 500."
+    boxes = _tiles(map(_boxes, lanes), 2 * _TILE_PIXELS)
     parts = [
-        markup.section(data_section(table), *map(markup.block, table.notes)),
+        markup.section(*data_section(table), *map(markup.block, table.notes)),
         _takes_section(table, takes, lanes, marks),
-        markup.section(
-            Section("Spread", [about]),
-            markup.legend(table.classes),
-            _tiles(map(_boxes, lanes), 2 * _TILE_PIXELS),
-        ),
-        markup.section(Section("List of takes", [*more, take_grid(takes[:_MOST_LISTED], marks)])),
+        markup.section("Spread", [about], markup.legend(table.classes), boxes),
+        markup.section("List of takes", [*more, take_grid(takes[:_MOST_LISTED], marks)]),
     ]
     digest = hashlib.sha256("".join(parts).encode()).hexdigest()
     markup.write_page(path, "Data report", parts, f"data {digest}")
@@ -135,7 +131,7 @@ def _takes_section(
             _take(table, x, order[end - x["rows"] : end], lanes, marks, pixels) for x, end in picks
         )
         parts.append(_tiles(tiles, max(_TILE_PIXELS, pixels)))
-    return markup.section(Section("Takes", [" ".join(about)]), *parts)
+    return markup.section("Takes", [" ".join(about)], *parts)
 
 
 def _take(

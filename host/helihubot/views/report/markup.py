@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from helihubot.files import write_file
-from helihubot.sections import Block, Caution, Command, Grid, Listing, Section
+from helihubot.sections import Block, Caution, Command, Grid, Listing
 from helihubot.text import printable
 
 # The browser itself then refuses scripts and the network.
@@ -46,9 +46,9 @@ def write_page(path: str | os.PathLike[str], title: str, parts: Iterable[str], o
     write_file(path, page.encode(), is_report)
 
 
-def section(content: Section, *markup: str) -> str:
-    """The section's blocks, and then any ready `markup`."""
-    parts = [f"<h2>{text(content.title)}</h2>", *map(block, content.blocks), *markup]
+def section(title: str, blocks: Iterable[Block], *markup: str) -> str:
+    """The blocks, and then any ready `markup`."""
+    parts = [f"<h2>{text(title)}</h2>", *map(block, blocks), *markup]
     return "\n".join(["<section>", *parts, "</section>"])
 
 
@@ -66,8 +66,9 @@ def block(content: Block) -> str:
     return f"<p>{text(content)}</p>"
 
 
-def figure(svg: bytes, description: str, across: str, up: str) -> str:
+def figure(svg: bytes, across: str, up: str) -> str:
     source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+    description = f"{up} against {across}"
     return (
         f'<figure><span class="up">{text(up)}</span><img alt="{text(description)}" src="{source}">'
         f'<span class="across">{text(across)}</span></figure>'
