@@ -84,18 +84,13 @@ def find_movements(table: Table, classes: Rows, least: Floats | float = 0.0) -> 
     rate_hz, tried = table.rate_hz or _ASSUMED_RATE_HZ, []
     paces = [_thresholds(table, least, *pace) for pace in _PACES]
     cut = _is_cut(table, paces[0][0])
-    for choices in paces:
-        bursts = [(x, _bursts(table, x)) for x in choices[: 1 if cut else None]]
-        for hold, (settings, own) in product(_HOLDS, bursts):
-            if (shortest := round(hold * rate_hz)) < MAX_WINDOW:
-                settings, found = (
-                    settings._replace(shortest=shortest),
-                    _strong(own.joined(shortest)),
-                )
-                cost = _miscount(found) if cut else _unevenness(table, found, settings.quiet)
-                tried.append(
-                    (cost, Found(settings, _strong(own.joined(np.inf)) if cut else found, cut))
-                )
+    bursts = [(x, _bursts(table, x)) for own in paces for x in own[: 1 if cut else None]]
+    holds = [n for seconds in _HOLDS if (n := round(seconds * rate_hz)) < MAX_WINDOW]
+    for shortest, (settings, own) in product(holds, bursts):
+        found = _strong(own.joined(shortest))
+        cost = _miscount(found) if cut else _unevenness(table, found, settings.quiet)
+        whole = _strong(own.joined(np.inf)) if cut else found
+        tried.append((cost, Found(settings._replace(shortest=shortest), whole, cut)))
     best = min(cost for cost, _ in tried)
     return next(found for cost, found in tried if cost <= _ABOUT_AS_WELL * best)
 
