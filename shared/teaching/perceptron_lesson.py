@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     Visit = tuple[Table, int, int, int]
     Work = Generator[None, None, Any]
 
-LOOPS = (pass_gates, fire_units, put_row, add_row, take_row, lead_of, update)
+LOOPS: "Sequence[Any]" = (pass_gates, fire_units, put_row, add_row, take_row, lead_of, update)
 
 NO_ECHO = (0, -1, -2)  # What drivers return for a failed reading.
 FULL_SCALE = (1023, 4095, 65535)  # What a converter reads with a wire off, or when saturated.
@@ -59,6 +59,7 @@ _WHOLE = 1 << 20  # Shares are parts of this.
 
 _WORK = 500_000  # Multiplications in a lesson: about a second on a Cortex-M0.
 _FEWEST_EPOCHS, _MOST_EPOCHS = 4, 32
+_FEWEST_WITH_UNITS = 16  # A unit learns only from the rows that fire it.
 # The step grows with the square of the share of mistakes. A lesson counts as a little longer than
 # it is, so that a few rows move the weights gently.
 _STEP = 128  # Over all epochs, in mean leads for each mean squared norm.
@@ -70,7 +71,7 @@ _STALE_BITS = 2  # A training row counts a quarter once its class has been shown
 # drift can, and must also mend a share of the rows.
 _CHANCE_MISTAKES = 3
 _USUAL_HALVES_FOR_DRIFT, _USUAL_HALVES_FOR_WEIGHTS, _ROWS_A_MENDED_ONE = 3, 6, 8
-_CLOSE_CALL = 5  # It leads by less than the mean lead over this.
+_CLOSE_CALL = 8  # It leads by less than the mean lead over this.
 _NEAR = 40  # In 64ths of a spread. Classes that stay further from training's have not just drifted.
 _SEARCHED_ROWS, _SEARCHED_WITHOUT_UNITS = 128, 48  # Without units, drift is only two numbers.
 
@@ -252,7 +253,7 @@ class Lesson:
             lead = self._mean_lead * ONE * (self._limit() >> 2 + FRACTION) // largest
             return mistakes(plan, rows, most, 0 if len(units) > 3 else lead // _CLOSE_CALL)
 
-        usual = len((yield from mistakes(plain, paired)))
+        usual = len((yield from mistakes(plain, [row % half for row in rows])))
         left = before = len((yield from mistakes(plain, rows)))
         best, chance = plain, _CHANCE_MISTAKES + usual * _USUAL_HALVES_FOR_DRIFT // 2
         if before > chance:
@@ -411,7 +412,8 @@ class Lesson:
                 yield
 
         epochs = _WORK // (count * (self.net[1] + 4) * size)
-        epochs = min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS)
+        fewest = _FEWEST_WITH_UNITS if len(self._units) > 3 else _FEWEST_EPOCHS
+        epochs = min(max(epochs, fewest), _MOST_EPOCHS)
         step = _STEP * mistakes**2 * lead * count << FRACTION + RATE_BITS
         step //= (new + _DOUBT_ROWS) ** 2 * norms * ONE * epochs
         start, averaged = w[:], epochs // 2

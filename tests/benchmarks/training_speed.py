@@ -52,7 +52,14 @@ def simulated(rows, sensors, classes, curved=False):
 
 def estimators():
     rows = []
-    for shape in [(5000, 24, 2), (5000, 24, 10), (100_000, 24, 4), (10**6, 8, 2), (10**6, 8, 10)]:
+    for shape in [
+        (5000, 24, 2),
+        (5000, 24, 10),
+        (100_000, 24, 4),
+        (200_000, 40, 2),
+        (10**6, 8, 2),
+        (10**6, 8, 10),
+    ]:
         X, y = simulated(*shape)
         for shuffle in (False, True) if shape[0] * shape[2] < 10**7 else (False,):
             ours, peer = (
