@@ -225,7 +225,7 @@ def log_powers(
         # Between powers of two, the logarithm is taken to be straight.
         octaves = 2 * (halvings + excess - ONE_BITS) + FLOOR_BITS + 3
         while power >= 2 * STEPS:
-            bits = 7 if power >> 11 else 1
+            bits = 11 if power >> 15 else 3 if power >> 7 else 1
             power >>= bits
             octaves += bits
         value = STEPS * octaves + power

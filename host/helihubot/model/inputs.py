@@ -132,7 +132,7 @@ BANDS = Routine(
     outputs=1,
     jobs=_band_jobs,
     largest=lambda x: max(x.span, x.input.segment << (bands.LEVEL_BITS + bands.ONE_BITS - 1)),
-    code_bytes=6200,
+    code_bytes=6600,
     fields=("cycles", "segment"),
     # Hann's window keeps a steady level out of all bands from two cycles on.
     is_possible=lambda x: (
