@@ -94,7 +94,7 @@ def public_sets():
     training, test = pair("made_up/rotor_")
     rotor = 100 * evaluate(timed(training, 256, runs=1)[0], test).accuracy
     return [
-        at_least(f"Six sets (MiniRocket: {theirs:.1f})", ours, 91),
+        at_least(f"Six sets (MiniRocket: {theirs:.1f})", ours, 92.1),
         at_least("Made-up rotor, window 256", rotor, 97),
         *times,
     ]

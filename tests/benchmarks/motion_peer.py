@@ -2,6 +2,7 @@
 
 `motion_peer.py sets FILE NAME...` writes data sets that aeon ships. `motion_peer.py score FILE`
 replaces a training and a test set by MiniRocket's accuracy, and its CPU seconds to train.
+`motion_peer.py fit FILE` replaces a training set and several test sets by its accuracy on each.
 """
 
 import pickle
@@ -28,8 +29,12 @@ def train(X, y):
     return MiniRocketClassifier(random_state=0).fit(X, y), time.process_time() - start
 
 
+def as_arrays(*sets):
+    return [(np.array(X).swapaxes(1, 2).copy(), np.array(y)) for X, y in sets]
+
+
 def score(training, test):
-    training, test = [(np.array(X).swapaxes(1, 2).copy(), np.array(y)) for X, y in (training, test)]
+    training, test = as_arrays(training, test)
     runs = [train(*training) for _ in range(3)]  # The first may compile.
     return float(runs[0][0].score(*test)), min(seconds for _, seconds in runs)
 
@@ -37,6 +42,10 @@ def score(training, test):
 job, file, *names = sys.argv[1:]
 if job == "sets":
     result = {name: [shipped(name, split) for split in ("TRAIN", "TEST")] for name in names}
+elif job == "fit":
+    training, *tests = as_arrays(*pickle.loads(Path(file).read_bytes()))
+    model = MiniRocketClassifier(random_state=0).fit(*training)
+    result = [float(model.score(*test)) for test in tests]
 else:
     result = {name: score(*x) for name, x in pickle.loads(Path(file).read_bytes()).items()}
 Path(file).write_bytes(pickle.dumps(result))
