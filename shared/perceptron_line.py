@@ -296,7 +296,7 @@ def fill_report(
             source = c
             index = 0
         value = fixed[index] if c == 1 else scores[index] if c == 2 else last[index]
-        places = template[read + 1] - NO_PLACES if value else 0
+        places = template[read + 1] - NO_PLACES
         index += 1
         read += 2
         if value < 0:
@@ -306,7 +306,7 @@ def fill_report(
         first = at  # The digits come from the lowest up, and are then turned round.
         while places < 0:
             line[at] = _ZERO
-            at += 1
+            at += 1 if value else 0
             places += 1
         while value or places >= 0:
             # A Cortex-M0 cannot divide, and below 2**15 this product gives the same.

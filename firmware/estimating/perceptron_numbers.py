@@ -4,6 +4,8 @@ This ends the module of such a model's facts, so that no other board holds it. T
 emptied after `load`, so nothing here reads a global.
 """
 
+from helihubot.shared.perceptron_line import NO_PLACES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -40,13 +42,21 @@ class Numbers:
     class Lines:
         """The same for the lines that the server sends."""
 
-        def __init__(self, numbers: "Numbers", others: "Any") -> None:
-            self._texts, self._others = numbers.texts, others[-2:]
+        def __init__(self, model: "Model", others: "Any") -> None:
+            self._texts, self._others, self._fixed = model.answers.texts, others[-2:], model.scores
+            self._native = model.native("fill_report")  # It takes a quarter of the time.
+            marks = [bytes((1, NO_PLACES + output[0])) for output in model.outputs]
+            self._template = b",".join(marks) + b"\r\n\0"
+            self._line = bytearray(sum(output[0] + 16 for output in model.outputs))
 
         def __getitem__(self, index: int) -> "Any":
             if index < 0:
                 return self._others[index]
-            return (",".join(self._texts()) + "\r\n").encode()
+            if not self._native:
+                return (",".join(self._texts()) + "\r\n").encode()
+            fixed = self._fixed
+            end = self._native[0](self._line, self._template, fixed, fixed, fixed, 0)
+            return b"" + self._line[:end]
 
         def __contains__(self, line: bytes) -> bool:
             return line in self._others or line.lstrip(b"-")[:1].isdigit()

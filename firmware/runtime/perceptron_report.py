@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 const = int  # MicroPython's compiler writes out the value wherever such a constant is used.
 
+_HALF_THE_CLOCK = const(1 << 29)  # A longer wait means that it has wrapped.
 _VALUE_BYTES = const(12)  # A sign, ten digits and a point; and a byte more for each decimal place.
 
 
@@ -75,8 +76,6 @@ class Reporter:
         self._ran, self._outside = True, -1
         self._most_off: "str | None" = None  # As a field. None until a report needs it.
         self._outbox = usb_outbox()
-        # Between these times there is nothing to print. A clock that wraps only ends that early.
-        self._printed_ms: "Any" = 0
         self._due_ms: "Any" = 0
         # The fields after the net inputs: class, outside, us and, with a window, skipped.
         self._last = array("i", [0, -1, 0, 0][: 3 if model.window is None else 4])
@@ -108,9 +107,9 @@ class Reporter:
         """The label, None for unknown, or PENDING."""
         if self._outbox.waiting and self._is_backed_up():
             return (self._classify)(readings)
-        if self._printed_ms <= (now := ticks_ms()) < self._due_ms:
+        if 0 < self._due_ms - (now := ticks_ms()) < _HALF_THE_CLOCK:
             return (self._classify)(readings)
-        self._printed_ms, self._due_ms = now, now + self._interval_ms
+        self._due_ms = now + self._interval_ms
         began = ticks_us()
         index = (self._index_of)(readings)
         self._last[2] = ticks_diff(ticks_us(), began)
@@ -137,9 +136,9 @@ class Reporter:
         if not (is_urgent and len(self._outbox.waiting) < MAX_WAITING):
             if self._outbox.waiting and self._is_backed_up():
                 return self._answers[index]
-            if self._printed_ms <= (now := ticks_ms()) < self._due_ms:
+            if 0 < self._due_ms - (now := ticks_ms()) < _HALF_THE_CLOCK:
                 return self._answers[index]
-            self._printed_ms, self._due_ms = now, now + self._interval_ms
+            self._due_ms = now + self._interval_ms
         self._last[3], self._count = self._count - 1, 0
         self._print(readings, self._index)
         return self._answers[index]

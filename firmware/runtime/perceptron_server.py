@@ -64,9 +64,7 @@ class Responder:
         self.layout, self.lead = self.plain, -1  # `lead` is the first byte of its first name.
         self.fixed = model.encoded[:]
         texts = [wire_text(text) + b"\r\n" for text in model.labels + ("wait", "unknown")]
-        self.texts: "list[bytes]" = (
-            model.answers.Lines(model.answers, texts) if model.outputs else texts
-        )
+        self.texts: "list[bytes]" = model.answers.Lines(model, texts) if model.outputs else texts
         self.expected = 0  # The next frame's number.
         self.requests: "Any" = None
         self.speller: "Any" = None

@@ -208,7 +208,7 @@ def test_fixed_point_is_spelled_as_decimal_does(each_processor):
             fixed, template = array("i", [value]), bytes([1, 32 + places, 0])
             print(line[: fill(line, template, fixed, fixed, fixed, 0)].decode())
     """)
-    assert printed.split() == [f"{Decimal(v).scaleb(-p):f}" if v else "0" for v, p in cases]
+    assert printed.split() == [f"{Decimal(v).scaleb(-p):f}" for v, p in cases]
 
 
 def test_a_refused_reading_is_reported_as_it_was_given(steady_m0):
