@@ -1,4 +1,4 @@
-"""A line follower that steers by an estimate. Edit read_sensors() and act().
+"""A line follower that steers by an estimate. Edit FLOOR, read_sensors() and act().
 
 With no model on the board you steer: it drives while you hold a button that is wired to ground,
 turns by a knob, and prints the readings and your steering. With a model it drives alone.
@@ -15,6 +15,8 @@ from rover import LEFT_MOTOR, LEFT_SENSOR, RIGHT_MOTOR, RIGHT_SENSOR, S3_OR_C3, 
 
 RATE_HZ = 50  # Unless a window was trained at another rate.
 SPEED = 0.5  # Of full power, when it drives straight. At most a half.
+FLOOR = 12_000  # A sensor reads less beside the line, and more over its edge.
+RAILS = 64, 65_472  # A sensor that reads outside these is stuck.
 KNOB = 4 if S3_OR_C3 else 28 if sys.platform == "rp2" else 32
 
 button = machine.Pin(5, machine.Pin.IN, machine.Pin.PULL_UP)
@@ -23,7 +25,10 @@ motors = [machine.PWM(machine.Pin(x), freq=1000, duty_u16=0) for x in (LEFT_MOTO
 
 def read_sensors() -> "list[float | None]":
     """Return one number per sensor, always in the same order and units. None means dead."""
-    return [analog(LEFT_SENSOR), analog(RIGHT_SENSOR)]
+    readings = analog(LEFT_SENSOR), analog(RIGHT_SENSOR)
+    if max(readings) < FLOOR:  # The line is lost.
+        return [None, None]
+    return [x if RAILS[0] < x < RAILS[1] else None for x in readings]
 
 
 def act(steering: "float | None") -> None:

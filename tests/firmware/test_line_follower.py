@@ -4,6 +4,7 @@ import ast
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import helihubot
 from helihubot.cli.init import program_source
@@ -59,6 +60,15 @@ def followed(board, files, seconds, seed=9):
     """The track the other way round, which the driver never showed."""
     board.put(files)
     return drive(board, f"Robot({seed}, {seconds}, mirrored=True)")[1]
+
+
+@pytest.mark.parametrize("fault", ["9000", "65535 if side < 0 else 30000"], ids=["lost", "stuck"])
+def test_a_lost_line_or_a_stuck_sensor_stops_it_whatever_the_range(m0, fault):
+    X = np.random.default_rng(0).integers(0, 65536, (200, 2))
+    model = helihubot.train(X, (X[:, 1] - X[:, 0]) / 65536, estimate=True, units=0)
+    machine = f"{MACHINE}\nRobot.sense = lambda self, side: {fault}"
+    m0.put(runtime_files() | {"machine.py": machine, "program.py": PROGRAM})
+    assert followed(m0, model_files(model), 0.5)["metres"] == 0
 
 
 def test_an_estimate_follows_the_line_more_smoothly_than_three_classes(m0):

@@ -34,15 +34,9 @@ _DRIFT_METRES = 0.4
 _SECONDS_IN_ONE_PLACE = 2
 
 
-def _seed(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
-    return int(text)
-
-
 def configure_demo(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--seed", metavar="N", type=_seed, default=0, help="for the noise and for training")
+    add("--seed", metavar="N", type=int, default=0, help="for the noise and for training")
     add("--plain", action="store_true", help="print a summary and exit (default off a terminal)")
     add("-o", "--output", metavar="DIR", type=Path, help="keep readings.csv and model.json here")
 

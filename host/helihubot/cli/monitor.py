@@ -58,13 +58,12 @@ def run_monitor(args: argparse.Namespace) -> None:
     for option in ("name", "rate", "source_baud", "label", "label_from", "sensors", "ignore"):
         if getattr(args, option) and not args.source:
             raise UsageError(f"--{option.replace('_', '-')} is for a --source, and none is given.")
-    if args.teach and not args.source:
+    is_plain = args.plain or not on_a_terminal()
+    if args.teach and (is_plain or not args.source):
         raise UsageError(
-            "--teach needs a --source: without one the monitor sends nothing. Label the readings "
-            f"here, and then run `helihubot teach {labelled}`."
+            "--teach needs a --source, and a terminal for the number keys, so no --plain. Or label "
+            f"the readings here, and then run `helihubot teach {labelled}`."
         )
-    if args.teach and (args.plain or not on_a_terminal()):
-        raise UsageError("--teach needs the number keys, and so a terminal and no --plain.")
     if len(set(args.names)) < len(args.names):
         raise UsageError("--names holds a name twice. Give each column its own.")
     for label in args.classes:
@@ -86,7 +85,7 @@ def run_monitor(args: argparse.Namespace) -> None:
             from helihubot.monitor.classifier import LaptopClassifier
 
             session.classify = LaptopClassifier(load(args.model))
-        if args.plain or not on_a_terminal():
+        if is_plain:
             session.run(_print_lines)
         else:
             show_screen(session, classes=args.classes, axis=args.axis)

@@ -15,7 +15,12 @@ from helihubot.model.stages.order import worth_unrolling, write_program
 from helihubot.model.stages.teachable import tables_of
 from helihubot.shared.teaching.perceptron_lesson import LOOPS
 
-MAIN_SOURCE = (FIRMWARE / "templates" / "serve.py").read_text(encoding="utf-8")
+MAIN_SOURCE = """\
+# Installed by helihubot: answers lines of readings on the USB serial port until Ctrl-C.
+import perceptron
+
+perceptron.serve()
+"""
 _LOADER = FIRMWARE / "runtime" / "perceptron_load.py"
 # Enough of the checksum to tell models apart, and short enough for a small receiver.
 BOARD_CHECKSUM_DIGITS = 16

@@ -1,6 +1,6 @@
 """Classifying live readings on the laptop, and finding the sensor behind a refusal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from helihubot.board.channel import Description
@@ -9,7 +9,7 @@ from helihubot.errors import DataError
 from helihubot.limits import ANOMALY
 from helihubot.model.features import steps_of
 from helihubot.model.model import Model
-from helihubot.monitor.events import Answer, Break, Event, Notice, Reading
+from helihubot.monitor.events import Answer, Event, Notice, Reading
 from helihubot.shared.perceptron_fixed import MAX_FIXED
 from helihubot.shared.perceptron_net import first_outside
 
@@ -67,11 +67,7 @@ class LaptopClassifier:
 
     def __call__(self, events: list[Event]) -> list[Event]:
         result: list[Event] = []
-        for kind, group in groupby(events, _kind):
-            run = list(group)
-            if any(isinstance(x, Break) and x.model in (None, self._heard) for x in run):
-                self._stream.restart()
-                self._heard = None
+        for kind, run in groupby(events, self._kind):
             result += self._classify([x for x in run if isinstance(x, Reading)]) if kind else run
         return result
 
@@ -81,7 +77,9 @@ class LaptopClassifier:
             columns = columns_for(model.sensors, sensors)
         except DataError as error:
             return [Notice(f"Not classifying: {error}", once=True), *readings]
-        self._heard = first.model if self._heard is None else self._heard
+        if first.starts_take or self._heard is None:
+            self._heard = first.model
+            self._stream.restart()
         if first.model != self._heard:
             return readings
         if model.window and first.skipped != 0:
@@ -95,20 +93,17 @@ class LaptopClassifier:
         if first.answer:
             result.append(Notice("These answers are --model's, not the board's own.", once=True))
         rate_hz = None if first.skipped is None else model.rate_hz
-        for reading, row, (label, z) in zip(readings, rows, self._answers(rows), strict=True):
+        answers = self._stream.answers(rows, scores=True)
+        labels, scores = answers.texts(model.labels, self._outputs), answers.scores.tolist()
+        for reading, row, label, z in zip(readings, rows, labels, scores, strict=True):
             answer = self._explainer.answer(label, z, names, row)
             if answer.label == ANOMALY and answer.scores and self._alarms:
                 answer = answer._replace(most_off=self._stream.most_off(row))
             result.append(reading._replace(sensors=sensors, answer=answer, trained_hz=rate_hz))
         return result
 
-    def _answers(self, rows: list[list[float]]) -> Iterator[tuple[str, list[int]]]:
-        """An alarm's stream goes row by row, since it can explain only its latest answer."""
-        for batch in ([row] for row in rows) if self._alarms else [rows]:
-            answers = self._stream.answers(batch, scores=True)
-            labels = answers.texts(self._model.labels, self._outputs)
-            yield from zip(labels.tolist(), answers.scores.tolist(), strict=True)
-
-
-def _kind(event: Event) -> object:
-    return (event.model, event.sensors, event.skipped == 0) if isinstance(event, Reading) else None
+    def _kind(self, x: Event) -> object:
+        """Like readings go in one batch, but an alarm can explain only its latest answer."""
+        if not isinstance(x, Reading):
+            return None
+        return id(x) if self._alarms or x.starts_take else (x.model, x.sensors, x.skipped == 0)

@@ -59,6 +59,7 @@ class Reading(NamedTuple):
     skipped: int | None = 0
     trained_hz: float | None = None  # The rate that live readings should come at.
     model: str = ""  # The name of the model that reported it.
+    starts_take: bool = False  # It is not of one recording with that model's readings before.
 
     @property
     def values(self) -> list[float]:
@@ -99,10 +100,8 @@ class Notice(NamedTuple):
     once: bool = False  # For what lasts, and so is noticed again and again.
 
 
-class Break(NamedTuple):
-    """The readings before and after this are not one recording."""
-
-    model: str | None = None  # If only that one's are meant.
+class Break:
+    """The port was lost or closed, so whatever the board was printing has ended."""
 
 
 class Mark(NamedTuple):

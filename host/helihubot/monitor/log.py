@@ -10,7 +10,7 @@ from helihubot.data.live.recording import Recording, recorded_sensors, takes_by_
 from helihubot.data.names import MODEL_PREFIX
 from helihubot.errors import DataError, HelihubotError
 from helihubot.limits import ANOMALY
-from helihubot.monitor.events import Break, Event, Mark, Notice, Reading, titled
+from helihubot.monitor.events import Event, Mark, Notice, Reading, titled
 
 LABELLED_FILE = Path("labelled.csv")
 _THINNED = (
@@ -36,7 +36,7 @@ class _File:
         recorded_sensors(path)
 
     def flush(self) -> None:
-        for recording in self._recordings():
+        for _, recording in self._open.values():
             recording.flush()
 
     def close(self) -> None:
@@ -46,9 +46,6 @@ class _File:
 
     def summary(self) -> str:
         return " and ".join(f"{rows:,} readings in {path}" for path, rows in self.rows.items())
-
-    def _recordings(self, model: str | None = None) -> list[Recording]:
-        return [x for name, (_, x) in self._open.items() if model in (None, name)]
 
     def _add(self, reading: Reading, label: str, extras: dict[str, str]) -> Iterator[Notice]:
         model, columns = reading.model, (reading.sensors, tuple(extras))
@@ -60,6 +57,10 @@ class _File:
                 moved = f"{self.path} is not for such readings, so they go to {path}."
                 yield Notice(titled(model, moved), once=True)
         recording = self._open[model][1]
+        if reading.starts_take and label:  # A labelled take ends only at the user's key.
+            recording.interrupt()
+        elif reading.starts_take:
+            recording.new_take()
         recording.add(reading.cells, label, extras, reading.time)
         self.rows[recording.path] += 1
 
@@ -97,9 +98,6 @@ class Log(_File):
         for event in events:
             if isinstance(event, Reading):
                 yield from self._add(event, "", _columns(event))
-            elif isinstance(event, Break):
-                for recording in self._recordings(event.model):
-                    recording.new_take()
         self.flush()
 
 
@@ -129,9 +127,6 @@ class Labeller(_File):
                 if isinstance(event, Mark):
                     self.close()  # Between takes the file is free, for `record --undo` too.
                     self.label = event.label
-                elif isinstance(event, Break):
-                    for recording in self._recordings(event.model):
-                        recording.interrupt()
                 elif isinstance(event, Reading) and self.label is not None:
                     if event.skipped:
                         self.label = None

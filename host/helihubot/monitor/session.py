@@ -9,7 +9,7 @@ import sys
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from helihubot.board.link import Health
 from helihubot.board.ports import Disconnected, Port
@@ -52,25 +52,22 @@ class Source(threading.Thread):
         """`put` events as they happen. It is called anew once a lost board is back."""
 
     def run(self) -> None:
-        while True:
-            try:
-                return self.read()
-            except Disconnected:
-                if not self._reconnects():
-                    return
-            except Exception as error:
-                self._failure = error
-                return self.stop.set()
+        try:
+            while self.health.connected:
+                with suppress(Disconnected):
+                    return self.read()
+                self._await_board()
+        except Exception as error:
+            self._failure = error
+            self.stop.set()
 
-    def _reconnects(self) -> bool:
+    def _await_board(self) -> None:
         self.health.connected = False
         self.put(Break(), Notice(f"{self.port.name} was disconnected. Waiting for its return."))
-        while not self.stop.wait(_RECONNECT_SECONDS):
-            if self.port.reopen():
-                self.health.connected = True
-                self.put(Notice(f"Reconnected to {self.port.name}."))
-                break
-        return self.health.connected
+        while not self.health.connected and not self.stop.wait(_RECONNECT_SECONDS):
+            self.health.connected = self.port.reopen()
+        if self.health.connected:
+            self.put(Notice(f"Reconnected to {self.port.name}."))
 
     def put(self, *events: Event) -> None:
         self._waiting.extend(events)
@@ -104,12 +101,14 @@ class Pace:
     def __init__(self) -> None:
         self.hz, self.is_off, self.was_off = 0.0, False, False
         # When each bunch came, and how many readings came before it.
-        self.bunches: deque[tuple[float, int]] = deque()
+        self._bunches: deque[tuple[float, int]] = deque()
         self._count = 0
 
     def count(self, reading: Reading) -> Iterator[Notice]:
-        bunches, now, trained_hz = self.bunches, reading.time, reading.trained_hz
+        bunches, now, trained_hz = self._bunches, reading.time, reading.trained_hz
         self._count += 1 + (reading.skipped or 0)
+        if reading.starts_take:
+            bunches.clear()
         if bunches and now <= bunches[-1][0]:
             return
         bunches.append((now, self._count))
@@ -158,9 +157,6 @@ class Session:
         for event in [notice for file in self._files for notice in file.write(batch)] + batch:
             if isinstance(event, Reading):
                 events += self.paces[event.model].count(event)
-            elif isinstance(event, Break):
-                for model in list(self.paces) if event.model is None else [event.model]:
-                    self.paces[model].bunches.clear()
             elif isinstance(event, Notice) and event.once:
                 if event in self._said:
                     continue

@@ -74,7 +74,7 @@ def test_two_models_report_side_by_side_and_messages_stay_messages():
 def test_a_pause_ends_a_recording():
     times = [0, 0.1, 0.2, 0.3, 9, 9.1]
     events = LineSorter(Health()).sort([Printed("1,2", time) for time in times])
-    assert [type(event) for event in events] == [Break, *[Reading] * 4, Break, Reading, Reading]
+    assert [event.starts_take for event in events] == [True, False, False, False, True, False]
 
 
 def notices(pace, rate_hz, start=0, bunch=1):

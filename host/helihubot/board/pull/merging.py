@@ -6,7 +6,8 @@ identity to go by: two boards that start alike write the same header.
 
 import re
 from collections.abc import Sequence
-from itertools import count, groupby
+from contextlib import suppress
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -69,20 +70,12 @@ def merge(sensors: Sequence[str], takes: list[Take], folder: Path) -> Merged:
 
 def _recording_for(sensors: Sequence[str], outputs: Sequence[str], folder: Path) -> Recording:
     """Readings with other columns get a file of their own."""
-    path = folder / "readings.csv"
-    for number in count(2):
-        try:
-            recorded_sensors(path)
-        except DataError as error:
-            raise DataError(
-                f"{path} is no recording, so it stays as it is. Pull into another folder."
-            ) from error
-        if not path.exists():
-            break
-        try:
+    path, copy = folder / "readings.csv", 1
+    while path.exists():
+        recorded_sensors(path)  # A file that is no recording is refused, and not passed over.
+        with suppress(DataError):
             return Recording(path, sensors, outputs)
-        except DataError:
-            path = folder / f"readings-{number}.csv"
+        path = folder / f"readings-{(copy := copy + 1)}.csv"
     return Recording(path, sensors, outputs)
 
 

@@ -15,7 +15,7 @@ from helihubot.data.table import Table
 from helihubot.errors import BoardError, DataError
 from helihubot.model.model import Model
 from helihubot.monitor.classifier import Explainer
-from helihubot.monitor.events import Answer, Break, Event, Notice, Printed, Reading
+from helihubot.monitor.events import Answer, Event, Notice, Printed, Reading
 from helihubot.monitor.session import Source
 
 _MOST_PENDING = 32
@@ -59,7 +59,6 @@ class Bridge(Source):
         self.board, self.health = self._link.board, self._link.health
         self._explainer = Explainer(self.board)
         self.put(*self._explainer.remarks)
-        self._starts_take = True
 
     def mark(self, label: str | None) -> None:
         super().mark(label)
@@ -105,21 +104,18 @@ class Bridge(Source):
                 if not (events := next(self.feed, None)):
                     self._is_fed = events is None
                     break
-                self._send_readings(events)
+                self.unanswered += events
+                for reading in (x for x in events if isinstance(x, Reading)):
+                    self._ask(reading)
         elif not self._link.pending:
             self._link.refresh_health()
             self._timed_at = time.monotonic()
 
-    def _send_readings(self, events: list[Event]) -> None:
-        self.unanswered += events
-        for event in events:
-            self._starts_take |= isinstance(event, Break)
-            if isinstance(event, Reading):
-                line = reading_line(event.values)
-                self._link.send(line, scores=True, starts_take=self._starts_take)
-                self._take, self._starts_take = self._take + self._starts_take, False
-                if (label := self.lesson_label) is not None:
-                    self._lesson.append((event.values, label, self._take))
+    def _ask(self, reading: Reading) -> None:
+        self._link.send(reading_line(reading.values), scores=True, starts_take=reading.starts_take)
+        self._take += reading.starts_take
+        if (label := self.lesson_label) is not None:
+            self._lesson.append((reading.values, label, self._take))
 
     def _receive(self) -> None:
         link = self._link
@@ -143,20 +139,16 @@ def read_now(sensors: Iterable[str], values: Iterable[float]) -> Reading:
 
 def played(table: Table, board: Description) -> Feed:
     """By the table's own clock. The time between takes is skipped."""
-    usual_hz = table.rate_hz or board.rate_hz or _FALLBACK_RATE_HZ
-    steps = np.full(len(table.values), 1 / usual_hz)
-    goes_on = np.diff(table.takes, prepend=table.takes[:1]) == 0
-    if table.times is not None:
-        own = np.diff(table.times, prepend=table.times[:1])
-        steps = np.where((own >= 0) & goes_on, own, steps)
-    due = time.monotonic()
-    for values, step, same_take in zip(table.values, steps, goes_on, strict=True):
+    usual_s = 1 / (table.rate_hz or board.rate_hz or _FALLBACK_RATE_HZ)
+    starts = np.diff(table.takes, prepend=-1) != 0
+    own = np.nan if table.times is None else np.diff(table.times, prepend=np.nan)
+    steps, due = np.where((own >= 0) & ~starts, own, usual_s), time.monotonic()
+    for values, step, starts_take in zip(table.values, steps, starts.tolist(), strict=True):
         # After a hold-up, such as a pulled cable, it goes on at its pace and does not catch up.
         due = max(due + step, time.monotonic() - _MOST_LATE_SECONDS)
         while time.monotonic() < due:
             yield []
-        reading = read_now(board.sensors, values.tolist())
-        yield [reading] if same_take else [Break(), reading]
+        yield [read_now(board.sensors, values.tolist())._replace(starts_take=starts_take)]
 
 
 def relayed(device: Source, board: Description) -> Feed:
@@ -169,7 +161,8 @@ def relayed(device: Source, board: Description) -> Feed:
             cells = tuple(event.cells[j] for j in columns_for(board.sensors, event.sensors))
         except DataError as error:
             return Notice(f"Not bridging: {error}", once=True)
-        return Reading(event.time, board.sensors, cells, trained_hz=board.rate_hz)
+        fed = Reading(event.time, board.sensors, cells, trained_hz=board.rate_hz)
+        return fed._replace(starts_take=event.starts_take)
 
     while not device.stop.is_set():
         if device.behind:

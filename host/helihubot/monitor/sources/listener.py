@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -64,15 +64,21 @@ class LineSorter:
         self._parser = LineParser(self._names)
         self._doubts: dict[str, str] = {}  # The first about each sensor.
         # One for each model that reports. Bare readings vie with the one that was heard last.
-        self._latest = _Stream(health)
-        self._streams = {"": self._latest}
+        self._streams: defaultdict[str, _Stream] = defaultdict(lambda: _Stream(health))
+        self._latest = ""
 
     def sort(self, events: list[Event]) -> Iterator[Event]:
         if not events:
             yield from self._settle(time.time())
         for event in events:
-            yield from self._settle(event.time if isinstance(event, Printed) else math.inf)
-            yield from self._sort_line(event) if isinstance(event, Printed) else [event]
+            if isinstance(event, Printed):
+                yield from self._settle(event.time)
+                yield from self._sort_line(event)
+                continue
+            yield from self._settle(math.inf)
+            if isinstance(event, Break):
+                self._streams.clear()
+            yield event
 
     def _settle(self, now_s: float) -> list[Event]:
         return [event for stream in self._streams.values() for event in stream.settle(now_s)]
@@ -82,9 +88,8 @@ class LineSorter:
         for doubt in parsed.doubts.items() if parsed else ():
             yield Notice(self._doubts.setdefault(*doubt), once=True)
         if parsed and (reading := self._read(line, parsed)):
-            if reading.answer:
-                self._latest = self._streams.setdefault(reading.model, _Stream(self._health))
-            yield from self._latest.add(reading, line)
+            self._latest = reading.model if reading.answer else self._latest
+            yield from self._streams[self._latest].add(reading, line)
         elif line.text.strip():
             is_garbled = bool(parsed and parsed.unread) or is_noise(line.text)
             self._health.errors += is_garbled or MODEL_PREFIX + "class" in line.text
@@ -111,12 +116,12 @@ class _Stream:
         self._held: list[tuple[Reading, Printed]] = []
         self._counts: Counter[tuple[str, ...]] = Counter()
         self._last_s = self._gap_s = math.inf
+        self._is_new = False
 
     def add(self, reading: Reading, line: Printed) -> Iterator[Event]:
-        sensors = reading.sensors
         self._held.append((reading, line))
-        self._counts[sensors] += 1
-        if sensors == self._sensors:
+        self._counts[reading.sensors] += 1
+        if (sensors := reading.sensors) == self._sensors:
             yield from self._release()
         elif len(sensors) > len(self._sensors) and self._counts[sensors] >= _TAKEOVER_LINES:
             yield from self.settle(math.inf)
@@ -128,8 +133,7 @@ class _Stream:
             # A slow stream is never frequent enough; it takes over when the old one is long gone.
             long_gone = since_s - self._last_s > _PAUSE_GAPS * max(self._gap_s, 1)
             if not self._sensors or self._counts[likeliest] >= _TAKEOVER_LINES or long_gone:
-                self._sensors = likeliest
-                yield Break(self._held[-1][0].model)
+                self._sensors, self._is_new = likeliest, True
             yield from self._release()
 
     def _release(self) -> Iterator[Event]:
@@ -137,10 +141,9 @@ class _Stream:
         for reading, line in held:
             if reading.sensors == self._sensors:
                 gap_s, self._last_s = reading.time - self._last_s, reading.time
-                if gap_s > max(_PAUSE_GAPS * self._gap_s, 1):
-                    yield Break(reading.model)
-                self._gap_s = gap_s if gap_s > 0 else self._gap_s
-                yield reading
+                starts_take = self._is_new or gap_s > max(_PAUSE_GAPS * self._gap_s, 1)
+                self._is_new, self._gap_s = False, gap_s if gap_s > 0 else self._gap_s
+                yield reading._replace(starts_take=True) if starts_take else reading
             else:
                 # Sharing a sensor with the stream, it is a damaged reading and not a message.
                 self._health.errors += not set(reading.sensors).isdisjoint(self._sensors)

@@ -7,6 +7,8 @@ from rich.text import Text
 from helihubot.board.link import UNKNOWN
 from helihubot.text import printable
 
+Axis = tuple[float, float]
+
 INK = "#10141c"
 DIM = "#8792a8"
 FAINT = "#3b4458"
@@ -58,9 +60,7 @@ def braille(dots: NDArray[np.bool_]) -> list[str]:
     return ["".join(map(chr, row)) for row in codes.tolist()]
 
 
-def curve(
-    trace: NDArray[np.float64], axis: tuple[float, float], rows: int, longest_gap: float
-) -> list[str]:
+def curve(trace: NDArray[np.float64], axis: Axis, rows: int, longest_gap: float) -> list[str]:
     """Draw lows and highs, joined across up to `longest_gap` empty columns. The axis clips them."""
     height, columns = rows * DOTS_DOWN, np.arange(trace.shape[1])
     if not len(filled := np.flatnonzero(~np.isnan(trace[0]))):

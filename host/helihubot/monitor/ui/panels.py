@@ -1,8 +1,9 @@
-"""The screen's smaller panels. Each has `show`, which the screen calls once a frame."""
+"""The screen's panels. Each has `show`, which the screen calls once a frame."""
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 from rich.cells import cell_len
@@ -15,7 +16,7 @@ from helihubot.monitor.log import Labeller
 from helihubot.monitor.session import Pace, Session
 from helihubot.monitor.ui import drawing
 from helihubot.monitor.ui.drawing import ALARM, CURVE, DIM, GOOD, INK, WARNING, class_colour, fitted
-from helihubot.monitor.ui.history import History
+from helihubot.monitor.ui.history import LONGEST_GAP_SECONDS, Floats, History, heights
 from helihubot.sections import counted
 from helihubot.simulation.robot import DEPTH, WALLS, WIDTH, Robot
 from helihubot.text import printable
@@ -23,6 +24,9 @@ from helihubot.text import printable
 _REFUSAL_SECONDS = 5
 _SILENT_SECONDS = 3
 _FIGURE_CELLS = 11
+_AXIS_CELLS = 7
+_CORNER_CELLS = 2
+_LEGIBLE_CELLS = 10
 _LOG_LINES, _SHOWN_AT_ONCE, _LONGEST_MESSAGE = 1000, 200, 1000
 
 _ARROWS = "→↗↑↖←↙↓↘"
@@ -87,16 +91,10 @@ class CurrentClass(Panel):
         cause = Text(_cause(history), ALARM)
         (title if footer or len(title + cause) < self.size.width - 4 else footer).append(cause)
         text = answer.label.replace(",", "  ") if answer.outputs else answer.label
-        self.draw(self._large(text, colour), title, footer)
-
-    def _large(self, label: str, colour: str) -> list[Text]:
-        """In large letters, or on a large patch of colour where those would not do."""
-        lines = drawing.large(label)
-        if lines and len(lines[0]) <= self.size.width:
-            return [Text(line, colour) for line in lines]
-        cells = min(cell_len(printable(label)) + 4, self.size.width)
-        patch = fitted(f"  {label}", cells, f"bold {INK} on {colour}")
-        return [Text("▄" * cells, colour), patch, Text("▀" * cells, colour)]
+        lines = [Text(line, colour) for line in drawing.large(text) or ()]
+        if not lines or len(lines[0]) > self.size.width:
+            lines = [Text(), Text(printable(f"  {text}  "), f"bold {INK} on {colour}")]
+        self.draw(lines, title, footer)
 
 
 def _cause(history: History) -> str:
@@ -109,6 +107,97 @@ def _cause(history: History) -> str:
     if refusal and (age := time.time() - refusal.time) < _REFUSAL_SECONDS:
         return f" · {age:.0f} s ago: {printable(refusal.fault)}"
     return ""
+
+
+class Plots(Panel):
+    """A scrolling strip for each sensor, above the timeline of answers on the same time axis."""
+
+    def __init__(self, axis: drawing.Axis | None = None) -> None:
+        super().__init__()
+        self.seconds, self.ago = 15, 0.0
+        self.paused: dict[str, History] | None = None
+        self.fixed = axis is not None
+        self.chosen: set[str] = set()
+        self.shown: list[str] = []
+        self.strips: dict[str, tuple[History, int]] = {}  # Each with its place among the curves.
+        self._given_axis = axis
+        self._axes: dict[str, drawing.Axis] = {}
+
+    def show(self, models: dict[str, History]) -> None:
+        if not (models := self.paused or models):
+            hint = "No readings yet.\nA board that only answers needs --source."
+            self.draw([Text(hint, DIM)], "Sensors")
+            return
+        self.strips = {
+            titled(model if len(models) > 1 else "", name): (history, j)
+            for model, history in models.items()
+            for j, name in enumerate(history.curves)
+        }
+        width, height = self.size.width, max(self.size.height - len(models), 1)
+        # Where not all fit, each model gets its share.
+        firsts = sorted(self.strips, key=lambda name: self.strips[name][1])[: max(height // 2, 1)]
+        wanted = self.chosen & self.strips.keys() or firsts
+        self.shown = [name for name in self.strips if name in wanted][:height]
+        rows, spare = divmod(height, len(self.shown))
+        name_cells = min(max(_AXIS_CELLS, *map(len, self.shown)), width // 4) + 1
+        columns = max(width - name_cells - _AXIS_CELLS - 1, 1)
+        # Columns are tied to the clock, not to the right edge: a plot scrolls without shimmering.
+        end, step = max(x.end for x in models.values()) - self.ago, self.seconds / columns
+        dots = np.linspace(1 - columns, 1, columns * drawing.DOTS_ACROSS + 1)
+        edges = (end // step + dots) * step
+
+        lines = []
+        for place, name in enumerate(self.shown):
+            strip = self._strip(name, name_cells, rows + (place < spare), edges)
+            lines += [
+                Text(style=f"on {drawing.STRIPE}" if place % 2 else "") + line for line in strip
+            ]
+        for model, history in models.items():
+            if history.answer:
+                labels = history.timeline(edges[:: drawing.DOTS_ACROSS])
+                caption = fitted(model or "answers", width - columns, DIM)
+                lines.append(Text.assemble(caption, *_runs(labels, history.answer.classes)))
+        some = f"{len(self.shown)} of {len(self.strips)} sensors"
+        title = some if len(self.shown) < len(self.strips) else "Sensors"
+        title += " · fixed axes" * self.fixed + " · PAUSED (← → scroll)" * bool(self.paused)
+        self.draw(lines, title, self._time_axis(columns - _CORNER_CELLS))
+
+    def _strip(self, name: str, name_cells: int, rows: int, edges: Floats) -> Iterator[Text]:
+        """Left of the curve stand the sensor's name, its reading, and the ends of its axis."""
+        history, j = self.strips[name]
+        low, high = axis = self._axis(name, trace := history.trace(j, edges))
+        dots = drawing.curve(trace, axis, rows, LONGEST_GAP_SECONDS / (edges[1] - edges[0]) + 1)
+        colour = ALARM if history.answer and history.answer.outside == history.curves[j] else CURVE
+        newest = heights(history.reading, history.answer)[j]
+        value = "" if self.paused else drawing.number(newest, _AXIS_CELLS)
+        captions = {0: (name, colour), 1: (value, "bold")}
+        top, bottom = (drawing.number(x, _AXIS_CELLS) for x in (high, low))
+        ticks = {0: f"{top}┌", rows - 1: f"{bottom}└"} if rows > 1 else {0: f"{value}["}
+        for row, line in enumerate(dots):
+            caption, style = captions.get(row, ("", ""))
+            tick = ticks.get(row, "│").rjust(_AXIS_CELLS + 1)
+            yield Text.assemble(fitted(caption, name_cells, style), (tick, DIM), (line, colour))
+
+    def _axis(self, name: str, trace: Floats) -> drawing.Axis:
+        if self.fixed and self._given_axis:
+            return self._given_axis
+        if not (self.fixed and name in self._axes) and not np.isnan(trace).all():
+            self._axes[name] = float(np.nanmin(trace)), float(np.nanmax(trace))
+        return self._axes.get(name, (0, 1))
+
+    def _time_axis(self, columns: int) -> Text:
+        oldest, middle = (f"-{self.ago + self.seconds * share:g} s" for share in (1, 0.5))
+        newest = f"-{self.ago:g} s" if self.ago else "0 s" if self.paused else "now"
+        rule = f" {'─' * ((columns - len(oldest + middle + newest) - 4) // 2)} ", drawing.FAINT
+        return Text.assemble(oldest, rule, middle, rule, newest)
+
+
+def _runs(labels: list[str], classes: tuple[str, ...]) -> Iterator[Text]:
+    """Each run of one answer in its colour, with its name or its initial."""
+    for label, run in groupby(labels):
+        cells = len(list(run))
+        name = label if cells > min(len(label), _LEGIBLE_CELLS) else label[:1]
+        yield fitted(name, cells, label and f"{INK} on {class_colour(label, classes)}")
 
 
 class NetInputs(Panel):

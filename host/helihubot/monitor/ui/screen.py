@@ -20,10 +20,9 @@ from helihubot.errors import HelihubotError
 from helihubot.limits import MAX_MODELS
 from helihubot.monitor.events import Event, Notice, Printed, Reading
 from helihubot.monitor.session import Session
-from helihubot.monitor.ui.drawing import fitted
+from helihubot.monitor.ui.drawing import Axis, fitted
 from helihubot.monitor.ui.history import SECONDS, History, with_readings
-from helihubot.monitor.ui.panels import CurrentClass, HealthBar, LogPane, NetInputs, RoomMap
-from helihubot.monitor.ui.plots import Axis, Plots
+from helihubot.monitor.ui.panels import CurrentClass, HealthBar, LogPane, NetInputs, Plots, RoomMap
 from helihubot.simulation.robot import MOVES, Robot
 
 _SPANS = (5, 15, 30, 60, SECONDS)
@@ -32,35 +31,6 @@ _FRAME_SECONDS = 0.05
 _LONGEST_FRAME_SECONDS = 0.4
 # Drawing may take this share of a processor. The rest belongs to the readings.
 _DRAWING_SHARE = 0.15
-_STYLES = """
-Screen { background: #10141c; color: #dde3ee; }
-Static { text-wrap: nowrap; text-overflow: clip; }
-
-CurrentClass, Plots, NetInputs, RoomMap, RichLog, RichLog:focus {
-    border: round #3b4458;
-    border-title-color: #aab4c8;
-    border-subtitle-color: #aab4c8;
-    background: #10141c;
-    background-tint: transparent;
-}
-
-HealthBar { height: 1; padding: 0 1; text-overflow: ellipsis; }
-#answers { height: 5; }
-CurrentClass { width: 1fr; height: 5; text-align: center; }
-#side { width: 33%; max-width: 56; }
-Plots, NetInputs, RoomMap { width: 1fr; height: 1fr; }
-RichLog { height: 20%; min-height: 4; max-height: 10; }
-RichLog { overflow: hidden auto; scrollbar-size-vertical: 1; }
-RichLog.tall { height: 3fr; max-height: 100%; }
-Footer { background: #1b2230; }
-
-ModalScreen { align: center middle; background: #10141c 60%; }
-ModalScreen > SelectionList, ModalScreen > Input {
-    width: 46;
-    max-height: 90%;
-    border: round #62b8ff;
-}
-"""
 
 
 class ChooseSensors(ModalScreen[None]):
@@ -98,7 +68,7 @@ class NameClass(ModalScreen[str]):
 
 
 class MonitorScreen(App[None]):
-    CSS = _STYLES
+    CSS_PATH = "screen.tcss"
     TITLE = "helihubot monitor"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
