@@ -1,5 +1,6 @@
-"""The one place that writes files: whole or not at all, and never over what the user made."""
+"""Recognises files, and writes them: whole or not at all, and never over what the user made."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable, Mapping
@@ -11,6 +12,17 @@ from helihubot.errors import HelihubotError
 Recogniser = Callable[[bytes], object]
 # More than any model, report or module of ours, and quick to read from a huge recording.
 _RECOGNISED_BYTES = 32 * 2**20
+
+
+def sha256_of(path: Path) -> str:
+    """Empty for a pipe, which cannot be read again."""
+    if not path.is_file():
+        return ""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def check_writable(

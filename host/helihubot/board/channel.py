@@ -55,6 +55,10 @@ class Description:
     calibration: tuple[int, ...] = ()
 
     @property
+    def sensor_names(self) -> tuple[str, ...]:
+        return self.sensors
+
+    @property
     def classes(self) -> tuple[str, ...]:
         return () if self.outputs else self.labels
 

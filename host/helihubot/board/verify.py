@@ -20,7 +20,7 @@ def differences(
 ) -> Iterator[tuple[int, str, Answer, Answer]]:
     """The row's index and line, the laptop's answer and the board's, wherever these differ."""
     answers = model.answers(values, takes, scores=True)
-    texts = answers.texts(model.label_texts, model.outputs)
+    texts = answers.texts(model)
     for row, answer in enumerate(link.classify(map(reading_line, values), True, takes)):
         expected = Answer(texts[row], tuple(answers.scores[row].tolist()))
         if answer != expected:

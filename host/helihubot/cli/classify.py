@@ -5,16 +5,10 @@ import os
 import stat
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from helihubot.cli.console import say
-from helihubot.cli.options import (
-    add_data_options,
-    add_name_option,
-    add_port_options,
-    columns_of,
-    read_data,
-)
+from helihubot.cli.options import add_data_options, add_name_option, add_port_options, read_data
 from helihubot.data.formats.cells import csv_line, escape_formula
 from helihubot.text import printable
 
@@ -39,9 +33,8 @@ def run_predict(args: argparse.Namespace) -> None:
     from helihubot.model.model import load
 
     model = load(args.model)
-    table = read_data(args, labelled=False, **columns_of(model))
-    scores = args.scores or bool(model.outputs)
-    answers = model.answers(table.values, table.takes, scores=scores, ended=True)
+    table = read_data(args, model, labelled=False)
+    answers = model.answers(table.values, table.takes, scores=args.scores, ended=True)
     if (order := table.file_order) is not None:
         answers = answers.select(order)
     sys.stdout.writelines(_answer_blocks(answers, model, args.scores))
@@ -79,15 +72,7 @@ def run_classify(args: argparse.Namespace) -> int:
         if pipe and (live := not pipe.becomes_file()):
             answers = classify_live(link, pipe, args.scores, say)
         else:
-            board = link.board
-            table = read_data(
-                args,
-                sensors=board.sensors,
-                classes=board.classes,
-                estimate=board.output_names,
-                labelled=False,
-                window_hz=board.window_hz,
-            )
+            table = read_data(args, link.board, labelled=False)
             answers = _classify_takes(link, table, args.scores)
             if table.file_order is not None:
                 answers = map(list(answers).__getitem__, table.file_order)
@@ -136,8 +121,7 @@ def run_verify(args: argparse.Namespace) -> int:
     model = load(args.model)
     batches = {"generated ties and range limits": probes(model)}
     if args.data:
-        any_rate: dict[str, Any] = columns_of(model) | {"window_hz": None}
-        table = read_data(args, labelled=False, **any_rate)
+        table = read_data(args, model, labelled=False, rated=False)
         batches["rows of data"] = table.values, table.takes
     different = 0
     with Port(args.port, args.baud) as port:
@@ -172,10 +156,10 @@ def _answer_blocks(answers: "Answers", model: "Model", scores: bool) -> Iterator
     """`_answer_line` for every row, many lines at a time."""
     import numpy as np
 
-    words = [*map(_cell if scores else printable, model.label_texts)]
+    spell = _cell if scores else printable
     for start in range(0, len(answers.classes), _ROWS_AT_ONCE):
         block = answers.select(slice(start, start + _ROWS_AT_ONCE))
-        texts = block.texts(words, model.outputs)
+        texts = block.texts(model, spell)
         if scores:
             cells = np.column_stack([texts, block.scores]).ravel().tolist()
             yield ("%s" + ",%d" * block.scores.shape[1] + "\n") * len(texts) % tuple(cells)

@@ -3,13 +3,13 @@
 import argparse
 import json
 import os
-from functools import cache, partial
 
 from helihubot.cli.console import say
-from helihubot.cli.options import add_data_options, columns_of, read_data
-from helihubot.data.names import is_model
+from helihubot.cli.options import add_data_options, read_data
+from helihubot.data.names import is_model, listing
 from helihubot.errors import UsageError
-from helihubot.files import check_writable
+from helihubot.files import check_writable, sha256_of
+from helihubot.sections import print_sections
 
 
 def configure_inspect(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def _inspect_data(args: argparse.Namespace) -> None:
 
     if args.report:
         check_writable(args.report, is_report)
-    table = read_data(args, labelled=bool(args.estimate), estimate=args.estimate)
+    table = read_data(args, labelled=bool(args.estimate))
     if args.report:  # First, so that a closed pipe cannot lose it.
         from helihubot.views.report.data_page import write_data_report
 
@@ -76,19 +76,24 @@ def configure_evaluate(parser: argparse.ArgumentParser) -> None:
 def run_evaluate(args: argparse.Namespace) -> None:
     from helihubot.learn.training import evaluate
     from helihubot.model.model import load
-    from helihubot.sections import print_sections
     from helihubot.views.comparison import Comparison, Entrant
 
     names = [args.model, *filter(_is_model, args.data)]
     args.data = [name for name in args.data if name not in names[1:]]
     if not args.data:
         raise UsageError("those are all models. Name the labelled DATA after them.")
-    read, entrants = cache(partial(read_data, args)), []
+    tables, entrants = {}, []
     for name, model in [(name, load(name)) for name in names]:
-        table = read(**columns_of(model))
-        entrants.append(Entrant(name, model, table, evaluate(model, table)))
-        for note in entrants[-1].scores.notes:
+        wanted = model.sensor_names, model.classes, model.output_names, model.window_hz
+        if wanted not in tables:  # A pipe can be read only once.
+            tables[wanted] = read_data(args, model)
+        table = tables[wanted]
+        entrants.append(Entrant(name, model, table, scores := evaluate(model, table)))
+        for note in scores.notes:
             say(f"{name}: {note}" if names[1:] else note)
+        learned = {x.value for x in model.provenance.files} if model.provenance else ()
+        if seen := learned and [str(x) for x in table.files if sha256_of(x) in learned]:
+            say(f"{name} was trained on {listing(seen)}, which flatters it. Give it new data.")
     result = Comparison(entrants) if names[1:] else entrants[0].scores
     if args.json:
         print(json.dumps(result.as_json()))

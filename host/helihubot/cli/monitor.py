@@ -120,14 +120,7 @@ def _bridge(args: argparse.Namespace, port: Port, stack: ExitStack) -> Source:
         bridge.feed = relayed(device, board)
     else:
         args.data = [args.source]
-        table = options.read_data(
-            args,
-            sensors=board.sensors,
-            classes=board.classes,
-            estimate=board.output_names,
-            labelled=False,
-            window_hz=None if args.rate else board.window_hz,
-        )
+        table = options.read_data(args, board, labelled=False, rated=not args.rate)
         bridge.feed = played(table, board)
     return bridge
 

@@ -3,15 +3,15 @@
 import argparse
 import csv
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from helihubot.cli.console import say
 from helihubot.export.model_names import NAME
 
 if TYPE_CHECKING:
+    from helihubot.board.channel import Description
     from helihubot.data.table import Table
     from helihubot.model.model import Model
 
@@ -79,28 +79,16 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def columns_of(model: "Model") -> dict[str, Any]:
-    """What `read_data` needs to know to read for a model."""
-    names = {
-        "sensors": model.sensor_names,
-        "classes": model.classes,
-        "estimate": model.output_names,
-    }
-    return names | {"window_hz": model.window_hz}
-
-
 def read_data(
     args: argparse.Namespace,
+    model: "Model | Description | None" = None,
     *,
-    sensors: Sequence[str] | None = None,
-    classes: Sequence[str] = (),
     labelled: bool = True,
-    estimate: Sequence[str] = (),
-    window_hz: float | None = None,
+    rated: bool = True,
 ) -> "Table":
     """Read `args.data`, and tell the user what was found and what was left out.
 
-    It must have come at `window_hz`, the rate that a model's window was trained at.
+    For a `model` it must have its columns and, if `rated`, the rate of its window.
     """
     from helihubot.data.rates import check_rate
     from helihubot.data.reading import ReadOptions, read_table
@@ -110,14 +98,16 @@ def read_data(
         args.label_from,
         sensors=tuple(args.sensors),
         ignore=tuple(args.ignore),
-        estimate=tuple(estimate),
+        estimate=tuple(model.output_names if model else args.estimate),
         skip_takes=tuple(args.skip_takes),
         rename=tuple(args.rename),
         axes=args.axes or 0,
     )
+    sensors, classes = (model.sensor_names, model.classes) if model else (None, ())
     table = read_table(args.data, options, sensors=sensors, classes=classes, labelled=labelled)
     if args.rate:
         table = replace(table, times=None, rate_hz=args.rate)
+    window_hz = rated and model and model.window_hz
     for note in [*table.notes, *(check_rate(table, window_hz) if window_hz else ())]:
         say(note)
     return table

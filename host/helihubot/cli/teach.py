@@ -67,7 +67,7 @@ def _lesson(args: argparse.Namespace, link: "Link") -> "Table":
     from helihubot.model.lessons import no_such_class
 
     board = link.board
-    table = read_data(args, sensors=board.sensors, classes=board.labels, window_hz=board.window_hz)
+    table = read_data(args, board)
     present = (table.classes[k] for k in np.unique(table.targets) if k >= 0)
     if strange := [label for label in present if label not in board.labels]:
         raise DataError(no_such_class(strange, board.labels))

@@ -12,13 +12,18 @@ from dataclasses import fields, replace
 from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from helihubot.cli.console import Progress, say
 from helihubot.cli.options import add_data_options, read_data
 from helihubot.errors import DataError, UsageError
-from helihubot.files import check_writable
+from helihubot.files import check_writable, sha256_of
 from helihubot.jit import loading_meanwhile
+from helihubot.model.model_file import is_model
+from helihubot.model.parameters import Entry
+from helihubot.sections import print_sections
+from helihubot.text import command_line
+from helihubot.views.report.markup import is_report
 
 if TYPE_CHECKING:
     from helihubot.data.table import Table
@@ -28,14 +33,6 @@ if TYPE_CHECKING:
 
 _OUTPUTS = ("output", "report", "details", "json")  # These do not change the model.
 _MOST_FILES = 10_000  # A megabyte of names and hashes. The others share one hash.
-_BLOCK_BYTES = 2**20
-
-
-class Pair(NamedTuple):
-    """One NAME=VALUE of an option that may be repeated. `Options` gets a dict of them."""
-
-    name: str
-    value: object
 
 
 def configure_train(parser: argparse.ArgumentParser) -> None:
@@ -62,6 +59,7 @@ def configure_train(parser: argparse.ArgumentParser) -> None:
         "--estimate",
         metavar="COLUMN",
         action="append",
+        default=[],
         help="answer with this column's number, not with a class; may be repeated",
     )
     add("--teachable", action="store_true", help="let it go on learning on the board")
@@ -110,12 +108,12 @@ def bounds(text: str) -> tuple[float, float]:
     return low, high
 
 
-def pair(parse: Callable[[str], object], example: str) -> Callable[[str], Pair]:
-    def read(text: str) -> Pair:
+def pair(parse: Callable[[str], object], example: str) -> Callable[[str], tuple[str, object]]:
+    def read(text: str) -> tuple[str, object]:
         name, _, value = text.rpartition("=")
         with suppress(ValueError):
             if name:
-                return Pair(name.strip(), parse(value))
+                return name.strip(), parse(value)
         raise argparse.ArgumentTypeError(f"{text!r} is not {example}")
 
     return read
@@ -124,7 +122,6 @@ def pair(parse: Callable[[str], object], example: str) -> Callable[[str], Pair]:
 def run_train(args: argparse.Namespace) -> None:
     from helihubot.learn.tasks.textbook import Diverged
     from helihubot.learn.training import task_for, train_table
-    from helihubot.sections import print_sections
 
     _check_outputs(args)
     try:
@@ -133,8 +130,7 @@ def run_train(args: argparse.Namespace) -> None:
         raise UsageError(str(error)) from None
     import_module("helihubot.data.reading")  # Imports take turns; only reading runs alongside.
     with loading_meanwhile():
-        labelled = task.needs_labels or bool(args.label_from or args.estimate)
-        table = read_data(args, labelled=labelled, estimate=args.estimate or ())
+        table = read_data(args, labelled=task.needs_labels or bool(args.label_from))
     if table.wants_window and args.window is None and "window" not in task.refuses:
         say("Each recording is one example, so this is --window auto. --window 1 fits single rows.")
         options = replace(options, window="auto")
@@ -164,8 +160,6 @@ def run_train(args: argparse.Namespace) -> None:
 
 
 def _show_course(course: "Course", args: argparse.Namespace) -> None:
-    from helihubot.sections import print_sections
-
     if args.json:
         print(json.dumps(course.as_json()))
     else:
@@ -180,22 +174,14 @@ def _show_course(course: "Course", args: argparse.Namespace) -> None:
 def _options(args: argparse.Namespace) -> "Options":
     from helihubot.learn.options import Options
 
-    found = {x.name: getattr(args, x.name, None) for x in fields(Options)}
-    given = {name: x for name, x in found.items() if x is not None and x is not False}
-    given["estimate"] = bool(args.estimate)
-    if given.get("window") == 1:
-        del given["window"]
-    for name, value in given.items():
-        if isinstance(value, list):
-            given[name] = {x.name: x.value for x in value}
-    return Options(**given)
+    found = {x.name: getattr(args, x.name) for x in fields(Options)}
+    found |= {"estimate": bool(args.estimate), "window": None if args.window == 1 else args.window}
+    given = {name: x for name, x in found.items() if x is not None}
+    return Options(**{name: dict(x) if isinstance(x, list) else x for name, x in given.items()})
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
     """Before training, so that a slip does not waste the wait."""
-    from helihubot.model.model_file import is_model
-    from helihubot.views.report.markup import is_report
-
     data = {Path(name).resolve() for name in args.data}
     for name, is_ours in ((args.output, is_model), (args.report, is_report)):
         if name is not None:
@@ -207,8 +193,6 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _with_command(finding: "Finding", args: argparse.Namespace) -> "Finding":
-    from helihubot.model.summary import command_line
-
     report = ("--report", args.report) if args.report else ()
     words = ["helihubot", "train", *args.data, "-o", args.output, *_typed_options(args), *report]
     command = command_line([*words, *finding.options])
@@ -229,7 +213,6 @@ def _typed_options(args: argparse.Namespace) -> Iterator[str]:
 def _data_provenance(args: argparse.Namespace, table: "Table") -> dict[str, Any]:
     """The `data` and `files` of a `Provenance`, without the folders that they lie in."""
     from helihubot.data.folders import find_files
-    from helihubot.model.parameters import Entry
 
     paths = [Path(name) for name in args.data]
     # The nearest folder stays where it is the label, or tells two files apart.
@@ -240,24 +223,11 @@ def _data_provenance(args: argparse.Namespace, table: "Table") -> dict[str, Any]
         parts = path.parts[max(len(given.parts) - depth, bool(given.anchor)) :]
         return Path(*parts).as_posix()
 
-    found = {file: short(file, given) for given in paths for file in find_files([given])[0]}
-    files = [Entry(name, digest) for file, name in found.items() if (digest := _sha256(file))]
+    # A folder may hold more than was read, such as a model. An archive counts as a folder.
+    read = {x for file in table.files for x in (file, *file.parents)}
+    found = {x: short(x, given) for given in paths for x in find_files([given])[0] if x in read}
+    files = [Entry(name, digest) for file, name in found.items() if (digest := sha256_of(file))]
     if rest := files[_MOST_FILES:]:
         digest = hashlib.sha256("".join(x.value for x in rest).encode()).hexdigest()
         files[_MOST_FILES:] = [Entry(f"{len(rest):,} more", digest)]
     return {"data": tuple(short(x, x) for x in paths), "files": tuple(files)}
-
-
-def _sha256(path: Path) -> str:
-    """Empty for a pipe, which cannot be read again, and for a model that lies among the data."""
-    from helihubot.model.model_file import is_model
-
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        if is_model(block := file.read(_BLOCK_BYTES)):
-            return ""
-        digest = hashlib.sha256(block)
-        while block := file.read(_BLOCK_BYTES):
-            digest.update(block)
-    return digest.hexdigest()

@@ -77,6 +77,10 @@ class Table:
         fields = (x.tolist() for x in (numbers[groups], files[groups], *spans, rows))
         return dict(zip(groups.tolist(), map(Take, *fields), strict=True))
 
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(self.origins[1])) if self.origins else []
+
     def select(self, rows: NDArray[np.intp]) -> "Table":
         """These rows, with all that is known of each."""
         parts = {name: getattr(self, name) for name in _BY_ROW}

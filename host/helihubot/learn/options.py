@@ -59,29 +59,13 @@ class Options:
             isinstance(self.tilt, Real) and 0 <= float(self.tilt) <= 180
         ):
             raise DataError(f"tilt must be auto or from 0 to 180 degrees, not {self.tilt!r}.")
-        of_a_window = {
-            "a hop is the step between windows": self.hop,
-            "heap-kb limits the inputs of a window": self.heap_kb,
-            "tilt turns the readings of a window": self.tilt not in ("auto", 0)
-            and not self.anomaly,
-        }
-        if not self.windowed and (given := [x for x in of_a_window if of_a_window[x]]):
-            raise DataError(f"{given[0]}. Give a window too.")
-        if self.other is not None and not self.events:
-            raise DataError("other names the everyday movement for --events. Give that too.")
         if not 0 <= self.min_margin <= 100:
             raise DataError(f"min-margin must be from 0 to 100, not {self.min_margin!r}. Try 0.2.")
         check_whole("seed", self.seed, 0)
         if self.false_alarms is not None:
             _check_share("false-alarms", self.false_alarms, 0.02)
-            if not self.anomaly:
-                raise DataError("false-alarms sets the limit of --anomaly. Give that too.")
         for share in (self.recall or {}).values():
             _check_share("recall", share, 0.95)
-        if self.textbook and self.rule == "averaged":
-            raise DataError("--textbook has --rule rosenblatt and --rule adaline. Choose one.")
-        if self.recall and self.teachable:
-            raise DataError("a lesson would undo --recall, so --teachable cannot go with it.")
 
     @property
     def windowed(self) -> bool:

@@ -25,71 +25,66 @@ from helihubot.model.parameters import Label
 
 # By the option that asks for each. With none of them, the task is to classify.
 TASKS = {"estimate": ESTIMATE, "textbook": TEXTBOOK, "anomaly": ANOMALY, "events": EVENTS}
+# An option that has a use only beside one of some others.
+_NEEDS = {
+    "hop": ("window", "events"),
+    "heap_kb": ("window", "events"),
+    "tilt": ("window", "events", "anomaly"),
+    "other": ("events",),
+    "false_alarms": ("anomaly",),
+}
 
 
 def task_for(options: Options) -> Task:
+    """The one place that checks which options go together."""
     name = next((name for name in TASKS if getattr(options, name)), "")
     task = TASKS.get(name, CLASSIFY)
-    for option in fields(options):
-        harmless = option.default, task.implied.get(option.name, option.default)
-        if option.name in task.refuses and getattr(options, option.name) not in harmless:
-            word = option.name.replace("_", "-")
-            raise DataError(f"--{name} {task.because}, so --{word} has no use. Leave one out.")
+    for option, value in (given := _given(options)).items():
+        word = "--" + option.replace("_", "-")
+        if option in task.refuses and value != task.implied.get(option):
+            raise DataError(f"--{name} {task.because}, so {word} has no use. Leave one out.")
+        if option in _NEEDS and value != 0 and not given.keys() & _NEEDS[option]:
+            raise DataError(f"{word} has no use without --{_NEEDS[option][0]}. Give that too.")
+    if options.textbook and options.rule == "averaged":
+        raise DataError("--textbook has --rule rosenblatt and --rule adaline. Choose one.")
+    if options.recall and options.teachable:
+        raise DataError("a lesson would undo --recall, so --teachable cannot go with it.")
     return task
+
+
+def _given(options: Options) -> dict[str, Any]:
+    return {x.name: v for x in fields(options) if (v := getattr(options, x.name)) != x.default}
 
 
 def evaluate(model: Model, table: Table) -> Scores:
     return next((x for x in TASKS.values() if x.made(model)), CLASSIFY).evaluate(model, table)
 
 
-def train(
-    X: ArrayLike,
-    y: ArrayLike | None = None,
-    *,
-    takes: ArrayLike | None = None,
-    persons: ArrayLike | None = None,
-    rate_hz: float | None = None,
-    **options: Any,
-) -> Model:
+def train(X: ArrayLike, y: ArrayLike | None = None, **options: Any) -> Model:
     """Choose and fit a perceptron as the `train` command does, and return the integer model.
 
     `X` is rows × sensors in time order; a data frame's columns name the sensors. `y` has a label
-    for each row. Rows with the same value in `takes` are one recording, and those with the same
-    in `persons` are held out together. The options are the fields of `Options`: `ranges` is
-    {sensor: (low, high)}, and `recall` is {label: share}.
+    for each row. Rows with the same value in `takes=` are one recording, those with the same in
+    `persons=` are held out together, and they came at `rate_hz=`. The other options are the fields
+    of `Options`: `ranges` is {sensor: (low, high)}, and `recall` is {label: share}.
     `textbook=True` is the plain rule on the raw rows. `anomaly=True` learns from healthy rows
     alone, and needs no `y`. With `estimate=True`, `y` is one column of numbers or several.
     """
-    return _train_arrays(X, y, takes, persons, rate_hz, Options(**options), scored=False).model
+    return _train_arrays(X, y, options, scored=False).model
 
 
-def train_and_score(
-    X: ArrayLike,
-    y: ArrayLike | None = None,
-    *,
-    takes: ArrayLike | None = None,
-    persons: ArrayLike | None = None,
-    rate_hz: float | None = None,
-    **options: Any,
-) -> Training:
+def train_and_score(X: ArrayLike, y: ArrayLike | None = None, **options: Any) -> Training:
     """`train`, with all that the command prints."""
-    return _train_arrays(X, y, takes, persons, rate_hz, Options(**options), scored=True)
+    return _train_arrays(X, y, options, scored=True)
 
 
-def _train_arrays(
-    X: ArrayLike,
-    y: ArrayLike | None,
-    takes: ArrayLike | None,
-    persons: ArrayLike | None,
-    rate_hz: float | None,
-    options: Options,
-    scored: bool,
-) -> Training:
+def _train_arrays(X: Any, y: Any, keywords: dict[str, Any], scored: bool) -> Training:
+    of_the_rows = [keywords.pop(name, None) for name in ("takes", "rate_hz", "persons")]
+    options = Options(**keywords)
     if y is None and not options.anomaly:
         raise DataError("training needs `y`, an answer for each row, unless anomaly=True.")
-    one_class = np.full(len(X), HEALTHY)  # type: ignore[arg-type]
-    classes = one_class if y is None or options.estimate else y
-    table, labels = as_table(X, classes, takes, rate_hz, persons)
+    classes = np.full(len(X), HEALTHY) if y is None or options.estimate else y
+    table, labels = as_table(X, classes, *of_the_rows)
     if options.estimate:
         table = with_numbers(table, y)
     if lacking := np.count_nonzero((table.targets < 0) | ~complete_rows(table.values)):
@@ -97,8 +92,7 @@ def _train_arrays(
     training = train_table(table, options, labels=labels, scored=scored)
     for caution in training.cautions:
         warnings.warn(caution, stacklevel=3)
-    given = ((x, getattr(options, x.name)) for x in fields(options))
-    return training.with_provenance(f"{x.name}={v!r}" for x, v in given if v != x.default)
+    return training.with_provenance(f"{name}={x!r}" for name, x in _given(options).items())
 
 
 def train_table(

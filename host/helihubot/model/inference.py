@@ -1,6 +1,6 @@
 """Runs a model on the laptop, with the arithmetic that the board runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
@@ -41,8 +41,8 @@ _take_row = _LOOPS[False].take_row
 class Answers(NamedTuple):
     # For each row: an index into the labels, -1 for unknown or -2 for wait.
     classes: NDArray[np.int8]
-    # Rows × neurons, or × outputs in fixed point; zero where the neurons did not run. No rows
-    # unless they were asked for.
+    # Rows × neurons, or × outputs in fixed point; zero where the neurons did not run. A
+    # classifier's have no rows unless they were asked for.
     scores: NDArray[np.int32]
 
     def labels(self, labels: Sequence[Label]) -> NDArray[Any]:
@@ -55,10 +55,11 @@ class Answers(NamedTuple):
     def select(self, rows: NDArray[np.intp] | slice) -> "Answers":
         return Answers(self.classes[rows], self.scores[rows if len(self.scores) else slice(0)])
 
-    def texts(self, labels: Sequence[str], outputs: Sequence[Output]) -> NDArray[np.object_]:
-        """As the board spells them. Numbers need the scores."""
-        texts = np.array([*labels, *NO_CLASS_WORDS], object).take(self.classes)
-        if outputs:
+    def texts(self, model: Parameters, spell: Callable[[str], str] = str) -> NDArray[np.object_]:
+        """As the board gives them, but with each label as `spell` has it."""
+        words = [*map(spell, model.label_texts), *NO_CLASS_WORDS]
+        texts = np.array(words, object).take(self.classes)
+        if outputs := model.outputs:
             answered = self.classes == 0
             form = ",".join(f"%.{output.places}f" for output in outputs)
             numbers = self.numbers(outputs)[answered]
@@ -66,7 +67,7 @@ class Answers(NamedTuple):
         return texts
 
     def numbers(self, outputs: Sequence[Output]) -> NDArray[np.float64]:
-        """Rows × outputs, NaN where there is no answer. It needs the scores."""
+        """Rows × outputs, NaN where there is no answer."""
         numbers = self.scores / [10.0**output.places for output in outputs]
         numbers[self.classes < 0] = np.nan
         return numbers
@@ -147,10 +148,9 @@ class Stream:
         self, X: ArrayLike, takes: ArrayLike | None = None, *, scores: bool = False
     ) -> Answers:
         values = as_rows(self._model, X)
-        neurons = len(self._model.outputs or self._model.weights)
-        answers = Answers(
-            np.empty(len(values), np.int8), np.zeros((scores * len(values), neurons), np.int32)
-        )
+        outputs = self._model.outputs
+        shape = len(values) if scores or outputs else 0, len(outputs or self._model.weights)
+        answers = Answers(np.empty(len(values), np.int8), np.zeros(shape, np.int32))
         self._spent += len(values) * self._cost_per_row
         answer = partial(self._answer, values, answers)
         if self._remembers:

@@ -72,7 +72,7 @@ class Model(Parameters):
         A model that estimates gives a number, or a row of them, and NaN in place of those words.
         """
         if self.outputs:
-            numbers = self.answers(X, takes, scores=True).numbers(self.outputs)
+            numbers = self.answers(X, takes).numbers(self.outputs)
             return numbers if len(self.outputs) > 1 else numbers[:, 0]
         return self.answers(X, takes, ended=takes is not None).labels(self.labels)
 

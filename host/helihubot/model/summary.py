@@ -1,9 +1,6 @@
 """What `inspect`, `train` and the report say of a model. Each stage has its own words."""
 
 import json
-import os
-import shlex
-import subprocess
 from collections.abc import Sequence
 
 from helihubot.model.model import Model
@@ -11,6 +8,7 @@ from helihubot.model.model_file import provenance_of
 from helihubot.model.stages.order import board_bytes, model_cost
 from helihubot.model.stages.range_check import range_text
 from helihubot.sections import Block, Command, Listing, Section, counted, print_sections
+from helihubot.text import command_line
 
 _MOST_NAMES, _MOST_RANGES, _MOST_FILES = 32, 6, 6  # Past these, a summary would not fit one screen.
 _HASH_DIGITS = 16  # Enough to compare with what sha256sum prints.
@@ -50,10 +48,6 @@ def _origin(model: Model, details: bool) -> Section:
         blocks.append(f"It learned from {counted(len(made.files), 'file')}, by SHA-256:{more}")
         blocks.append(Listing([(name, digest[:_HASH_DIGITS]) for name, digest in shown]))
     return Section("Origin", blocks)
-
-
-def command_line(words: Sequence[str]) -> str:
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def size_figures(model: Model) -> dict[str, str]:

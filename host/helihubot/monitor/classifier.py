@@ -50,7 +50,7 @@ class Explainer:
 
 class LaptopClassifier:
     def __init__(self, model: Model) -> None:
-        self._stream, self._alarms, self._outputs = model.stream(), model.alarms, model.outputs
+        self._stream, self._alarms, self._whole = model.stream(), model.alarms, model
         self._heard: str | None = None  # The name that its readings come under.
         self._model = Description(
             model.sensor_names,
@@ -94,7 +94,7 @@ class LaptopClassifier:
             result.append(Notice("These answers are --model's, not the board's own.", once=True))
         rate_hz = None if first.skipped is None else model.rate_hz
         answers = self._stream.answers(rows, scores=True)
-        labels, scores = answers.texts(model.labels, self._outputs), answers.scores.tolist()
+        labels, scores = answers.texts(self._whole), answers.scores.tolist()
         for reading, row, label, z in zip(readings, rows, labels, scores, strict=True):
             answer = self._explainer.answer(label, z, names, row)
             if answer.label == ANOMALY and answer.scores and self._alarms:

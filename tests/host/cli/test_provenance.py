@@ -70,6 +70,19 @@ def test_it_outlives_a_lesson_and_stays_off_the_board(tmp_path, capsys):
         assert ("taught since" in text) == taught
 
 
+def test_evaluate_knows_a_training_file_under_any_name(home, capsys):
+    model, takes = str(home / "m.json"), home / "takes"
+    assert main(["train", str(takes), "-o", model, "--units=0"]) == 0
+    (takes / "go/1.csv").rename(takes / "go/moved.csv")
+    for label, expected in (("stop", True), ("go", False)):
+        file = next((takes / label).iterdir())
+        file.write_text(file.read_text() + "1,1\n")
+        capsys.readouterr()
+        assert main(["evaluate", model, str(takes)]) == 0
+        said = [x for x in capsys.readouterr().err.splitlines() if "was trained on" in x]
+        assert ["moved.csv" in x and "1.csv" not in x for x in said] == [True] * expected
+
+
 def test_version(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])

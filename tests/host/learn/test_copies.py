@@ -42,7 +42,7 @@ def test_a_tilt_needs_axes_and_a_window():
     assert widest_tilt(["a", "b"], Options(window=8)) == 0
     with pytest.raises(DataError, match="named as x, y and z"):
         widest_tilt(["a", "b"], Options(window=8, tilt=10))
-    with pytest.raises(DataError, match="Give a window"):
+    with pytest.raises(DataError, match="without --window"):
         Options(tilt=10)
     with pytest.raises(DataError, match="from 0 to 180"):
         Options(window=8, tilt=float("nan"))

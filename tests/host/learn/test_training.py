@@ -158,7 +158,7 @@ def test_no_window_spans_two_takes():
         ([0, 1] * 20, {"window": 8}, "never lasts for a whole window"),
         ([0, 1] * 20, {"window": 513}, "limit of 512"),
         ([0, 1] * 20, {"units": 129}, "limit of 128"),
-        ([0, 1] * 20, {"hop": 2}, "Give a window"),
+        ([0, 1] * 20, {"hop": 2}, "without --window"),
         ([0, 1] * 20, {"min_margin": -1}, "min-margin"),
         ([0, 1] * 20, {"ranges": {"rear": (0, 1)}}, "'rear'"),
     ],

@@ -170,7 +170,7 @@ def _findings(held_out: Errors, options: Options) -> Iterator[Finding]:
 
 def evaluate(model: Model, table: Table) -> Errors:
     assert table.numbers is not None
-    answers = model.answers(table.values, table.takes, scores=True)
+    answers = model.answers(table.values, table.takes)
     rows = np.flatnonzero((answers.classes != WAIT) & complete_rows(table.numbers))
     if not len(rows):
         raise DataError(
@@ -185,7 +185,6 @@ ESTIMATE = Task(
     fit=fit,
     evaluate=evaluate,
     made=lambda model: model.outputs,
-    needs_labels=False,
     refuses=all_options_but("estimate", "units", "window", "hop", "ranges", "seed"),
     because="fits numbers by Adaline's cost",
     implied={"rule": "adaline"},
