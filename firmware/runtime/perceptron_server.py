@@ -83,15 +83,15 @@ class Responder:
 
     def answer_text(self, line: "Any", start: int, end: int) -> bytes:
         if (self.parse)(line, start, line[start], end, self.layout, self.fixed):
-            text = (b"" + line[start:end]).strip()  # Far quicker than bytes().
+            text: bytes = (b"" + line[start:end]).strip()  # Far quicker than bytes().
             if not text:
                 return text
-            reply = b""
+            reply: bytes = b""
             if text[:1] in b"?!" or text == b"hello" or text.startswith(b"describe"):
                 reply = self._requests().answer(text)
             reply = reply or self.read(text)
             if reply:
-                return reply  # type: ignore[no-any-return]
+                return reply
         return self.classify()
 
     def classify(self) -> bytes:

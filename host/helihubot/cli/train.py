@@ -176,8 +176,8 @@ def _options(args: argparse.Namespace) -> "Options":
 
     found = {x.name: getattr(args, x.name) for x in fields(Options)}
     found |= {"estimate": bool(args.estimate), "window": None if args.window == 1 else args.window}
-    given = {name: x for name, x in found.items() if x is not None}
-    return Options(**{name: dict(x) if isinstance(x, list) else x for name, x in given.items()})
+    given: Any = {name: dict(x) if isinstance(x, list) else x for name, x in found.items()}
+    return Options(**{name: x for name, x in given.items() if x is not None})
 
 
 def _check_outputs(args: argparse.Namespace) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from helihubot import limits
 from helihubot.jit import compiled_in_place
 from helihubot.learn.arrays import thinned
+from helihubot.learn.inputs.examples import Rows
 from helihubot.learn.rules import Floats, Indices
 from helihubot.model.inputs import look_up
 from helihubot.model.parameters import Input, Prototype, Sensor, Window
@@ -86,7 +87,7 @@ class Drift:
 
 
 def fit_novelty(
-    values: Integers, targets: Indices, splits: Sequence[tuple[Indices, Indices]], drift: Drift
+    values: Integers, targets: Indices, splits: Sequence[tuple[Rows, Rows]], drift: Drift
 ) -> Fit:
     """`values` are copies × examples × inputs, first as recorded; `splits` seen and held out."""
     classes = int(targets.max()) + 1

@@ -6,7 +6,7 @@ Inputs and numbers are standardised here, and x[0] is the bias's constant 1.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,8 +98,8 @@ def _descend(
 
     def cost(flat: Floats) -> tuple[float, Floats]:
         net = net_of(flat)
-        terms = _squared_error(net, X, Y), _decay(net, decay), _steepness(net, steepest)
-        total, by_weight, by_ramp = (np.sum(parts, axis=0) for parts in zip(*terms, strict=True))
+        terms: Any = _squared_error(net, X, Y), _decay(net, decay), _steepness(net, steepest)
+        total, by_weight, by_ramp = (sum(term[k] for term in terms) for k in range(3))
         return total, np.concatenate([by_weight * free, by_ramp], axis=None, dtype=float)
 
     first = np.concatenate([start.weights * free, start.ramp_weights], axis=None)

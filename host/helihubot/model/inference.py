@@ -1,6 +1,6 @@
 """Runs a model on the laptop, with the arithmetic that the board runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
@@ -93,13 +93,13 @@ def with_tails(takes: NDArray[Any], count: int) -> NDArray[np.intp]:
 def without_tails(takes: NDArray[Any], count: int, waiting: ArrayLike) -> NDArray[np.intp]:
     """Which answer to `with_tails` stands for each row. A take's last row gets the next given."""
     last = _are_last(takes)
-    at = np.arange(len(takes)) + count * (last.cumsum() - last)
+    at: NDArray[np.intp] = np.arange(len(takes)) + count * (last.cumsum() - last)
     at[last] += np.asarray(waiting)[at[last, None] + np.arange(count + 1)].argmin(axis=1)
     return at
 
 
 def _are_last(takes: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.r_[takes[1:] != takes[:-1], True][: len(takes)]
+    return np.append(takes[1:] != takes[:-1], True)[: len(takes)]
 
 
 def leads(z: NDArray[Any]) -> NDArray[np.float64]:
@@ -166,7 +166,7 @@ class Stream:
             answer((0, len(values)), self._kept)
         return answers
 
-    def most_off(self, row: Sequence[float]) -> str:
+    def most_off(self, row: Iterable[float]) -> str:
         """What lay furthest from healthy in the latest window, or without a window in `row`."""
         model, arrays = self._model, self._kept[1]
         fixed = [steps_of(x, sensor.places) for x, sensor in zip(row, model.sensors, strict=True)]

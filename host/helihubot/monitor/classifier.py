@@ -67,7 +67,8 @@ class LaptopClassifier:
 
     def __call__(self, events: list[Event]) -> list[Event]:
         result: list[Event] = []
-        for kind, run in groupby(events, self._kind):
+        for kind, group in groupby(events, self._kind):
+            run = list(group)
             result += self._classify([x for x in run if isinstance(x, Reading)]) if kind else run
         return result
 

@@ -116,7 +116,8 @@ def gesture_classes(table: Table, found: Movements) -> NDArray[np.bool_]:
     rows = np.bincount(table.targets + 1, minlength=classes + 1)[1:].clip(min=1)
     busy = np.bincount(found.targets, found.lasts - found.firsts + 1, classes) / rows
     repeated = np.bincount(found.targets, minlength=classes) >= _FEWEST_MOVEMENTS
-    return repeated & (busy >= _LEAST_BUSY * np.median(busy[repeated] if repeated.any() else 0))
+    usual = np.median(busy[repeated]) if repeated.any() else 0
+    return np.asarray(repeated & (busy >= _LEAST_BUSY * usual))
 
 
 def count_movements(readings: Sequence[float], sensors: int, rate_hz: float | None) -> int:

@@ -65,7 +65,7 @@ def reaches(
     """For each sensor, the most that a tilt can move its reading, `among` these rows."""
     found = np.zeros(len(names))
     for axes in triples(names) if tilt else ():
-        longest = np.linalg.norm(readings[np.ix_(among, axes)], axis=1).max()
+        longest = np.linalg.norm(readings[:, axes][among], axis=1).max()
         found[axes] = 2 * np.sin(np.radians(tilt) / 2) * longest
     return list(found)
 

@@ -197,7 +197,7 @@ def best_slice(model: Model, dots: Integers) -> Slice:
         for anchor in anchors
     )
     shown, anchor, agreement = max(tried, key=lambda found: found[2])
-    cells = [_cells(dots[:, j], *bounds[j], n) for j, n in zip(shown, _CELLS, strict=False)]
+    cells = [_cells(dots[:, j], bounds[j], n) for j, n in zip(shown, _CELLS, strict=False)]
     grid = np.stack(np.meshgrid(*map(np.rint, cells)), axis=-1).reshape(-1, _CELLS[0], len(shown))
     found = np.array([answers(shown, anchor, line) for line in grid])
     return Slice(shown, anchor, agreement, cells, found)
@@ -212,12 +212,12 @@ def _sway(model: Model, dots: Integers) -> Floats:
     return np.asarray(sway)
 
 
-def _cells(dots: Integers, low: int, high: int, count: int) -> Floats:
+def _cells(dots: Integers, bounds: Any, count: int) -> Floats:
     """Cell middles across the dots, less far outliers, and within the input's bounds."""
     least, first, last, most = np.percentile(dots, [0, 1, 99, 100])
     if reach := (last - first) / 2:
         least, most = max(least, first - reach), min(most, last + reach)
-    border = max(0.04 * (most - least), 0.5)
+    border, (low, high) = max(0.04 * (most - least), 0.5), bounds
     edges = np.linspace(max(least - border, low - 0.5), min(most + border, high + 0.5), count + 1)
     return np.asarray((edges[1:] + edges[:-1]) / 2)
 
