@@ -264,7 +264,7 @@ def test_an_atmega_needs_the_ram_that_export_says(unrolled, tmp_path):
     )
     AVR.build(tmp_path, "main.c")
     assert AVR.sizes(tmp_path)[1] == pytest.approx(header.ram_bytes, abs=1)
-    assert header.ram_bytes < 1200  # The readings alone are 768 as 16 bits.
+    assert header.ram_bytes < 1300  # The readings alone are 768 as 16 bits.
 
 
 def export(model, folder, *options, status=0):

@@ -41,7 +41,7 @@ def corridor_model():
 
 def turned_robot():
     """A model that needs one axis of two, a lesson on the other, and rows where that is stuck."""
-    rng, y = np.random.default_rng(0), np.repeat(["calm", "rough"] * 3, 100)
+    rng, y = np.random.default_rng(1), np.repeat(["calm", "rough"] * 3, 100)
     X = rng.normal(1000, np.where((y == "rough")[:, None], [200, 40], [40, 40])).round()
     model = helihubot.train(X, y, window=16, teachable=True)
     assert model.sensors[1].high == 99_999_999

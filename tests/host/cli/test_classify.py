@@ -3,6 +3,7 @@
 import csv
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -160,9 +161,9 @@ def test_odd_labels_stay_text(m0, tmp_path):
 def test_verify_catches_a_net_input_that_is_one_off(m0_fat, tmp_path):
     model = made_up_model(3, 2)
     path, _ = save(tmp_path, model, [])
-    install(m0_fat, model)
-    bias = model.weights[0][0]
-    source = model_files(model)["perceptron_model.py"].replace(f"({bias},)", f"({bias + 1},)")
+    bias, *weights = model.weights[0]
+    install(m0_fat, off := replace(model, weights=((bias + 1, *weights),)))
+    source = model_files(off)["perceptron_model.py"].replace(off.checksum[:16], model.checksum[:16])
     m0_fat.put({"perceptron_model.py": source})
     assert "Different" in cli("verify", path, "--port", m0_fat.port, status=1).stdout
 

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import shlex
 import shutil
 import zlib
@@ -74,13 +75,11 @@ def test_evaluate_knows_a_training_file_under_any_name(home, capsys):
     model, takes = str(home / "m.json"), home / "takes"
     assert main(["train", str(takes), "-o", model, "--units=0"]) == 0
     (takes / "go/1.csv").rename(takes / "go/moved.csv")
-    for label, expected in (("stop", True), ("go", False)):
-        file = next((takes / label).iterdir())
-        file.write_text(file.read_text() + "1,1\n")
+    for file, known in (("stop/1.csv", ["moved.csv"]), ("go/moved.csv", [])):
+        (takes / file).write_text((takes / file).read_text() + "1,1\n")
         capsys.readouterr()
         assert main(["evaluate", model, str(takes)]) == 0
-        said = [x for x in capsys.readouterr().err.splitlines() if "was trained on" in x]
-        assert ["moved.csv" in x and "1.csv" not in x for x in said] == [True] * expected
+        assert re.findall(r"was trained on \S*?(\w+\.csv), which", capsys.readouterr().err) == known
 
 
 def test_version(capsys):

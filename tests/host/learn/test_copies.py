@@ -6,6 +6,7 @@ import pytest
 from helihubot.errors import DataError
 from helihubot.learn.inputs.copies import rotations, triples, turned, widest_tilt
 from helihubot.learn.options import Options
+from helihubot.learn.training import task_for
 from helihubot.model.parameters import Sensor
 
 
@@ -43,6 +44,6 @@ def test_a_tilt_needs_axes_and_a_window():
     with pytest.raises(DataError, match="named as x, y and z"):
         widest_tilt(["a", "b"], Options(window=8, tilt=10))
     with pytest.raises(DataError, match="without --window"):
-        Options(tilt=10)
+        task_for(Options(tilt=10))
     with pytest.raises(DataError, match="from 0 to 180"):
         Options(window=8, tilt=float("nan"))

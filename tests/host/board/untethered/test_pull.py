@@ -64,7 +64,7 @@ def rows_of(path):
 
 TWO_TAKES = """
 for label, level in ("near", 100), ("far", 900):
-    for n in range(400): add([level + n % 7, n / 8], label)
+    for n in range(400): add([level + n % 7, n * n % 61 / 8], label)
 log.close()
 """
 
@@ -76,7 +76,7 @@ def test_from_a_board_without_a_model_to_a_trained_one(kind, start_board, tmp_pa
     run_log(board, TWO_TAKES * 2, before="import os; os.mkdir('away'); os.chdir('away')")
     assert "4 takes (near, far), 1,600 rows at 200.0 Hz" in pull(board, tmp_path)
     table = read_table([tmp_path / "readings.csv"])
-    made = [[level + n % 7, n / 8] for level in (100, 900) * 2 for n in range(400)]
+    made = [[level + n % 7, n * n % 61 / 8] for level in (100, 900) * 2 for n in range(400)]
     assert table.values.tolist() == made
     assert table.takes.tolist() == [n // 400 for n in range(1600)]
     assert table.rate_hz == pytest.approx(200)
