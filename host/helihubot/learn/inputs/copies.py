@@ -22,17 +22,20 @@ USUAL_TILT = 30
 _MOST_SHIFT = 0.1  # Of the window.
 # Wider limits blur the classes that differ by pace or by strength alone.
 _MOST_STRETCH, _MOST_GAIN = 1.16, 1.2
+# Gestures do not, and people differ more. These name more of them, at a fifth of the false events.
+_FOR_GESTURES = 1.25, 1.7
 
 
-def warped(windows: Windows, random: np.random.Generator) -> Windows:
+def warped(windows: Windows, random: np.random.Generator, gestures: bool = False) -> Windows:
     """A shifted, stretched and scaled copy of each, made of that window's readings alone."""
     count, _, size = windows.shape
+    stretch, strength = _FOR_GESTURES if gestures else (_MOST_STRETCH, _MOST_GAIN)
     middle, (pace, shift, gain) = (size - 1) / 2, random.uniform(-1, 1, (3, count, 1, 1))
-    times = middle + size * _MOST_SHIFT * shift + _MOST_STRETCH**pace * (np.arange(size) - middle)
+    times = middle + size * _MOST_SHIFT * shift + stretch**pace * (np.arange(size) - middle)
     # The nearest reading, since one between two would have less noise than any real one.
     taken = np.take_along_axis(windows, np.rint(times.clip(0, size - 1)).astype(np.intp), axis=2)
     levels = taken.mean(axis=2, keepdims=True)  # A stronger movement leaves gravity as it is.
-    return np.asarray(np.rint(levels + (taken - levels) * _MOST_GAIN**gain), np.int32)
+    return np.asarray(np.rint(levels + (taken - levels) * strength**gain), np.int32)
 
 
 def triples(names: Sequence[str]) -> list[list[int]]:

@@ -122,7 +122,7 @@ class Pool:
 
     def _copy(self, windows: Windows, how: Features, random: np.random.Generator) -> Windows:
         turns = rotations(random.uniform(0, how.tilt, len(windows)), random)
-        windows = warped(windows, random) if how.warped else windows
+        windows = warped(windows, random, self._options.events) if how.warped else windows
         return turned(windows, self._examples.sensors, turns)
 
     def _with_copies(self, features: Features) -> NDArray[np.int32]:
@@ -146,7 +146,7 @@ class Pool:
         rounds = [recorded := self.windows(self.rows)]
         for _ in range(math.ceil(self.copies / _COPIES_PER_TRIAL)):
             turns = rotations(np.full(len(recorded), self.tilt), random)
-            rounds.append(turned(warped(recorded, random), sensors, turns))
+            rounds.append(turned(warped(recorded, random, self._options.events), sensors, turns))
         values = pool_features(np.concatenate(rounds), sensors, inputs)
         return values.reshape(len(rounds), len(recorded), -1)
 
