@@ -8,7 +8,7 @@ from helihubot.learn.arrays import runs_of
 from helihubot.learn.events.movements import Floats, Movements, Rows, Settings
 from helihubot.learn.inputs.copies import rotations, triples
 
-_FEWEST = 400  # Or as many as there are gestures. Fewer do not show their variety.
+_FEWEST = 400  # Or as many as there are gestures. Fewer lack variety, and more gain nothing.
 # Lengths and sizes are multiples of a gesture's. Knocks and jolts need the short and the busy ones;
 # more that are long or calm would look like gestures.
 _LENGTHS, _SIZES, _BENDS = (0.15, 1.5), (0.2, 2), (3, 50)
@@ -16,7 +16,7 @@ _EXCERPT_LENGTHS, _EXCERPT_SIZES = (0.3, 1.5), (0.7, 1.4)
 # So often the sensor starts in another pose, and so often it ends in one; and how many degrees off.
 _TURNING, _MOST_TURN = 0.5, 90
 # This share of the noises goes to and fro along one line, as in waving and walking.
-_RHYTHMIC, _SWINGS = 0.3, (8, 20)
+_RHYTHMIC, _SWINGS = 0.4, (5, 20)
 
 
 def made_up_strangers(
@@ -57,7 +57,10 @@ def _noise_like(
     knots = np.linspace(0, 1, round(_between(_SWINGS if rhythmic else _BENDS, random)))
     bumps = np.exp(-(((times - knots) * len(knots)) ** 2)) * np.sin(np.pi * times) ** 0.5
     pushes = random.normal(size=(len(knots), len(names)))
-    noise = bumps @ (np.outer((-1) ** np.arange(len(knots)), pushes[0]) if rhythmic else pushes)
+    if rhythmic:  # Along a line that a gesture takes too, where a wave would pass for one.
+        line = random.choice(gesture) - gesture.mean(axis=0) + pushes[0] * units
+        pushes = np.outer((-1) ** np.arange(len(knots)), line / units)
+    noise = bumps @ pushes
     sizes, poses = gesture.std(axis=0), gesture[[0, 0]]
     turns = rotations(random.uniform(0, _MOST_TURN, 2) * (random.random(2) < _TURNING), random)
     for axes in triples(names) or [list(range(len(names)))]:  # Also where no gesture goes.

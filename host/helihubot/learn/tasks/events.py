@@ -55,8 +55,9 @@ _WEAKEST = 0.3  # Of a weak movement.
 # Any sensor may go so many times as far as the furthest did, measured in their thresholds.
 _REACH, _NEARER_TO_ZERO = 2, 4
 # Other people's gestures stray towards `other`, so it must win by this share of the average lead.
-# Recorded everyday movement it wins by more than what had to be made up.
-_HANDICAP, _HANDICAP_IF_RECORDED = 0.3, 0.5
+# Recorded everyday movement it wins by more than what had to be made up. A tenth more names a
+# point more of the gestures, for a fifth more false events.
+_HANDICAP, _HANDICAP_IF_RECORDED = 0.2, 0.4
 # What changes this often at rest cannot stand still by chance.
 _RESTLESS, _FEWEST_AT_REST = 0.7, 100
 _TURNING = 1 / 3  # Of the steps. White noise reverses at two in three.
