@@ -94,6 +94,7 @@ def test_the_rotor_watch_warns_of_a_new_tone_and_of_a_dead_chip(m0, tmp_path):
     events = [*map(tuple, np.vstack([knock, rotor(80, 0.3), rotor(60)]).tolist())]
     counts = (2048 * np.array(events)).round()
     events += ["unplugged"] * 7 + [*map(tuple, rotor(50).tolist())]
+    m0.run("import perceptron_report as r; r.ticks_ms = iter(range(0, 10**6, 10)).__next__")
     signals, printed = run(m0, tmp_path, "rotor", events)
     assert signals == [0, 1, 0, 1, 0, 1]  # The last is the program's end.
     reports = as_monitor_reads(printed)

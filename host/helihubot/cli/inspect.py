@@ -92,7 +92,7 @@ def run_evaluate(args: argparse.Namespace) -> None:
         for note in scores.notes:
             say(f"{name}: {note}" if names[1:] else note)
         learned = {x.value for x in model.provenance.files} if model.provenance else ()
-        if seen := learned and [str(x) for x in table.files if sha256_of(x) in learned]:
+        if seen := learned and [x for x in table.files if sha256_of(x) in learned]:
             say(f"{name} was trained on {listing(seen)}, which flatters it. Give it new data.")
     result = Comparison(entrants) if names[1:] else entrants[0].scores
     if args.json:

@@ -83,7 +83,9 @@ def test_everyday_movement_is_learned_as_no_gesture(lesson, training):
     assert len(taught.movements) == 12 and share_right(taught.model, fresh()) >= 0.95
     pieces = everyday(1)
     assert "junk" not in (said := taught.model.predict(pieces, np.arange(len(pieces)) // 150))
-    assert np.isin(said, list(TAUGHT)).sum() <= 2 and np.sum(said == "unknown") >= 15
+    untold = training.model.predict(pieces, np.arange(len(pieces)) // 150)
+    assert 2 * np.isin(said, list(TAUGHT)).sum() <= np.isin(untold, list(TAUGHT)).sum()
+    assert np.sum(said == "unknown") >= 15
     with pytest.raises(DataError, match="--other names 'idle'"):
         train(lesson, other="idle")
 
