@@ -18,12 +18,12 @@ from tests.support import cli
 STILL = (0, -0.5, 1)
 
 
-def run(board, tmp_path, template, events, queue_bytes=1024):
+def run(board, tmp_path, template, events, queue_bytes=1024, before=""):
     """The levels of the signal pin, and the lines printed."""
     cli("init", tmp_path, "--template", template)
     board.put({"machine.py": FAKE_MACHINE, "program.py": (tmp_path / "main.py").read_text("utf-8")})
     board.put({"events": "".join(f"{event!r}\n" for event in events)})
-    board.run(f"import machine; machine.I2C.queue_bytes = {queue_bytes}")
+    board.run(f"import machine; machine.I2C.queue_bytes = {queue_bytes}; {before}")
     *printed, signals = board.run("""
         import machine
         class Script:
@@ -94,8 +94,8 @@ def test_the_rotor_watch_warns_of_a_new_tone_and_of_a_dead_chip(m0, tmp_path):
     events = [*map(tuple, np.vstack([knock, rotor(80, 0.3), rotor(60)]).tolist())]
     counts = (2048 * np.array(events)).round()
     events += ["unplugged"] * 7 + [*map(tuple, rotor(50).tolist())]
-    m0.run("import perceptron_report as r; r.ticks_ms = iter(range(0, 10**6, 10)).__next__")
-    signals, printed = run(m0, tmp_path, "rotor", events)
+    clock = "import perceptron, perceptron_report as r; r.ticks_ms = list(range(9000, 0, -20)).pop"
+    signals, printed = run(m0, tmp_path, "rotor", events, before=clock)
     assert signals == [0, 1, 0, 1, 0, 1]  # The last is the program's end.
     reports = as_monitor_reads(printed)
     assert any(line.startswith("Alarm: ") and line.endswith(" is high") for line in printed)
