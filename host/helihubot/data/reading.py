@@ -15,7 +15,13 @@ from helihubot.data.names import default_names, has_names, is_label_name, listin
 from helihubot.data.roles.columns import Column, align, find_columns
 from helihubot.data.roles.joining import join_sensor_files
 from helihubot.data.roles.labels import NOT_UTF8, Labels, find_labels, from_column
-from helihubot.data.roles.non_sensors import Role, confirmed_role, counting_role, find_non_sensors
+from helihubot.data.roles.non_sensors import (
+    Role,
+    confirmed_role,
+    counting_role,
+    find_non_sensors,
+    is_swept,
+)
 from helihubot.data.roles.takes import find_rate, find_takes, is_newest_first, starts_in_files
 from helihubot.data.skipped_lines import Losses, check_units, count_skipped, row_for_each_line
 from helihubot.data.strays import without_joined_copies, without_summaries
@@ -220,7 +226,8 @@ class _Roles:
         else:
             clocks = [column for column, role in self.confirmed.items() if role is Role.CLOCK]
             starts = np.diff(takes, prepend=-1) != 0
-            self._roles |= find_non_sensors(self._undecided(), labels, clocks, starts)
+            doubted = [x for x in self._undecided() if not is_swept(x, self.numbers)]
+            self._roles |= find_non_sensors(doubted, labels, clocks, starts)
             self._chosen = self._undecided()
         if not self._chosen:
             why = " ".join(self.left_out())

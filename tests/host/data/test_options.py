@@ -21,6 +21,14 @@ def test_a_column_to_estimate_is_neither_sensor_nor_label(tmp_path):
     assert np.array_equal(table.numbers, VALUES[:, [2, 0]])
 
 
+def test_the_input_of_a_calibration_sweep_is_no_clock(tmp_path):
+    rows = (f"{n},{20 * n},{1000 + 10 * n},{n * 7 % 5},{n * n + n % 3}" for n in range(60))
+    text = "\n".join(["sample,time_ms,pwm,wind,thrust", *rows])
+    assert read(tmp_path, text, estimate=("thrust",)).sensors == ("pwm", "wind")
+    with pytest.raises(DataError, match=r"time_ms, pwm \(a clock"):
+        read(tmp_path, text, estimate=("wind",))
+
+
 def test_a_model_that_estimates_needs_its_columns_only_to_be_scored(tmp_path):
     ask = {"model": ("x1", "x2"), "estimate": ("column3",)}
     for pattern in ("{0},{1},{2}", "{0},{1}"):

@@ -11,7 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helihubot.data.formats.cells import DATE_TIME
-from helihubot.data.names import has_word, is_model_output, is_sensor_name, is_switch_name, words
+from helihubot.data.names import (
+    has_names,
+    has_word,
+    is_model_output,
+    is_sensor_name,
+    is_switch_name,
+    words,
+)
 from helihubot.data.roles.columns import SAMPLE_ROWS, Column
 from helihubot.data.roles.labels import FEW_CODES, Labels, from_column
 
@@ -66,6 +73,7 @@ _FEWEST_EVEN_STEPS = 7
 _RISES_PER_RESTART = 5
 _FEWEST_ROWS_OF_EACH = 4  # With fewer to a class or a take, any column may agree with it by chance.
 _STEP_CORRELATION = 0.8
+_SWEEP_CORRELATION = 0.9  # Of ranks. It leaves room for noise, and for a dead band at one end.
 # Two steps in a row differ by half their sum in sorted measurements, and by far less at some pace.
 _MOST_CHANGE_OF_PACE = 0.35
 _UNIX_2001_S, _UNIX_2096_S = 1e9, 4e9
@@ -155,6 +163,16 @@ def find_non_sensors(
         copies = _restating([column for column in columns if not roles[column]], labels)
         roles |= dict.fromkeys(copies, Role.LABEL_COPY)
     return {column: role for column, role in roles.items() if role}
+
+
+def is_swept(column: Column, numbers: list[Column]) -> bool:
+    """In a calibration the input is swept, as a clock would be, and a number to learn follows."""
+    is_named = has_names([column.name]) and not has_word(column.name, _COUNTER_WORDS)
+    if not (numbers and is_named) or column.is_text:
+        return False
+    rows = slice(None, None, len(column.numbers) // SAMPLE_ROWS + 1)
+    ranks = [x.numbers[rows].argsort().argsort() for x in (column, *numbers)]
+    return bool((abs(np.corrcoef(ranks)[0, 1:]) > _SWEEP_CORRELATION).any())
 
 
 def _may_be_classes(column: Column, labels: Labels | None) -> bool:
