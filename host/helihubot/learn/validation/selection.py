@@ -123,8 +123,12 @@ def select_features(
                 rival = upright._replace(most=most, warped=False, segment=segment)
                 if _costs(chosen, score := trial(rival)):
                     features, chosen = rival, score
+        # Where none is made upright, two mistakes show classes that differ by a small tilt.
+        flawless = chosen.recorded.mean() <= NEGLIGIBLE
+        most_loss = max(WORTH_OF_HALVING, 1 / plain.count) if flawless else math.inf
         turned = (trial(features._replace(tilt=tilt)) for tilt in tilts[:-1])
-        chosen = next((x for x in turned if not _costs(x, chosen)), chosen)
+        free = (x for x in turned if x.recorded.mean() <= most_loss and not _costs(x, chosen))
+        chosen = next(free, chosen)
     if always:
         return chosen
     if _costs(chosen, statistics) or not plain.beats_guessing(chosen):
