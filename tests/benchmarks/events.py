@@ -3,7 +3,9 @@
 import sys
 
 import numpy as np
+import pandas as pd
 
+import helihubot
 from helihubot.data.reading import read_table
 from helihubot.learn.arrays import runs_of
 from helihubot.learn.options import Options
@@ -11,6 +13,8 @@ from helihubot.learn.training import train_table
 from helihubot.learn.validation.evaluation import evaluate
 from tests.benchmarks.accuracy import at_least, at_most
 from tests.benchmarks.motion import peer, table_of
+from tests.benchmarks.people import FOLDER as PEOPLE
+from tests.benchmarks.people import readings
 from tests.benchmarks.table import print_table
 from tests.emulator.boards import CortexM0
 from tests.emulator.window_costs import measure
@@ -126,6 +130,58 @@ def public_sets(names=("pebble", "uwave")):
     return compare("sets that the defaults were tuned on", {name: pair(name) for name in names})
 
 
+def other_people():
+    """Real pauses, other people's gestures, and real movement that is no gesture."""
+    figures = {}
+    for spec in pd.read_csv(PEOPLE / "sets.csv").query("centred == 1").itertuples():
+        taught, everyday, test, idle = (
+            pd.read_csv(PEOPLE / spec.name / f"{name}.csv")
+            for name in ("train", "other_train", "test", "other")
+        )
+        marks = pd.read_csv(PEOPLE / spec.name / "gestures.txt").query("file == 'test'")
+        everyday["take"] += taught["take"].max()
+        figures[spec.name], patience = [], round(2 * spec.rate)
+        for rows in (pd.concat([taught, everyday]), taught):
+            model = helihubot.train(
+                readings(rows),
+                rows.label,
+                takes=rows["take"],
+                persons=rows.person,
+                rate_hz=spec.rate,
+                events=True,
+            )
+            said, stray = (dict(events_by_take(model, x, patience)) for x in (test, idle))
+            right = [x for k, own in marks.groupby("take") for x in named(said[k], own, patience)]
+            minutes = len(idle) / spec.rate / 60
+            figures[spec.name] += 100 * np.mean(right), sum(map(len, stray.values())) / minutes
+    figures["Mean"] = mean = np.mean(list(figures.values()), axis=0)
+    header = ["Data", "Right", "False a minute", "Right, with no other", "False a minute"]
+    rows = [[name, *(f"{x:.1f}" for x in row)] for name, row in figures.items()]
+    print_table("Other people's gestures", header, rows)
+    return [
+        at_least("Other people", mean[0], 85),
+        at_most("False events a minute", mean[1], 0.7),
+        at_least("Other people, with no other", mean[2], 80),
+        at_most("False events a minute, with no other", mean[3], 1.5),
+    ]
+
+
+def events_by_take(model, frame, patience):
+    """The labels by their row, with the sensors still for a while after each take."""
+    for take, rows in frame.groupby("take"):
+        values = np.pad(readings(rows).to_numpy(float), ((0, patience), (0, 0)), "edge")
+        answers = pd.Series(model.predict(values))
+        yield take, answers[~answers.isin(["wait", "unknown"])]
+
+
+def named(events, marks, patience):
+    """For each gesture, whether its label alone came between its middle and the next one's."""
+    middles = ((marks["first"] + marks.end) // 2).tolist() if len(marks) > 1 else [0]
+    ends = np.minimum(marks.end + patience, [*middles[1:], np.inf])
+    for start, end, label in zip(middles, ends, marks.label, strict=True):
+        yield events[(start <= events.index) & (events.index < end)].tolist() == [label]
+
+
 def on_the_board():
     """The largest of these models, on the emulated Cortex-M0 with the heap locked."""
     takes = takes_of(read_table([DATA / "motion/uwave/train.csv"]))
@@ -134,7 +190,7 @@ def on_the_board():
     with CortexM0(count_instructions=True) as board:
         cost = measure(board, model, stream.values[:170].tolist())
     return [
-        at_most("uwave: instructions for an ordinary reading", cost.ordinary, 15_000),
+        at_most("uwave: instructions for an ordinary reading", cost.ordinary, 8_000),
         at_most("uwave: instructions for the worst", cost.worst, 200_000),
         at_most("uwave: heap, KB", cost.heap_bytes / 1024, 80),
     ]
@@ -151,7 +207,7 @@ def archive_sets(title, names):
 if __name__ == "__main__":
     if not DATA.exists():
         print("Skipping the public sets: set HELIHUBOT_DATA to their folder.", file=sys.stderr)
-    targets = swipes() + public_sets() + on_the_board() if DATA.exists() else []
+    targets = swipes() + other_people() + public_sets() + on_the_board() if DATA.exists() else []
     targets += archive_sets("harder sets, also tuned on", HARDER)
     targets += archive_sets("sets that nothing was tuned on", UNTOUCHED)
     print_table("Events targets", ["What", "Ours", "Target", ""], targets)
