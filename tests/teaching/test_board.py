@@ -8,8 +8,12 @@ from helihubot.board.link import Link
 from helihubot.board.ports import Port
 from helihubot.board.teaching import RemoteTeacher
 from helihubot.board.verify import differences, probes
+from helihubot.data.reading import read_table
+from helihubot.learn.options import Options
+from helihubot.learn.training import train_table
 from tests.host.board.flash_support import flash_board
 from tests.models import as_floats, guarded, install, made_up_model, motion_model, teachable
+from tests.support import real_data
 from tests.teaching.support import (
     colour_model,
     colours,
@@ -235,6 +239,15 @@ print((answers, model.checksum))
     answers, checksum = result_of(unix_micropython, code, ROWS=rows, LABELS=labels)
     assert answers == model.answers(rows).classes.tolist()
     assert checksum == model.teach(rows, labels).checksum[:16]
+
+
+def test_a_default_model_with_drawn_inputs_leaves_room_for_its_teacher(m0):
+    table = read_table([real_data("people/hapt/train.csv")])
+    model = train_table(table, Options(window=64, teachable=True), scored=False).model
+    assert any(x.taps for x in model.inputs)
+    flash_board(m0, model, program=b"pass")
+    code = "import perceptron; m = perceptron.load(); perceptron.teacher(m); print(m.kernel)"
+    assert m0.run(code, reset=True).strip() == "viper"
 
 
 def test_mistakes_are_named(unix_micropython, model):

@@ -35,7 +35,7 @@ def test_a_log_pasted_twice_does_not_flatter():
     X, y = blobs(150, 2, 10, distance=0)
     training = train_and_score(np.vstack([X, X]), np.r_[y, y], units=64)
     assert training.held_out.accuracy < 0.6
-    assert "150 rows repeat earlier ones" in training.notes[0]
+    assert "repeats of earlier ones: 150 of the rows" in training.notes[0]
 
 
 def test_the_accuracy_holds_on_fresh_rows():

@@ -172,7 +172,7 @@ def is_swept(column: Column, numbers: list[Column]) -> bool:
         return False
     rows = slice(None, None, len(column.numbers) // SAMPLE_ROWS + 1)
     ranks = [x.numbers[rows].argsort().argsort() for x in (column, *numbers)]
-    return bool((abs(np.corrcoef(ranks)[0, 1:]) > _SWEEP_CORRELATION).any())
+    return bool((abs(np.asarray(np.corrcoef(ranks))[0, 1:]) > _SWEEP_CORRELATION).any())
 
 
 def _may_be_classes(column: Column, labels: Labels | None) -> bool:

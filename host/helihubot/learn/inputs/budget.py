@@ -17,6 +17,7 @@ from helihubot.model.stages.window import charges, cost_of
 _EACH_READING, _WORST_READING = 8_000, 200_000
 _USUAL_SENSORS, _USUAL_WINDOW = 16, 128 * 3
 _HEAP_KB, _EVENTS_KB = 64, 16
+_LESSONS_KB = 32  # Left for the teacher. Fewer inputs also let it keep more rows of a lesson.
 _USUAL_LAG = 6
 
 Charges = dict[Hashable, Cost]
@@ -31,7 +32,8 @@ class Budget:
         worst = _WORST_READING * max(1, window.size * len(sensors) / _USUAL_WINDOW)
         wider = max(1, len(sensors) / _USUAL_SENSORS)
         self.stated = options.heap_kb
-        heap = 1024 * (options.heap_kb or (_HEAP_KB + _EVENTS_KB * options.events) * wider)
+        usual_kb = _HEAP_KB + _EVENTS_KB * options.events - _LESSONS_KB * options.teachable
+        heap = 1024 * (options.heap_kb or usual_kb * wider)
         self._whole = Cost(int(_EACH_READING * wider), int(worst) - _EACH_READING, int(heap))
         if options.events:
             self._whole = Cost(*map(sub, self._whole, detector_cost(len(sensors), _USUAL_LAG)))

@@ -105,7 +105,7 @@ def fit_and_score(
     if held and not seen_once and not options.events:
         findings += window_advice(examples, options, held.evaluation(examples).accuracy, score)
     if copies := len(examples) - len(folds.originals):
-        notes.append(f"{copies:,} {examples.noun} repeat earlier ones and were not scored.")
+        notes.append(f"Not scored, as repeats of earlier ones: {copies:,} of the {examples.noun}.")
     chosen, trades = _candidate(fitted.chosen, fitted), []
     if scored and not options.events and (shares or not guessing):
         trades = list(recall_trades(scored, examples, options))
@@ -123,8 +123,8 @@ def fit_and_score(
         candidates=tuple(_candidate(x, fitted) for x in fitted.tried) if held else (),
         curve=Curve("cost" if chosen.rule == "adaline" else "mistakes", fitted.neurons.curve),
         held_out=scored.evaluation(examples, options.min_margin) if scored else None,
-        holdout=_describe_holdout(examples, folds, scored, bool(seen_once)),
-        turned=_turned(cv, fitted, options) if held else None,
+        holdout=_describe_holdout(examples, folds, scored, bool(seen_once), labelled),
+        turned=_turned(cv, fitted, options, labelled) if held else None,
         margins=tuple(scored.margin_trades(options.min_margin)) if scored else (),
         min_margin=options.min_margin,
         findings=tuple(findings),
@@ -145,12 +145,12 @@ def _finished(fitted: Fitted, cv: CrossValidation, held: HeldOut | None, options
     return model
 
 
-def _turned(cv: CrossValidation, fitted: Fitted, options: Options) -> Turned | None:
+def _turned(cv: CrossValidation, fitted: Fitted, options: Options, labelled: int) -> Turned | None:
     names, features = cv.examples.table.sensors, fitted.chosen.params.features
     if not (cv.examples.window and triples(names)):
         return None
     degrees = widest_tilt(names, options) or USUAL_TILT
-    return Turned(degrees, cv.turned_accuracy(degrees), features.tilt if features else 0)
+    return Turned(degrees, cv.turned_accuracy(degrees, labelled), features.tilt if features else 0)
 
 
 def _take_results(
@@ -180,7 +180,7 @@ def _candidate(score: Score, fitted: Fitted) -> Candidate:
 
 
 def _describe_holdout(
-    examples: Examples, folds: Folds, held: HeldOut | None, one_sitting: bool
+    examples: Examples, folds: Folds, held: HeldOut | None, one_sitting: bool, labelled: int
 ) -> str:
     if held is None:
         return f"There are too few {examples.noun} to hold any out."
@@ -194,8 +194,10 @@ def _describe_holdout(
     if len(folds.sample) < len(folds.originals):
         sentence += f", on a sample of {len(folds.sample):,} {examples.noun}"
     if folds.whole_people:  # The next person may be as far from the mean as these are.
-        shares = np.bincount(held.folds, held.answers == held.targets) / np.bincount(held.folds)
-        sentence += f". The folds got from {shares.min():.0%} to {shares.max():.0%}"
+        own = held.folds[held.targets < labelled]
+        right = (held.answers == held.targets)[held.targets < labelled]
+        shares = [right[own == fold].mean() for fold in np.unique(own)]
+        sentence += f". The folds got from {min(shares):.0%} to {max(shares):.0%}"
     return sentence + "."
 
 

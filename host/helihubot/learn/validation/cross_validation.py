@@ -129,20 +129,21 @@ class CrossValidation:
         due = np.ceil(refusals * min(share, 1)).astype(np.int64)
         return HeldOut(scored, targets, answers, scores, numbers, due, sorted(sensors))
 
-    def turned_accuracy(self, degrees: float) -> float:
-        """Of each fold's model on its held-out windows, each turned about an axis of its own."""
+    def turned_accuracy(self, degrees: float, classes: int) -> float:
+        """On the held-out windows of the first `classes`, each turned about an axis of its own."""
+        rows = self._pool.rows[self.examples.targets[self._pool.rows] < classes]
         examples, random, rights = self.examples, np.random.default_rng(0), []
         steps = np.array([x.reading(1) for x in examples.sensors])
         for fold in range(self.folds.count):
-            if len(held := np.intersect1d(self.folds.held_out(fold), self._pool.rows)):
+            if len(held := np.intersect1d(self.folds.held_out(fold), rows)):
                 turns = rotations(np.full(len(held), degrees), random)
                 windows = turned(self._pool.windows(held), examples.sensors, turns)
-                rows = (examples.ends[held, None] - np.arange(examples.span)).ravel()
+                covered = (examples.ends[held, None] - np.arange(examples.span)).ravel()
                 given = answers_despite_padding(
                     self.fit_without(fold),
                     np.concatenate(windows.swapaxes(1, 2)) * steps,
                     held.repeat(examples.span),
-                    examples.padding[rows],
+                    examples.padding[covered],
                 )
                 rights += [given.classes.reshape(len(held), -1)[:, -1] == examples.targets[held]]
         return float(np.concatenate(rights).mean()) * (1 - examples.share_left_out)

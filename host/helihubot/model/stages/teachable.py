@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from helihubot import limits
 from helihubot.model.inputs import input_scale
-from helihubot.model.kind import SMALL_INT
+from helihubot.model.kind import SMALL_INT, Cost
 from helihubot.model.model_file import checksum_of
 from helihubot.model.parameters import MAX_TESTS, Parameters, Test, Unit
 from helihubot.model.program import Moment, Program
@@ -39,6 +39,7 @@ _LEVELS, _SIZES = (
 # Clamps follow a lesson this far from the centre. Beyond, a glitch would cost the weights bits.
 _CLAMP_SPREADS = 64
 _MOST_UNROLLED_WEIGHTS = 320  # Each takes about 25 bytes of heap.
+_LESSON_FILE_BYTES = 6000  # What `load` keeps beside the rows. The teacher comes on top.
 
 
 class Teachable(Stage):
@@ -124,6 +125,10 @@ class Teachable(Stage):
                 for n, (column, above, _) in enumerate(unit)
             )
             yield f"if {' and '.join(tests)}: {sums}"
+
+    def cost(self) -> Cost:
+        assert self.model.teaching
+        return Cost(heap_bytes=_LESSON_FILE_BYTES + 2 * sum(map(len, self.model.teaching.rows)))
 
     def sentence(self) -> str:
         return "It can be taught on the board, where an input with no weight may gain one."
