@@ -40,6 +40,7 @@ NEGLIGIBLE, WORTH_OF_HALVING = 0.001, 0.004
 # In standard errors. Thresholds suffer more than weights when sensors drift, which held-out rows
 # seldom show, so units must lead. Anything else that replaces the usual model must lead clearly.
 _LEAD, _CLEAR_LEAD = 1.0, 2.0
+_RUINED_BY_COPIES = 0.25  # Half of the loss is theirs, so most of them are wrong.
 _CLEARLY_NO_GUESS = 0.9  # Of a guess's loss: few examples cannot show a lead in standard errors.
 
 
@@ -123,9 +124,9 @@ def select_features(
                 rival = upright._replace(most=most, warped=False, segment=segment)
                 if _costs(chosen, score := trial(rival)):
                     features, chosen = rival, score
-        # Where none is made upright, two mistakes show classes that differ by a small tilt.
-        flawless = chosen.recorded.mean() <= NEGLIGIBLE
-        most_loss = max(WORTH_OF_HALVING, 1 / plain.count) if flawless else math.inf
+        # A flawless model that a turn ruins tells the classes by their pose: any loss is a cost.
+        by_pose = chosen.recorded.mean() <= NEGLIGIBLE and chosen.loss > _RUINED_BY_COPIES
+        most_loss = WORTH_OF_HALVING if by_pose else math.inf
         turned = (trial(features._replace(tilt=tilt)) for tilt in tilts[:-1])
         free = (x for x in turned if x.recorded.mean() <= most_loss and not _costs(x, chosen))
         chosen = next(free, chosen)
