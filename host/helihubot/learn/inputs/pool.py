@@ -26,8 +26,9 @@ from helihubot.model.patterns import TAPS
 
 # Inputs are chosen on about so many windows at most, and on fewer if they hold so many readings.
 _MOST_WINDOWS, _MOST_READINGS, _FEWEST_PER_CLASS = 2000, 8_000_000, 20
-# Copies in all, for each of the most windows; and of any one. More gain next to nothing.
-_COPIES_IN_ALL, _MOST_COPIES = 1.5, 12
+# Copies in all, for each of the most windows; and of any one. With half as many, a model
+# from one person loses a point or two on the next.
+_COPIES_IN_ALL, _MOST_COPIES = 2.5, 30
 _COPIES_PER_TRIAL = 4  # Fewer will do to judge by than to learn from.
 # Each filter gives a count over the window at two thresholds, and one over each half.
 _FILTERS, _HALVES = 600, ((0, 1), (0, 1), (0, 2), (1, 2))
