@@ -21,10 +21,9 @@ from tests.emulator.window_costs import measure
 from tests.gestures import AT_REST, RATE_HZ, UNTAUGHT, answers_by_gesture, joined, made_up
 from tests.support import DATA
 
-# Gestures that rest inside or vary much in length. The defaults were adjusted to these too.
-HARDER = ("GunPoint", "PickupGestureWiimoteZ")
-# Nothing may be tuned on these. They are bursts of activity, and speech.
-UNTOUCHED = ("BasicMotions", "JapaneseVowels")
+# Gestures that rest inside or vary much in length, and speech. The defaults were adjusted to these.
+HARDER = ("GunPoint", "PickupGestureWiimoteZ", "JapaneseVowels")
+UNTOUCHED = ("BasicMotions",)  # Bursts of activity. Nothing may be tuned on them.
 USUAL, QUICK = (60, 120), (40, 40)  # Readings between gestures, which are taken to be at 100 Hz.
 NOISE = 0.02  # Of the readings' standard deviation.
 

@@ -145,6 +145,17 @@ def test_cut_takes_show_whether_a_still_sensor_is_frozen(noise, answer):
     assert set(model.predict(rows)[400:]) == {answer}
 
 
+def test_takes_cut_in_motion_teach_a_model_that_bears_noise_at_rest():
+    random = np.random.default_rng(0)
+    ends, labels = random.normal(size=(6, 2, 12)), np.repeat(list("abcdef"), 30)
+    takes = [
+        np.linspace(*x + random.normal(0, 0.5, x.shape), random.integers(10, 26))
+        for x in ends.repeat(30, axis=0)
+    ]
+    model = train(joined(takes[::2], labels[::2], pauses=(0, 0), noise=0, per_take=1))
+    assert share_right(model, joined(takes[1::2], labels[1::2], per_take=1)) >= 0.9
+
+
 def test_a_gesture_may_rest_inside():
     takes, labels = made_up(["left", "right"], 20)
     twice = [np.vstack([x[::2], np.tile(AT_REST, (35, 1)), x[::2]]) for x in takes]

@@ -16,6 +16,7 @@ from helihubot.learn.events.movements import (
     Floats,
     Movements,
     Rows,
+    Settings,
     find_movements,
     gesture_classes,
     movements_of,
@@ -60,6 +61,7 @@ _REACH, _NEARER_TO_ZERO = 2, 4
 _HANDICAP, _HANDICAP_IF_RECORDED = 0.2, 0.4
 # What changes this often at rest cannot stand still by chance.
 _RESTLESS, _FEWEST_AT_REST = 0.7, 100
+_MOST_TREMBLE = 0.2  # Of a threshold. Noise much above that would count as movement.
 _TURNING = 1 / 3  # Of the steps. White noise reverses at two in three.
 
 
@@ -127,7 +129,9 @@ class Gestures:
         self._weakest = math.ceil(_WEAKEST * np.quantile(moves.strengths, _QUICK))
         self._all = with_strays(table, moves, self._targets, settings, self._weakest)
         self._everyday = self._all.only(np.take(table.classes, self._all.targets) == self._other)
-        windows = self._windows(size, np.random.default_rng(options.seed))
+        windows = self._windows(size, random := np.random.default_rng(options.seed))
+        if self._found.cut:
+            _tremble(windows.values.reshape(-1, size, len(table.sensors)), sound, settings, random)
         ranges = _ranges(sound, settings.thresholds)
         windows.values.clip(*np.transpose(list(ranges.values())), out=windows.values)
         self.options = replace(options, window=size, ranges=ranges)
@@ -236,6 +240,16 @@ class Gestures:
             changed &= (steps[1:] * steps[:-1] < 0).mean(axis=0) >= _TURNING
         shares = np.r_[changed.mean(axis=0), changed.any(axis=1).mean()]
         return list(map(bool, shares >= _RESTLESS))
+
+
+def _tremble(
+    windows: Floats, sound: SoundReadings, settings: Settings, random: np.random.Generator
+) -> None:
+    """Adds noise where a cut take's ends were held. A live sensor is never so still."""
+    held = (np.diff(windows, axis=1) == 0).all(axis=2, keepdims=True)
+    sizes = _MOST_TREMBLE * random.random((len(windows), 1, 1)) ** 2 * settings.thresholds
+    steps = np.array([x.reading(1) for x in sound.sensors])
+    windows[:, 1:] += np.rint(random.normal(0, held * sizes) / steps) * steps
 
 
 def _other_label(table: Table, options: Options) -> str:
